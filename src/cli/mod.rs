@@ -1,0 +1,42 @@
+//! The command line. Each subcommand's arguments and output are in a file of its own.
+
+pub mod table;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Denies a coding agent's destructive commands, and snapshots your work before an override.
+#[derive(Debug, Parser)]
+#[command(name = "guard", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {}
+
+pub fn main() -> ExitCode {
+    match run() {
+        Ok(code) => code,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            for (number, line) in format!("{error:#}").lines().enumerate() {
+                let prefix = if number == 0 { "guard: " } else { "" };
+                eprintln!("{prefix}{}", crate::text::printable(line));
+            }
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> anyhow::Result<ExitCode> {
+    match Cli::parse().command {}
+}
+
+/// As after `guard list | head`.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let io = error.downcast_ref::<std::io::Error>();
+    io.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+}

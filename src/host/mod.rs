@@ -1,0 +1,1 @@
+//! Each host's JSON, settings files and quirks.

@@ -1,0 +1,69 @@
+//! The folders that a call is judged against.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+/// Every path is absolute, with symlinks resolved as far as it exists.
+#[derive(Debug, Clone)]
+pub struct Places {
+    pub cwd: PathBuf,
+    /// The worktree that holds `cwd`, or `cwd` itself outside a repository.
+    pub project: PathBuf,
+    pub in_repository: bool,
+    pub home: PathBuf,
+    pub tmpdir: Option<PathBuf>,
+    /// guard's private data: snapshots, the log and counters.
+    pub vault: PathBuf,
+    pub user_config: PathBuf,
+}
+
+impl Places {
+    pub fn of(cwd: &Path) -> Result<Self> {
+        let dirs = directories::BaseDirs::new().context("cannot find the home folder: set HOME")?;
+        let cwd = resolve(cwd);
+        let worktree = worktree_of(&cwd).map(Path::to_owned);
+        Ok(Self {
+            in_repository: worktree.is_some(),
+            project: worktree.unwrap_or_else(|| cwd.clone()),
+            cwd,
+            home: resolve(dirs.home_dir()),
+            tmpdir: std::env::var_os("TMPDIR")
+                .map(PathBuf::from)
+                .filter(|dir| dir.is_absolute())
+                .map(|dir| resolve(&dir)),
+            vault: resolve(&dirs.data_dir().join("guard")),
+            user_config: dirs.config_dir().join("guard/config.json"),
+        })
+    }
+
+    pub fn here() -> Result<Self> {
+        Self::of(&std::env::current_dir().context("cannot find the current directory")?)
+    }
+}
+
+/// The nearest folder at or above `dir` that has a `.git`. It opens no repository.
+pub fn worktree_of(dir: &Path) -> Option<&Path> {
+    dir.ancestors().find(|dir| {
+        let git = dir.join(".git");
+        git.join("HEAD").exists() || git.is_file()
+    })
+}
+
+/// Resolves symlinks and `..` in the part of an absolute path that exists, and `..` in the rest.
+pub fn resolve(path: &Path) -> PathBuf {
+    for existing in path.ancestors() {
+        let Ok(mut resolved) = existing.canonicalize() else {
+            continue;
+        };
+        for component in path.components().skip(existing.components().count()) {
+            if component == std::path::Component::ParentDir {
+                resolved.pop();
+            } else {
+                resolved.push(component);
+            }
+        }
+        return resolved;
+    }
+    path.to_owned()
+}

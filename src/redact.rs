@@ -1,0 +1,5 @@
+//! Removes credentials from command text before it is stored.
+
+pub fn redact(_text: &str) -> String {
+    todo!()
+}

@@ -1,0 +1,209 @@
+//! A throw-away home folder and project. Everything runs in it with a cleared environment.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use serde_json::{Value, json};
+
+pub const GUARD: &str = env!("CARGO_BIN_EXE_guard");
+
+pub fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("fixtures")
+        .join(name)
+}
+
+pub struct Sandbox {
+    _folder: assert_fs::TempDir,
+    pub root: PathBuf,
+    pub home: PathBuf,
+    pub project: PathBuf,
+    /// Added to the environment of everything that runs.
+    pub env: Vec<(String, String)>,
+}
+
+impl Sandbox {
+    /// The project is an empty folder.
+    pub fn empty() -> Self {
+        let folder = assert_fs::TempDir::new().unwrap();
+        let root = folder.canonicalize().unwrap();
+        let home = root.join("home");
+        let project = home.join("code/shop");
+        std::fs::create_dir_all(&project).unwrap();
+        std::fs::create_dir(root.join("tmp")).unwrap();
+        let gitconfig = "[user]\nname = Test\nemail = test@example.com\n[gc]\nauto = 0\n";
+        std::fs::write(home.join(".gitconfig"), gitconfig).unwrap();
+        Self {
+            _folder: folder,
+            root,
+            home,
+            project,
+            env: Vec::new(),
+        }
+    }
+
+    /// The project is the dirty repository that `fixtures/cases/project.sh` describes.
+    pub fn shop() -> Self {
+        let sandbox = Self::empty();
+        sandbox.sh(&std::fs::read_to_string(fixture("cases/project.sh")).unwrap());
+        sandbox
+    }
+
+    pub fn vault(&self) -> PathBuf {
+        self.user_folder(".local/share").join("guard")
+    }
+
+    pub fn user_config(&self) -> PathBuf {
+        self.user_folder(".config").join("guard/config.json")
+    }
+
+    fn user_folder(&self, on_linux: &str) -> PathBuf {
+        let macos = cfg!(target_os = "macos");
+        self.home.join(if macos {
+            "Library/Application Support"
+        } else {
+            on_linux
+        })
+    }
+
+    /// `path` is relative to the project, or absolute.
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
+        let path = self.project.join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        std::fs::read_to_string(self.project.join(path)).unwrap()
+    }
+
+    /// Starts in the project, or in the home folder when the project is gone.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(if self.project.is_dir() {
+                &self.project
+            } else {
+                &self.home
+            })
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", &self.home)
+            .env("TMPDIR", self.root.join("tmp"))
+            .env("LANG", "C.UTF-8")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+            .env("GIT_CEILING_DIRECTORIES", &self.root)
+            .envs(self.env.iter().cloned());
+        command
+    }
+
+    /// Really runs a script, which must succeed, and returns what it printed.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        run(self.command("bash").args(["-ec", script]), "").ok()
+    }
+
+    pub fn guard(&self, args: &[&str]) -> Ran {
+        run(self.command(GUARD).args(args), "")
+    }
+
+    /// Hands a payload to `guard hook`.
+    pub fn hook(&self, payload: &Value) -> Ran {
+        run(self.command(GUARD).arg("hook"), payload.to_string())
+    }
+
+    /// Claude Code's payload before a tool call.
+    pub fn payload(&self, tool: &str, input: Value) -> Value {
+        json!({
+            "session_id": "s1",
+            "cwd": self.project,
+            "hook_event_name": "PreToolUse",
+            "tool_name": tool,
+            "tool_input": input,
+            "tool_use_id": format!("call_{}", fastrand::u64(..)),
+        })
+    }
+
+    /// Asks the hook about a shell command. The command is not run.
+    pub fn ask(&self, command: &str) -> Ran {
+        self.hook(&self.payload("Bash", json!({ "command": command })))
+    }
+}
+
+pub fn run(command: &mut Command, stdin: impl AsRef<[u8]>) -> Ran {
+    let piped = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = piped.spawn().unwrap();
+    // A program may answer without reading all of its input.
+    let _ = child.stdin.take().unwrap().write_all(stdin.as_ref());
+    child.wait_with_output().unwrap().into()
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        Self {
+            code: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.code, Some(0), "{}{}", self.stdout, self.stderr);
+        self.stdout
+    }
+
+    /// The hook's reply, or null when it printed none.
+    #[track_caller]
+    pub fn reply(&self) -> Value {
+        assert_eq!(self.code, Some(0), "{self:?}");
+        if self.stdout.is_empty() {
+            Value::Null
+        } else {
+            serde_json::from_str(&self.stdout).unwrap()
+        }
+    }
+
+    /// "deny", "ask", or "allow" for no opinion, as Claude Code reads the reply.
+    #[track_caller]
+    pub fn verdict(&self) -> String {
+        let reply = self.reply();
+        let decision = reply["hookSpecificOutput"]["permissionDecision"].as_str();
+        assert_ne!(decision, Some("allow"), "guard must never approve a call");
+        let blocked = reply["decision"] == "block";
+        decision
+            .unwrap_or(if blocked { "deny" } else { "allow" })
+            .to_owned()
+    }
+
+    /// All that the model is told.
+    #[track_caller]
+    pub fn to_agent(&self) -> String {
+        let reply = self.reply();
+        let nested = &reply["hookSpecificOutput"];
+        let texts = [
+            &nested["permissionDecisionReason"],
+            &nested["additionalContext"],
+            &reply["reason"],
+        ];
+        texts
+            .iter()
+            .filter_map(|text| text.as_str())
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+}
