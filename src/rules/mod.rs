@@ -1,6 +1,8 @@
 //! The one shared rule set.
 
-use std::path::Path;
+mod secrets;
+
+pub use secrets::Secrets;
 
 use crate::call::Tool;
 use crate::places::Places;
@@ -12,20 +14,6 @@ use crate::stake::Stake;
 pub struct Policy {
     pub strict: bool,
     pub secrets: Secrets,
-}
-
-/// Which files are secret: the built-in names, plus the config's `deny` globs, less its `allow` globs.
-#[derive(Debug, Clone, Default)]
-pub struct Secrets {
-    pub deny: Vec<String>,
-    pub allow: Vec<String>,
-}
-
-impl Secrets {
-    /// Judges an absolute path by its name alone, without touching the disk.
-    pub fn is_secret(&self, _path: &Path, _places: &Places) -> bool {
-        todo!()
-    }
 }
 
 /// In rising order of strictness.
