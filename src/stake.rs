@@ -8,6 +8,8 @@ pub enum Stake {
     /// A file, link or folder with all below it. Absolute, with symlinks resolved in every
     /// component but the last, so a write through a link names the link's target. It need not exist.
     Path(PathBuf),
+    /// Like `Path`, for a file whose content is replaced. That needs no save while git holds it.
+    Content(PathBuf),
     /// Part of the repository that git would find from `dir`.
     Git { dir: PathBuf, part: GitStake },
     /// guard cannot tell what would be lost. Holds the cause and the way forward, such as
