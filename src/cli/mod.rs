@@ -1,5 +1,6 @@
 //! The command line. Each subcommand's arguments and output are in a file of its own.
 
+mod hook;
 pub mod table;
 
 use std::process::ExitCode;
@@ -15,7 +16,10 @@ struct Cli {
 }
 
 #[derive(Debug, Subcommand)]
-enum Command {}
+enum Command {
+    /// Answer an agent's hook payload on stdin
+    Hook(hook::Args),
+}
 
 pub fn main() -> ExitCode {
     match run() {
@@ -32,7 +36,12 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<ExitCode> {
-    match Cli::parse().command {}
+    if let Some(args) = hook::Args::of_hook_entry() {
+        return hook::run(&args);
+    }
+    match Cli::parse().command {
+        Command::Hook(args) => hook::run(&args),
+    }
 }
 
 /// As after `guard list | head`.

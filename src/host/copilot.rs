@@ -1,0 +1,116 @@
+//! GitHub Copilot CLI. Its own entries get camel-case payloads with no event name. It also runs a
+//! project's Claude Code entries, with Claude Code's keys and tool names but its own arguments.
+
+use std::io::{Read, Seek, SeekFrom};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::claude::{self, Claude};
+use super::payload::{Fields, Reply, call_id_from_time, tool_event};
+use super::{Host, Moment, patch};
+use crate::call::{Action, Answer, Call, Dialect, Event};
+
+#[derive(Debug)]
+pub struct Copilot;
+
+impl Host for Copilot {
+    fn name(&self) -> &'static str {
+        "copilot"
+    }
+
+    fn sent(&self, payload: Fields<'_>) -> bool {
+        payload.has("timestamp") && !payload.has("tool_use_id") && !payload.has("permission_mode")
+    }
+
+    fn moment(&self, payload: Fields<'_>) -> Moment {
+        if in_claude_format(payload) {
+            Claude.moment(payload)
+        } else if payload.has("toolResult") || payload.has("error") {
+            Moment::AfterTool
+        } else if payload.has("prompt") {
+            Moment::Prompt
+        } else if payload.has("stopReason") {
+            Moment::Stop
+        } else {
+            Moment::BeforeTool
+        }
+    }
+
+    fn call(&self, payload: Fields<'_>, moment: Moment) -> Result<Call> {
+        let mut call = claude::call_with(payload, Moment::Other, actions)?;
+        let key = |own, claudes| {
+            if in_claude_format(payload) {
+                claudes
+            } else {
+                own
+            }
+        };
+        call.event = match moment {
+            Moment::BeforeTool | Moment::AfterTool => {
+                let name = payload.text(key("toolName", "tool_name"))?;
+                let input = payload.get(key("toolArgs", "tool_input"));
+                tool_event(moment, name, actions(name, input))?
+            }
+            Moment::Prompt => payload.prompt(Vec::new())?,
+            Moment::Stop => Event::Stop {
+                last_message: (payload.label(key("transcriptPath", "transcript_path")))
+                    .and_then(last_message)
+                    .unwrap_or_default(),
+                repeated: payload.flag("stop_hook_active"),
+            },
+            Moment::Other => Event::Other,
+        };
+        call.conversation = payload.label_or_empty(key("sessionId", "session_id"));
+        call.call_id = call_id_from_time(payload, &call.event);
+        Ok(call)
+    }
+
+    fn reply(&self, payload: Fields<'_>, moment: Moment, answer: &Answer) -> Reply {
+        let reply = match moment {
+            Moment::BeforeTool if in_claude_format(payload) => {
+                return Claude.reply(payload, moment, answer);
+            }
+            Moment::BeforeTool => Reply::permission(answer),
+            _ => Reply::refusing("block", answer),
+        };
+        reply.noting_agent(answer).noting_person(answer)
+    }
+}
+
+fn in_claude_format(payload: Fields<'_>) -> bool {
+    payload.has("hook_event_name")
+}
+
+fn actions(tool: &str, input: Fields<'_>) -> Result<Vec<Action>> {
+    // Older versions send the arguments as JSON text.
+    if let Some(Ok(object @ Value::Object(_))) = input.0.as_str().map(serde_json::from_str) {
+        return actions(tool, Fields(&object));
+    }
+    match (tool, input.0.as_str()) {
+        ("apply_patch" | "Edit", Some(text)) => patch::actions(text),
+        ("apply_patch", None) => patch::actions(input.text("input")?),
+        ("bash" | "Bash", _) => input.shell("command", Dialect::Posix),
+        ("powershell", _) => input.shell("command", Dialect::PowerShell),
+        ("view" | "Read", _) => input.read("path"),
+        ("create" | "Write", _) => input.write("path", "file_text"),
+        ("edit" | "Edit", _) => input.edit("path", "old_str", "new_str"),
+        ("grep" | "rg" | "Grep", _) => input.search("paths", "glob"),
+        ("glob" | "Glob", _) => input.glob("paths", "pattern"),
+        _ => Ok(Vec::new()),
+    }
+}
+
+/// The stop payload lacks the agent's last message, but the end of the transcript has it.
+fn last_message(transcript: &str) -> Option<String> {
+    const TAIL: u64 = 1 << 20;
+    let size = std::fs::metadata(transcript).ok()?.len();
+    let mut file = (size > 0).then(|| std::fs::File::open(transcript).ok())??;
+    file.seek(SeekFrom::Start(size.saturating_sub(TAIL))).ok()?;
+    let mut tail = Vec::new();
+    file.read_to_end(&mut tail).ok()?;
+    let message = (tail.rsplit(|byte| *byte == b'\n'))
+        .filter_map(|line| serde_json::from_slice::<Value>(line).ok())
+        .find(|event| event["type"] == "assistant.message")?;
+    Some(Fields(&message["data"]).label_or_empty("content"))
+}

@@ -1,0 +1,131 @@
+//! One payload in, one reply out, whatever goes wrong in between.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde_json::{Map, Value};
+
+use super::payload::Fields;
+use super::{ALL, CLAUDE, Host, Moment};
+use crate::call::{Answer, Call, Verdict};
+
+pub const PAYLOAD_LIMIT: usize = 16 << 20;
+
+/// The call that a payload describes.
+pub fn parse(host: &dyn Host, input: &[u8]) -> Result<Call> {
+    let payload = object(input)?;
+    let payload = Fields(&payload);
+    let host = sender(host, payload);
+    host.call(payload, host.moment(payload))
+}
+
+/// What to print for a payload, if anything. A failure denies a tool call, and blocks nothing else.
+pub fn respond(host: &dyn Host, input: Result<&[u8]>) -> Option<String> {
+    let (payload, readable) = match input.map(|input| (input, object(input))) {
+        Ok((_, Ok(payload))) => (payload, Ok(())),
+        Ok((input, Err(error))) => (leading_members(input), Err(error)),
+        Err(error) => (Value::Null, Err(error)),
+    };
+    let payload = Fields(&payload);
+    let host = sender(host, payload);
+    let moment = host.moment(payload);
+    let answer = readable
+        .and_then(|()| without_panic(|| host.answer(&host.call(payload, moment)?)))
+        .unwrap_or_else(|error| failure(moment, &error));
+    host.reply(payload, moment, &answer).into_json()
+}
+
+/// Other hosts also run the hook entries that were written for Claude Code.
+fn sender<'a>(entry: &'a dyn Host, payload: Fields<'_>) -> &'a dyn Host {
+    if entry.name() != CLAUDE.name() {
+        return entry;
+    }
+    let guest = ALL.into_iter().find(|host| host.sent(payload));
+    guest.unwrap_or(entry)
+}
+
+fn without_bom(input: &[u8]) -> &[u8] {
+    input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input)
+}
+
+fn object(input: &[u8]) -> Result<Value> {
+    ensure!(
+        input.len() <= PAYLOAD_LIMIT,
+        "the payload is over the limit of {} MB",
+        PAYLOAD_LIMIT >> 20
+    );
+    let members = serde_json::from_slice(without_bom(input));
+    Ok(Value::Object(
+        members.context("the payload is not a JSON object")?,
+    ))
+}
+
+/// The members at the start of a broken or huge payload, which tell its host and event.
+fn leading_members(input: &[u8]) -> Value {
+    struct Collect<'a>(&'a mut Map<String, Value>);
+
+    impl<'de> Visitor<'de> for Collect<'_> {
+        type Value = ();
+
+        fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            formatter.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+            while let Some(key) = map.next_key::<String>()? {
+                let slot = self.0.entry(key).or_insert(Value::Null);
+                *slot = map.next_value()?;
+            }
+            Ok(())
+        }
+    }
+
+    let start = without_bom(&input[..input.len().min(64 << 10)]);
+    let mut members = Map::new();
+    // It ends in the error that is already being reported.
+    let _ = serde_json::Deserializer::from_slice(start).deserialize_map(Collect(&mut members));
+    Value::Object(members)
+}
+
+fn without_panic(work: impl FnOnce() -> Result<Answer>) -> Result<Answer> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        let message = formatted.or(panic.downcast_ref::<&str>().copied());
+        Err(anyhow!("internal error: {}", message.unwrap_or("a panic")))
+    })
+}
+
+fn failure(moment: Moment, error: &anyhow::Error) -> Answer {
+    let cause = crate::text::shortened(&format!("{error:#}"), 500);
+    if moment != Moment::BeforeTool {
+        return Answer {
+            to_person: Some(format!("guard skipped a check: {cause}")),
+            ..Answer::default()
+        };
+    }
+    Answer {
+        verdict: Verdict::Deny(format!(
+            "BLOCKED by guard: it could not check this call: {cause}\n\
+             Send a smaller or simpler call. If that fails too, ask the user to run: guard doctor"
+        )),
+        to_agent: None,
+        to_person: Some(format!(
+            "guard denied a call that it could not check: {cause}"
+        )),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_denial_that_names_it() {
+        let error = without_panic(|| panic!("index {} is out of range", 7)).unwrap_err();
+        let Verdict::Deny(reason) = failure(Moment::BeforeTool, &error).verdict else {
+            panic!("not denied");
+        };
+        assert!(reason.contains("internal error: index 7 is out of range"));
+    }
+}
