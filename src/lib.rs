@@ -6,6 +6,8 @@ pub mod cli;
 pub mod clock;
 pub mod config;
 pub mod decide;
+pub mod disk;
+pub mod encoding;
 pub mod host;
 pub mod journal;
 pub mod places;

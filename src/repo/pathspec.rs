@@ -1,0 +1,49 @@
+//! git's pathspecs, matched against paths relative to the worktree.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use gix::pathspec::Search;
+
+use super::{Repo, as_bytes};
+
+pub struct Pathspec(Search);
+
+impl Pathspec {
+    /// `patterns` are relative to `dir`. None at all match everything.
+    pub fn new(repo: &Repo, dir: &Path, patterns: &[String]) -> Result<Self> {
+        let parse = |text: &String| {
+            let pattern = gix::pathspec::parse(text.as_bytes(), Default::default())
+                .with_context(|| format!("cannot read the pathspec {text}"))?;
+            ensure!(
+                pattern.attributes.is_empty(),
+                "cannot match the attributes in {text}"
+            );
+            Ok(pattern)
+        };
+        let parsed = patterns.iter().map(parse).collect::<Result<Vec<_>>>()?;
+        let prefix = dir
+            .strip_prefix(&repo.root)
+            .ok()
+            .filter(|_| !parsed.is_empty());
+        Ok(Self(Search::from_specs(parsed, prefix, &repo.root)?))
+    }
+
+    pub fn matches(&mut self, path: &Path, is_folder: bool) -> bool {
+        let found = self.0.pattern_matching_relative_path(
+            as_bytes(path),
+            Some(is_folder),
+            &mut |_, _, _, _| false,
+        );
+        found.is_some_and(|found| !found.is_excluded())
+    }
+
+    pub fn may_match_below(&self, folder: &Path) -> bool {
+        self.0.can_match_relative_path(as_bytes(folder), Some(true))
+    }
+
+    /// What every matching path starts with.
+    pub fn prefix(&self) -> &[u8] {
+        self.0.common_prefix()
+    }
+}

@@ -1,0 +1,260 @@
+//! HEAD, refs and the stash. gix cannot read a reftable, so there the `git` program does.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use gix::ObjectId;
+use gix::bstr::{BStr, BString, ByteSlice};
+use serde::{Deserialize, Serialize};
+use serde_with::{DisplayFromStr, serde_as};
+
+use super::{Repo, once};
+use crate::disk::if_present;
+use crate::encoding::Text;
+
+pub const GUARD_REFS: &str = "refs/guard/";
+pub const STASH: &str = "refs/stash";
+
+#[serde_as]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Target {
+    Object(#[serde_as(as = "DisplayFromStr")] ObjectId),
+    Symbolic(#[serde_as(as = "Text")] BString),
+}
+
+impl Target {
+    pub fn object(&self) -> Option<ObjectId> {
+        match self {
+            Self::Object(id) => Some(*id),
+            Self::Symbolic(_) => None,
+        }
+    }
+}
+
+impl From<gix::refs::Target> for Target {
+    fn from(target: gix::refs::Target) -> Self {
+        match target {
+            gix::refs::Target::Object(id) => Self::Object(id),
+            gix::refs::Target::Symbolic(name) => Self::Symbolic(name.into_inner()),
+        }
+    }
+}
+
+#[serde_as]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StashEntry {
+    #[serde_as(as = "DisplayFromStr")]
+    pub id: ObjectId,
+    /// Who and when, as in a reflog. Empty for a tip whose reflog line has expired.
+    #[serde_as(as = "Text")]
+    pub signature: BString,
+    #[serde_as(as = "Text")]
+    pub message: BString,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refs {
+    pub head: Target,
+    /// All but the stash and guard's own.
+    pub named: BTreeMap<BString, Target>,
+    /// Oldest first.
+    pub stash: Vec<StashEntry>,
+}
+
+impl Refs {
+    /// The object that a target leads to. None for a branch with no commit yet.
+    pub fn resolve<'a>(&'a self, target: &'a Target) -> Option<ObjectId> {
+        let hops = std::iter::successors(Some(target), |target| match target {
+            Target::Symbolic(name) => self.named.get(name),
+            Target::Object(_) => None,
+        });
+        hops.take(6).find_map(Target::object)
+    }
+
+    pub fn head_commit(&self) -> Option<ObjectId> {
+        self.resolve(&self.head)
+    }
+
+    pub fn current_branch(&self) -> Option<&BStr> {
+        match &self.head {
+            Target::Symbolic(name) => Some(name.as_bstr()),
+            Target::Object(_) => None,
+        }
+    }
+
+    /// Every object that these refs keep alive.
+    pub fn tips(&self) -> BTreeSet<ObjectId> {
+        let named = [&self.head].into_iter().chain(self.named.values());
+        named
+            .filter_map(Target::object)
+            .chain(self.stash.iter().map(|entry| entry.id))
+            .collect()
+    }
+}
+
+impl Repo {
+    pub fn is_reftable(&self) -> bool {
+        self.setting("extensions.refStorage")
+            .is_some_and(|storage| storage == "reftable")
+    }
+
+    pub fn head_commit(&self) -> Result<Option<ObjectId>> {
+        if self.is_reftable() {
+            return Ok(self.revision("HEAD"));
+        }
+        Ok(self.git.head()?.id().map(gix::Id::detach))
+    }
+
+    /// The object that a revision names, if it names one.
+    pub fn revision(&self, revision: &str) -> Option<ObjectId> {
+        if self.is_reftable() {
+            let printed =
+                self.run_git(["rev-parse", "-q", "--verify", "--end-of-options", revision]);
+            return ObjectId::from_hex(printed.ok()?.trim()).ok();
+        }
+        Some(self.git.rev_parse_single(revision).ok()?.detach())
+    }
+
+    pub fn refs(&self) -> Result<&Refs> {
+        once(&self.refs, || self.read_refs())
+    }
+
+    pub fn read_refs(&self) -> Result<Refs> {
+        let (head, mut named) = match self.is_reftable() {
+            true => self.read_reftable()?,
+            false => self.read_ref_files()?,
+        };
+        named.retain(|name, _| !name.starts_with(GUARD_REFS.as_bytes()));
+        let stash = match named.remove(BStr::new(STASH)).and_then(|tip| tip.object()) {
+            Some(tip) => self.read_stash(tip)?,
+            None => Vec::new(),
+        };
+        Ok(Refs { head, named, stash })
+    }
+
+    fn read_ref_files(&self) -> Result<(Target, BTreeMap<BString, Target>)> {
+        let head = self
+            .git
+            .refs
+            .find("HEAD")
+            .context("cannot read HEAD")?
+            .target;
+        let store = self.git.refs.iter()?;
+        // Like git, pass over a ref that cannot be read.
+        let named = store
+            .all()?
+            .flatten()
+            .map(|found| (found.name.into_inner(), found.target.into()));
+        Ok((head.into(), named.collect()))
+    }
+
+    fn read_reftable(&self) -> Result<(Target, BTreeMap<BString, Target>)> {
+        let head = match self.run_git(["symbolic-ref", "-q", "HEAD"]) {
+            Ok(name) => Target::Symbolic(name.trim().into()),
+            Err(_) => Target::Object(self.revision("HEAD").context("cannot read HEAD")?),
+        };
+        let mut named = BTreeMap::new();
+        for line in self
+            .run_git([
+                "for-each-ref",
+                "--format=%(refname) %(objectname) %(symref)",
+            ])?
+            .lines()
+        {
+            match line.split_str(" ").collect::<Vec<_>>()[..] {
+                [name, id, b""] => {
+                    named.insert(name.into(), Target::Object(ObjectId::from_hex(id)?))
+                }
+                [name, _, target] => named.insert(name.into(), Target::Symbolic(target.into())),
+                _ => None,
+            };
+        }
+        Ok((head, named))
+    }
+
+    fn read_stash(&self, tip: ObjectId) -> Result<Vec<StashEntry>> {
+        let log = match self.is_reftable() {
+            true => self.run_git([
+                "log",
+                "-g",
+                "--no-show-signature",
+                "--format=- %H %gn <%ge>%x09%gs",
+                STASH,
+            ])?,
+            false => if_present(std::fs::read(self.common_dir.join("logs").join(STASH)))?
+                .unwrap_or_default(),
+        };
+        let parse = |line: &[u8]| {
+            let (_old, rest) = line.split_once_str(" ")?;
+            let (id, rest) = rest.split_once_str(" ")?;
+            let (signature, message) = rest.split_once_str("\t").unwrap_or((rest, b""));
+            Some(StashEntry {
+                id: ObjectId::from_hex(id).ok()?,
+                signature: signature.into(),
+                message: message.into(),
+            })
+        };
+        let mut entries: Vec<_> = log.lines().filter_map(parse).collect();
+        if self.is_reftable() {
+            entries.reverse();
+        }
+        if entries.iter().all(|entry| entry.id != tip) {
+            entries.push(StashEntry {
+                id: tip,
+                signature: BString::default(),
+                message: BString::default(),
+            });
+        }
+        Ok(entries)
+    }
+
+    /// The ids under `refs/guard/`. It opens none of the refs, as there can be thousands.
+    pub fn snapshot_ids(&self) -> Result<BTreeSet<String>> {
+        if self.is_reftable() {
+            let names =
+                self.run_git(["for-each-ref", "--format=%(refname:lstrip=2)", GUARD_REFS])?;
+            return Ok(names
+                .lines()
+                .map(|name| name.to_str_lossy().into_owned())
+                .collect());
+        }
+        let mut ids = BTreeSet::new();
+        for entry in if_present(std::fs::read_dir(self.common_dir.join(GUARD_REFS)))?
+            .into_iter()
+            .flatten()
+        {
+            ids.extend(entry?.file_name().into_string());
+        }
+        if let Some(packed) = self.git.refs.cached_packed_buffer()? {
+            let names = packed.iter_prefixed(GUARD_REFS.into())?.flatten();
+            ids.extend(names.map(|found| found.name.as_bstr()[GUARD_REFS.len()..].to_string()));
+        }
+        Ok(ids)
+    }
+
+    /// Runs `git` on this repository with its hooks off, and returns what it printed.
+    pub fn run_git(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Result<Vec<u8>> {
+        let output = Command::new("git")
+            .arg("--git-dir")
+            .arg(&self.git_dir)
+            .args([
+                "-c",
+                "core.hooksPath=/dev/null",
+                "-c",
+                "user.useConfigOnly=false",
+            ])
+            .args(args)
+            .stdin(Stdio::null())
+            .output()
+            .context("cannot run git, which a reftable repository needs")?;
+        ensure!(
+            output.status.success(),
+            "git failed: {}",
+            output.stderr.trim().as_bstr()
+        );
+        Ok(output.stdout)
+    }
+}

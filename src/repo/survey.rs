@@ -1,0 +1,253 @@
+//! Compares the worktree with the index, in one parallel walk.
+//!
+//! gix's own status runs clean filters and misses edits to assume-unchanged files, so this takes
+//! `lstat` of each entry itself, and hashes raw bytes where that leaves a doubt.
+
+use std::collections::HashSet;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use gix::index::entry::{Flags, Mode};
+use gix::index::{Entry, State};
+use rayon::prelude::*;
+use rustix::fs::{AtFlags, OFlags};
+use rustix::io::Errno;
+
+use super::index::{Child, children, leaf_of, starting_with};
+use super::{Repo, as_path};
+use crate::disk::{Digest, Stat};
+
+/// A larger file whose status changed counts as edited, unread.
+const LARGEST_HASHED: u64 = 256 << 20;
+/// Entries that one thread takes at a time in a large folder.
+const BATCH: usize = 256;
+
+/// Paths are relative to the worktree.
+#[derive(Default)]
+pub struct Survey {
+    /// Tracked paths that are edited, missing or in conflict.
+    pub changed: Vec<PathBuf>,
+    /// Clean files that git would write anew, as their status is not what it last saw.
+    pub touched: Vec<PathBuf>,
+    /// The permission bits of each clean file, by its position in the index.
+    pub modes: Vec<(u32, u16)>,
+    pub folders: Vec<Folder>,
+    /// The names in tracked folders that the index lacks, ignored or not.
+    pub unlisted: Vec<PathBuf>,
+    /// Tracked folders that could not be read.
+    pub unreadable: Vec<(PathBuf, std::io::Error)>,
+}
+
+pub struct Folder {
+    pub path: PathBuf,
+    pub stat: Stat,
+    pub is_empty: bool,
+}
+
+impl Survey {
+    fn merge(mut self, mut other: Self) -> Self {
+        self.changed.append(&mut other.changed);
+        self.touched.append(&mut other.touched);
+        self.modes.append(&mut other.modes);
+        self.folders.append(&mut other.folders);
+        self.unlisted.append(&mut other.unlisted);
+        self.unreadable.append(&mut other.unreadable);
+        self
+    }
+}
+
+impl Repo {
+    pub fn survey(&self) -> Result<Survey> {
+        self.walk(b"", true)
+    }
+
+    /// Only the tracked paths that start with `prefix`. It lists no folder, which halves the work.
+    pub fn survey_tracked(&self, prefix: &[u8]) -> Result<Survey> {
+        self.walk(prefix, false)
+    }
+
+    fn walk(&self, prefix: &[u8], lists_folders: bool) -> Result<Survey> {
+        if self.is_bare() {
+            return Ok(Survey::default());
+        }
+        let index = self.index()?;
+        let walk = Walk {
+            root: &self.root,
+            index,
+            lists_folders,
+            trusts_executable_bit: self.is_enabled("core.fileMode").unwrap_or(true),
+            folds_names: self.is_enabled("core.ignoreCase").unwrap_or(false),
+        };
+        let root = std::fs::File::open(&self.root)
+            .with_context(|| format!("cannot read {}", self.root.display()))?;
+        Ok(walk.folder(
+            root.into(),
+            b"",
+            starting_with(index, index.entries(), prefix),
+        ))
+    }
+}
+
+struct Walk<'a> {
+    root: &'a Path,
+    index: &'a State,
+    lists_folders: bool,
+    trusts_executable_bit: bool,
+    /// The file system may spell a tracked name in another case or Unicode form.
+    folds_names: bool,
+}
+
+impl Walk<'_> {
+    /// `prefix` is the folder's path with its slash, or empty for the root.
+    fn folder(&self, handle: OwnedFd, prefix: &[u8], entries: &[Entry]) -> Survey {
+        let children: Vec<_> = children(self.index, entries, prefix.len()).collect();
+        let (folders, files): (Vec<_>, Vec<_>) = children.iter().partition(|child| child.is_folder);
+        let in_files = files.par_chunks(BATCH).map(|batch| {
+            let mut survey = Survey::default();
+            batch
+                .iter()
+                .for_each(|child| self.file(handle.as_fd(), child, &mut survey));
+            survey
+        });
+        let in_folders = folders
+            .par_iter()
+            .map(|child| self.subfolder(handle.as_fd(), prefix.len(), child));
+        let mut survey = in_files
+            .chain(in_folders)
+            .reduce(Survey::default, Survey::merge);
+        let path = as_path(prefix.strip_suffix(b"/").unwrap_or(prefix));
+        if self.lists_folders
+            && let Err(error) = self.list(handle, path, &children, &mut survey)
+        {
+            survey.unreadable.push((path.to_owned(), error.into()));
+        }
+        survey
+    }
+
+    fn subfolder(&self, parent: BorrowedFd<'_>, depth: usize, child: &Child<'_>) -> Survey {
+        let prefix = &child.entries[0].path(self.index)[..=depth + child.name.len()];
+        let path = as_path(&prefix[..prefix.len() - 1]);
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let mut survey = Survey::default();
+        match rustix::fs::openat(parent, child.name, flags, rustix::fs::Mode::empty()) {
+            Ok(handle) => return self.folder(handle, prefix, child.entries),
+            Err(error @ (Errno::NOENT | Errno::NOTDIR | Errno::LOOP)) => {
+                child
+                    .entries
+                    .iter()
+                    .for_each(|entry| self.missing(entry, &mut survey));
+                if error != Errno::NOENT {
+                    survey.unlisted.push(path.to_owned());
+                }
+            }
+            Err(error) => survey.unreadable.push((path.to_owned(), error.into())),
+        }
+        survey
+    }
+
+    fn list(
+        &self,
+        handle: OwnedFd,
+        path: &Path,
+        children: &[Child<'_>],
+        survey: &mut Survey,
+    ) -> rustix::io::Result<()> {
+        let stat = rustix::fs::fstat(&handle)?.into();
+        let tracked: HashSet<&[u8]> = children.iter().map(|child| child.name).collect();
+        let (mut is_empty, mut unlisted, mut seen) = (true, Vec::new(), 0);
+        for entry in rustix::fs::Dir::new(handle)? {
+            let entry = entry?;
+            let name = entry.file_name().to_bytes();
+            if !matches!(name, b"." | b"..") {
+                is_empty = false;
+                if tracked.contains(name) {
+                    seen += 1;
+                } else if name != b".git" {
+                    unlisted.push(path.join(as_path(name)));
+                }
+            }
+        }
+        if self.folds_names && seen < tracked.len() {
+            let inode = |path: &Path| Some(Stat::of(&self.root.join(path)).ok()??.inode);
+            let inodes: HashSet<_> = tracked
+                .iter()
+                .map(|name| inode(&path.join(as_path(name))))
+                .collect();
+            unlisted.retain(|path| !inodes.contains(&inode(path)));
+        }
+        survey.unlisted.append(&mut unlisted);
+        survey.folders.push(Folder {
+            path: path.to_owned(),
+            stat,
+            is_empty,
+        });
+        Ok(())
+    }
+
+    fn missing(&self, entry: &Entry, survey: &mut Survey) {
+        if !entry.flags.contains(Flags::SKIP_WORKTREE) {
+            survey
+                .changed
+                .push(as_path(entry.path(self.index)).to_owned());
+        }
+    }
+
+    fn file(&self, folder: BorrowedFd<'_>, child: &Child<'_>, survey: &mut Survey) {
+        let entry = &child.entries[0];
+        let path = as_path(entry.path(self.index));
+        let Ok(stat) =
+            rustix::fs::statat(folder, child.name, AtFlags::SYMLINK_NOFOLLOW).map(Stat::from)
+        else {
+            return self.missing(entry, survey);
+        };
+        if leaf_of(child.entries).is_none() || !self.has_type_of(entry, &stat) {
+            return survey.changed.push(path.to_owned());
+        }
+        if entry.mode == Mode::COMMIT {
+            return;
+        }
+        if !stat.is_as_indexed(&entry.stat) || is_racy(self.index, entry) {
+            if !self.has_content_of(entry, path, &stat) {
+                return survey.changed.push(path.to_owned());
+            }
+            survey.touched.push(path.to_owned());
+        }
+        if stat.is_file()
+            && let Some(position) = self.index.entries().element_offset(entry)
+        {
+            survey.modes.push((position as u32, stat.mode as u16));
+        }
+    }
+
+    fn has_type_of(&self, entry: &Entry, stat: &Stat) -> bool {
+        match entry.mode {
+            Mode::COMMIT => stat.is_folder(),
+            Mode::SYMLINK => stat.is_link(),
+            mode => {
+                let same_bit = stat.is_executable() == (mode == Mode::FILE_EXECUTABLE);
+                stat.is_file() && (same_bit || !self.trusts_executable_bit)
+            }
+        }
+    }
+
+    fn has_content_of(&self, entry: &Entry, path: &Path, stat: &Stat) -> bool {
+        // git writes a size of zero for a file that it has not looked at.
+        let size_fits = entry.stat.size == 0 || entry.stat.size == stat.size as u32;
+        let digest = || Digest::of(&self.root.join(path), stat, Some(entry.id.kind()));
+        size_fits
+            && stat.size <= LARGEST_HASHED
+            && digest().is_ok_and(|digest| digest.git == Some(entry.id))
+    }
+}
+
+/// Whether the file could have changed again in the instant in which the index was written.
+pub fn is_racy(index: &State, entry: &Entry) -> bool {
+    let (written, modified) = (index.timestamp(), entry.stat.mtime);
+    let nanos = if modified.nsecs == 0 {
+        0
+    } else {
+        written.nanoseconds()
+    };
+    (i64::from(modified.secs), modified.nsecs) >= (written.unix_seconds(), nanos)
+}
