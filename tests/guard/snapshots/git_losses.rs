@@ -1,0 +1,155 @@
+//! Round trips of what a ref in the repository can hold.
+
+use super::trip::Trip;
+
+/// One of each kind of change that a worktree can have.
+const ODD_FILES: &str = r#"
+    mkdir -p odd/empty/deeper odd/private; chmod 700 odd/private
+    for name in 'a b' $'line\nbreak' -dash '*' 'quo"te' 'back\slash' größe; do
+        echo one >"odd/$name"
+    done
+    [ "$(uname)" = Darwin ] || echo one >odd/$'caf\xe9\xff'
+    for name in gone mode link folder renamed; do echo $name >"odd/was-$name"; done
+    git add odd; git commit -qm odd -- odd
+    for file in odd/*; do [ -d "$file" ] || { echo two >>"$file"; echo new >"$file.new"; }; done
+    git checkout -q -- odd/was-mode; chmod 750 odd/was-mode
+    rm odd/was-gone odd/was-link odd/was-folder; ln -s ../README.md odd/was-link
+    mkdir odd/was-folder; echo inside >odd/was-folder/inside
+    git mv odd/was-renamed odd/is-renamed
+    ln -s nowhere odd/dangling; ln -s ../src odd/to-folder
+    printf '\0\1\r\n\377' >odd/private/binary; chmod 400 odd/private/binary; : >odd/no-bytes"#;
+
+/// Drops every commit that no ref or stash entry holds.
+const COLLECT: &str = "git reflog expire --expire=now HEAD \
+    $(git for-each-ref --format='%(refname)' refs/heads refs/remotes); git gc -q --prune=now";
+
+const LONE_TAG: &str = "git tag -am release v2 $(git commit-tree -m lone -p HEAD HEAD^{tree})";
+const THIRD_STASH: &str = "git stash push -qm 'newest idea' -- src/main.rs";
+
+/// Each command makes three trips: alone, with git's garbage collected afterwards, and with the
+/// collection as part of the same command.
+macro_rules! trips {
+    ($($name:ident: $set_up:expr, $command:expr;)*) => {$(
+        mod $name {
+            use super::*;
+
+            #[test]
+            fn comes_back() {
+                Trip::shop().with($set_up).destroy($command).comes_back();
+            }
+
+            #[test]
+            fn comes_back_after_a_later_gc() {
+                Trip::shop().with($set_up).destroy($command).then(COLLECT).comes_back();
+            }
+
+            #[test]
+            fn comes_back_when_chained_with_gc() {
+                let gc = "git reflog expire --expire=now --all && git gc -q --prune=now";
+                let command = format!("{} && {gc}", $command);
+                Trip::shop().with($set_up).destroy(&command).comes_back();
+            }
+        }
+    )*};
+}
+
+trips! {
+    reset_hard: ODD_FILES, "git reset --hard";
+    reset_hard_to_a_revision: ODD_FILES, "git reset --hard HEAD~2";
+    checkout_dot: ODD_FILES, "git checkout .";
+    checkout_force: ODD_FILES, "git checkout -f";
+    checkout_one_path: "", "git checkout -- src/util.rs";
+    clean: ODD_FILES, "git clean -fd";
+    rm_rf: ODD_FILES, "rm -rf odd src notes";
+    stash_drop_of_a_middle_entry: THIRD_STASH, "git stash drop 'stash@{1}'";
+    stash_clear: THIRD_STASH, "git stash clear";
+    branch_delete: "git branch -qu origin/main topic", "git branch -D topic";
+    tag_delete: LONE_TAG, "git tag -d v1 v2";
+}
+
+#[test]
+fn forced_switch_to_another_branch() {
+    Trip::shop().destroy("git checkout -f topic").comes_back();
+    let command = "git switch --discard-changes topic";
+    Trip::shop().destroy(command).comes_back();
+}
+
+#[test]
+fn reset_onto_an_untracked_file() {
+    let trip = Trip::shop().with("echo mine >topic.txt");
+    trip.destroy("git reset --hard topic").comes_back();
+}
+
+#[test]
+fn clean_file_keeps_its_permission_bits() {
+    let trip = Trip::shop().with("chmod 600 docs/guide.md");
+    trip.destroy("git reset --hard HEAD~1").comes_back();
+}
+
+#[test]
+fn restore_of_index_and_worktree_from_a_revision() {
+    let command = "git restore --source=v1 --staged --worktree .";
+    Trip::shop().destroy(command).comes_back();
+}
+
+#[test]
+fn pathspecs_from_a_subfolder() {
+    let command = "cd src && git checkout HEAD -- '*.rs'";
+    Trip::shop().destroy(command).comes_back();
+}
+
+#[test]
+fn forced_git_rm() {
+    Trip::shop().destroy("git rm -rf src").comes_back();
+}
+
+#[test]
+fn branch_renamed_to_a_new_name() {
+    let command = "git branch -M topic renamed";
+    Trip::shop().destroy(command).comes_back();
+}
+
+#[test]
+fn current_branch_renamed_over_another() {
+    Trip::shop().destroy("git branch -M topic").comes_back();
+}
+
+#[test]
+fn moved_refs() {
+    let trip = Trip::shop();
+    trip.destroy("git branch -f topic main").comes_back();
+    trip.destroy("git checkout -B topic").comes_back();
+    trip.destroy("git tag -f v1 main").comes_back();
+    let command = "git update-ref -d refs/heads/topic";
+    trip.destroy(command).comes_back();
+}
+
+#[test]
+fn packed_refs() {
+    let trip = Trip::shop().with("git gc -q");
+    let command = "git branch -D topic && git tag -d v1 && git stash clear";
+    trip.destroy(command).comes_back();
+}
+
+#[test]
+fn orphan_checkout() {
+    let command = "git checkout --orphan fresh";
+    Trip::shop().destroy(command).comes_back();
+}
+
+#[test]
+fn find_delete() {
+    let command = "find src notes -type f -delete";
+    Trip::shop().destroy(command).comes_back();
+}
+
+#[test]
+fn disabled_guard_still_saves() {
+    let mut trip = Trip::shop();
+    trip.env.push(("GUARD_DISABLE".into(), "1".into()));
+    let loss = trip.lose("git reset --hard", || {
+        assert_eq!(trip.ask("git reset --hard").verdict(), "allow");
+        trip.ids("override").remove(0)
+    });
+    loss.comes_back();
+}
