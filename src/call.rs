@@ -41,6 +41,16 @@ pub struct Tool {
     pub actions: Vec<Action>,
 }
 
+impl Tool {
+    /// The command, when the tool is a shell.
+    pub fn shell(&self) -> Option<(&str, Dialect)> {
+        self.actions.iter().find_map(|action| match action {
+            Action::Shell { command, dialect } => Some((command.as_str(), *dialect)),
+            _ => None,
+        })
+    }
+}
+
 /// Paths are as the host gave them: possibly relative to the call's directory, or starting with `~`.
 #[derive(Debug, Clone)]
 pub enum Action {

@@ -1,8 +1,157 @@
 //! Turns a call's findings into an answer, and takes the snapshot that the answer needs.
+//!
+//! [`trace`] decides and changes nothing. [`answer`] acts on it.
 
-use crate::call::{Answer, Call};
+mod act;
+mod custom;
+mod decision;
+mod memory;
+mod subject;
+mod trace;
+pub mod wording;
+
+use anyhow::Result;
+
+pub use decision::{Decision, Outcome, Permit, Refusal, Save};
+pub use trace::{Hit, Trace, trace};
+
+use crate::call::{Answer, Call, Event, Tool, Verdict};
+use crate::config::{self, Config, Severity};
+use crate::journal::{self, Record};
+use crate::places::Places;
+use crate::shell::{self, Script};
+use crate::snapshot::{self, Occasion};
+use crate::{repo, rules};
+
+/// What every step of one call works from.
+#[derive(Debug, Clone, Copy)]
+pub struct Context<'a> {
+    pub places: &'a Places,
+    pub config: &'a Config,
+    /// The variable that turns denials off, if one is set.
+    pub disabled_by: Option<&'static str>,
+}
 
 /// An error means that guard itself failed, and the host layer denies the tool call.
-pub fn answer(_call: &Call) -> anyhow::Result<Answer> {
-    todo!()
+pub fn answer(call: &Call) -> Result<Answer> {
+    if matches!(call.event, Event::Other) {
+        return Ok(Answer::default());
+    }
+    let places = Places::of(&call.cwd)?;
+    let config = Config::load(&places);
+    let context = Context {
+        places: &places,
+        config: &config,
+        disabled_by: config::disabling_variable(),
+    };
+    Ok(match &call.event {
+        Event::BeforeTool(tool) => {
+            let trace = trace(tool, context)?;
+            let answer = act::on(&trace, tool, call, context);
+            with_notices(answer, &trace.problems, call, context)
+        }
+        Event::AfterTool(tool) => after_tool(tool, call, context),
+        Event::Prompt { text, attachments } => {
+            with_notices(prompt(text, attachments, context), &[], call, context)
+        }
+        Event::Stop {
+            last_message,
+            repeated: false,
+        } => stop(last_message, context),
+        Event::Stop { .. } | Event::Other => Answer::default(),
+    })
+}
+
+/// The warning rules that a call matches, before throttling, and what went wrong in matching.
+pub fn warnings<'a>(
+    tool: &Tool,
+    script: &Script,
+    context: Context<'a>,
+) -> (Vec<&'a config::CustomRule>, Vec<String>) {
+    let mut matcher = custom::Matcher::new(context);
+    let matches = matcher.rules(Severity::Warning, tool, script);
+    let mut rules: Vec<_> = matches.into_iter().map(|found| found.rule).collect();
+    rules.dedup_by(|a, b| std::ptr::eq(*a, *b));
+    (rules, matcher.problems)
+}
+
+fn after_tool(tool: &Tool, call: &Call, context: Context) -> Answer {
+    let Context { places, config, .. } = context;
+    let needs_parse = config.rules.iter().any(|rule| {
+        rule.severity == Severity::Warning && rule.target == config::Target::Command
+    });
+    let script = (tool.shell().filter(|_| needs_parse))
+        .and_then(|(command, dialect)| shell::analyze(command, dialect, &places.cwd, places).ok());
+    let (rules, problems) = warnings(tool, &script.unwrap_or_default(), context);
+
+    let mut answer = Answer::default();
+    for rule in memory::due_warnings(rules, tool, call, context) {
+        add_line(&mut answer.to_agent, &wording::warning(rule));
+    }
+    // Some hosts pass a note to the model only after the call.
+    if let Some(note) = wording::config_problems(&config.problems, &problems) {
+        add_line(&mut answer.to_agent, &note);
+    }
+    answer
+}
+
+fn prompt(text: &str, attachments: &[std::path::PathBuf], context: Context) -> Answer {
+    let Context { places, config, .. } = context;
+    let mut findings = rules::judge_prompt(text, attachments, &config.policy, places);
+    findings.retain(|finding| !config.is_disabled(finding.rule.id));
+    let Some(first) = findings.first().filter(|_| context.disabled_by.is_none()) else {
+        snapshot::checkpoint(Occasion::Prompt, config.setting(places));
+        return Answer::default();
+    };
+    // The prompt's own text is the person's, and stays out of the log.
+    let record = Record {
+        rules: vec![first.rule.id.to_owned()],
+        command: Some(format!("prompt with {}", first.subject)),
+        ..Record::new(journal::Event::Deny, places)
+    };
+    record.write(places);
+    Answer {
+        verdict: Verdict::Deny(wording::blocked_prompt(first.rule.id, &findings)),
+        ..Answer::default()
+    }
+}
+
+fn stop(last_message: &str, context: Context) -> Answer {
+    let Context { places, config, .. } = context;
+    let applies = config.commit_guard && places.in_repository && context.disabled_by.is_none();
+    let mut answer = Answer::default();
+    if applies && !last_message.contains(wording::UNCOMMITTED_OK) {
+        match repo::uncommitted_paths(&places.project) {
+            Ok(paths) if paths.is_empty() => {}
+            Ok(paths) => answer.verdict = Verdict::Deny(wording::uncommitted(&paths)),
+            Err(error) => answer.to_person = Some(wording::uncommitted_unknown(&error)),
+        }
+    }
+    answer
+}
+
+/// Adds what is wrong in the config, on every call, and what weakens guard, once a conversation.
+fn with_notices(mut answer: Answer, problems: &[String], call: &Call, context: Context) -> Answer {
+    if let Some(note) = wording::config_problems(&context.config.problems, problems) {
+        add_line(&mut answer.to_agent, &note);
+        add_line(&mut answer.to_person, &note);
+    }
+    let loosened = &context.config.loosened;
+    let weakened = [
+        (context.disabled_by).map(|name| (name.to_owned(), wording::disabled(name))),
+        (!loosened.is_empty()).then(|| (loosened.concat(), wording::loosened(loosened))),
+    ];
+    for (fact, notice) in weakened.into_iter().flatten() {
+        if memory::is_news(&fact, call, context.places) {
+            add_line(&mut answer.to_person, &notice);
+        }
+    }
+    answer
+}
+
+fn add_line(note: &mut Option<String>, line: &str) {
+    match note {
+        Some(note) => note.extend(["\n", line]),
+        None => *note = Some(line.to_owned()),
+    }
 }

@@ -1,0 +1,245 @@
+//! `guard check`: the hook's verdict on a command, and why.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::table::{BAD, DIM, GOOD, NOTABLE};
+use crate::call::{Action, Dialect, Tool};
+use crate::config::{self, Config};
+use crate::decide::{self, Context, Hit, Outcome, Refusal, Trace, wording};
+use crate::places::Places;
+use crate::redact::redact;
+use crate::rules::Class;
+use crate::shell::Invocation;
+use crate::snapshot::Kind;
+use crate::text::{printable, shortened};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A shell command, as one quoted argument. It is not run
+    command: String,
+    /// Print the verdict and its causes as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Allow,
+    Ask,
+    #[default]
+    Deny,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    verdict: Verdict,
+    why: String,
+    /// The kind of snapshot that the hook would take.
+    snapshot: Option<&'static str>,
+    at_stake: Option<String>,
+    parsed: bool,
+    invocations: Vec<Seen>,
+    findings: Vec<Found>,
+    warnings: Vec<String>,
+    problems: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct Seen {
+    /// The program and its arguments, with wrappers removed and words expanded.
+    command: String,
+    source: String,
+    directory: Option<String>,
+    remote: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Found {
+    rule: &'static str,
+    origin: Option<String>,
+    class: &'static str,
+    subject: String,
+    invocation: Option<usize>,
+    reason: String,
+    instead: Option<String>,
+    exempted_by: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let places = Places::here()?;
+    let config = Config::load(&places);
+    let context = Context {
+        places: &places,
+        config: &config,
+        disabled_by: config::disabling_variable(),
+    };
+    let tool = Tool {
+        name: "Bash".to_owned(),
+        actions: vec![Action::Shell {
+            command: args.command,
+            dialect: Dialect::Posix,
+        }],
+    };
+    let mut report = match decide::trace(&tool, context) {
+        Ok(trace) => Report::new(&trace, &tool, context),
+        Err(error) => Report {
+            why: wording::prose(&format!("guard cannot judge it: {error:#}")),
+            ..Report::default()
+        },
+    };
+    report.problems.extend(config.problems.iter().cloned());
+
+    let mut out = anstream::stdout().lock();
+    let printed = match args.json {
+        true => writeln!(out, "{}", serde_json::to_string_pretty(&report)?),
+        false => report.print(&mut out, &places),
+    };
+    // A closed pipe counts as success elsewhere, which here would read as "it would run".
+    if report.verdict != Verdict::Allow {
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(printed.map(|()| ExitCode::SUCCESS)?)
+}
+
+impl Report {
+    fn new(trace: &Trace, tool: &Tool, context: Context) -> Self {
+        let (verdict, why) = verdict(trace);
+        let (warnings, problems) = decide::warnings(tool, &trace.script, context);
+        let kind = trace.decision.save.as_ref().map(|save| match save.kind {
+            Kind::Override => "override",
+            _ => "quiet",
+        });
+        Self {
+            verdict,
+            why,
+            snapshot: kind,
+            at_stake: Some(wording::at_stake(&trace.hits, context)).filter(|text| !text.is_empty()),
+            parsed: !trace.script.not_parsed,
+            invocations: trace.script.invocations.iter().map(Seen::from).collect(),
+            findings: trace.hits.iter().map(Found::from).collect(),
+            warnings: warnings.into_iter().map(wording::warning).collect(),
+            problems: [trace.problems.clone(), problems].concat(),
+        }
+    }
+
+    fn print(&self, out: &mut impl Write, places: &Places) -> io::Result<()> {
+        let mut field = |title: &str, value: &str| writeln!(out, "{DIM}{title:9}{DIM:#} {value}");
+        for seen in &self.invocations {
+            field("Runs:", &seen.line(places))?;
+        }
+        if !self.parsed && !self.invocations.is_empty() {
+            field("Parse:", "failed in part, so its words were scanned")?;
+        }
+        for found in &self.findings {
+            let label = found.origin.as_deref().unwrap_or(found.rule);
+            let subject = shortened(&found.subject, 200);
+            field("Finding:", &format!("{label} ({}) on {subject}", found.class))?;
+            field("", &printable(&found.reason))?;
+            match (&found.exempted_by, &found.instead) {
+                (Some(entry), _) => field("", &format!("Exempted by {entry}"))?,
+                (None, Some(instead)) => field("", &format!("Instead: {}", printable(instead)))?,
+                (None, None) => {}
+            }
+        }
+        let notes = [
+            ("At stake:", self.at_stake.as_slice()),
+            ("After:", &self.warnings),
+            ("Config:", &self.problems),
+        ];
+        for (title, lines) in notes {
+            lines.iter().try_for_each(|line| field(title, line))?;
+        }
+        let (style, verdict) = match self.verdict {
+            Verdict::Allow => (GOOD, "would run"),
+            Verdict::Ask => (NOTABLE, "would ask"),
+            Verdict::Deny => (BAD, "would be denied"),
+        };
+        field("Verdict:", &format!("{style}{verdict}{style:#}: {}", self.why))
+    }
+}
+
+fn verdict(trace: &Trace) -> (Verdict, String) {
+    let decision = &trace.decision;
+    if let Some(cause) = decision.save.as_ref().and_then(|save| save.unknown_target()) {
+        return (Verdict::Ask, wording::prose(cause));
+    }
+    let beyond_undo = trace.is_beyond_undo();
+    let (verdict, why) = match decision.outcome {
+        Outcome::Deny(Refusal::OverridesOff) => (Verdict::Deny, "the config turns overrides off"),
+        Outcome::Deny(Refusal::ShortReason) => (Verdict::Deny, "the override's reason is too short"),
+        Outcome::Deny(_) if beyond_undo => (Verdict::Deny, "it is beyond undo"),
+        Outcome::Deny(_) => (Verdict::Deny, "it is destructive and has no override"),
+        Outcome::Ask if beyond_undo => (Verdict::Ask, "it is overridden, but beyond undo"),
+        Outcome::Ask => (Verdict::Ask, "the config has you approve each override"),
+        Outcome::Run => match (&decision.permit, &decision.save) {
+            (Some(permit), _) => {
+                let reason = wording::quoted(&permit.reason());
+                return (Verdict::Allow, format!("it is overridden ({reason})"));
+            }
+            (None, Some(_)) => (Verdict::Allow, "what it changes is saved quietly first"),
+            (None, None) => (Verdict::Allow, "no rule holds it up"),
+        },
+    };
+    (verdict, why.to_owned())
+}
+
+impl From<&Invocation> for Seen {
+    fn from(invocation: &Invocation) -> Self {
+        let quoted = |word: &str| match word.is_empty() || word.contains(char::is_whitespace) {
+            true => format!("'{word}'"),
+            false => word.to_owned(),
+        };
+        let args = invocation.args.iter().map(|word| quoted(&word.text));
+        let words: Vec<_> = [invocation.program.clone()].into_iter().chain(args).collect();
+        let source = redact(&invocation.source);
+        Self {
+            command: match invocation.program.is_empty() {
+                true => source.clone(),
+                false => redact(&words.join(" ")),
+            },
+            source,
+            directory: (invocation.dir.as_ref()).map(|dir| dir.to_string_lossy().into_owned()),
+            remote: invocation.remote,
+        }
+    }
+}
+
+impl Seen {
+    fn line(&self, places: &Places) -> String {
+        let command = shortened(&self.command, 200);
+        let place = match &self.directory {
+            _ if self.remote => "on another machine".to_owned(),
+            None => "in an unknown directory".to_owned(),
+            Some(directory) if places.cwd == **directory => return command,
+            Some(directory) => format!("in {}", printable(directory)),
+        };
+        format!("{command}  {DIM}({place}){DIM:#}")
+    }
+}
+
+impl From<&Hit> for Found {
+    fn from(hit: &Hit) -> Self {
+        Self {
+            rule: hit.id,
+            origin: hit.origin.clone(),
+            class: match hit.class {
+                Class::Lossy => "lossy",
+                Class::MustSave => "must-save",
+                Class::Destructive => "destructive",
+                Class::BeyondUndo => "beyond-undo",
+            },
+            subject: redact(&hit.subject),
+            invocation: hit.invocation,
+            reason: hit.reason.clone(),
+            instead: hit.instead.as_deref().map(redact),
+            exempted_by: hit.exempted_by.clone(),
+        }
+    }
+}

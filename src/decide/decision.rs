@@ -1,0 +1,138 @@
+//! The table that takes findings, config, override comment and environment to a decision.
+
+use super::{Context, Hit};
+use crate::config::{Overrides, protects_guard};
+use crate::rules::Class;
+use crate::shell::Script;
+use crate::snapshot::Kind;
+use crate::stake::Stake;
+
+pub const MIN_REASON_CHARS: usize = 5;
+
+#[derive(Debug)]
+pub struct Decision {
+    pub outcome: Outcome,
+    /// What lifts the denial, when there would be one.
+    pub permit: Option<Permit>,
+    /// The snapshot to take first. If it fails to hold what is required, the person is asked.
+    pub save: Option<Save>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Run,
+    Ask,
+    Deny(Refusal),
+}
+
+/// Why no override lifted a denial.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Refusal {
+    NoComment,
+    ShortReason,
+    OverridesOff,
+    NotAShell,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Permit {
+    /// An override comment, with its reason.
+    Comment(String),
+    /// This variable is set.
+    Environment(&'static str),
+}
+
+impl Permit {
+    pub fn reason(&self) -> String {
+        match self {
+            Self::Comment(reason) => reason.clone(),
+            Self::Environment(name) => format!("{name} is set"),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Save {
+    pub kind: Kind,
+    pub required: Vec<Stake>,
+    pub optional: Vec<Stake>,
+}
+
+impl Save {
+    /// Why this save is bound to fail, if a required target is not known.
+    pub fn unknown_target(&self) -> Option<&str> {
+        self.required.iter().find_map(|stake| match stake {
+            Stake::Unknown(cause) => Some(cause.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn may_fail(&self) -> bool {
+        self.kind == Kind::Quiet && self.required.is_empty()
+    }
+}
+
+/// `script` is None for a tool that is not a shell.
+pub fn decide(hits: &[Hit], script: Option<&Script>, context: Context) -> Decision {
+    let blocking = || hits.iter().filter(|hit| hit.blocks());
+    let overrides = context.config.overrides;
+    let (outcome, permit) = match (blocking().map(|hit| hit.class).max(), script) {
+        (None, _) => (Outcome::Run, None),
+        _ if context.disabled_by.is_some() => {
+            (Outcome::Run, context.disabled_by.map(Permit::Environment))
+        }
+        (_, None) if blocking().all(|hit| protects_guard(hit.id)) => (Outcome::Ask, None),
+        (_, None) => (Outcome::Deny(Refusal::NotAShell), None),
+        _ if overrides == Overrides::Off => (Outcome::Deny(Refusal::OverridesOff), None),
+        (Some(class), Some(script)) => match override_reason(script) {
+            Err(refusal) => (Outcome::Deny(refusal), None),
+            Ok(reason) if class == Class::BeyondUndo || overrides == Overrides::Ask => {
+                (Outcome::Ask, Some(Permit::Comment(reason)))
+            }
+            Ok(reason) => (Outcome::Run, Some(Permit::Comment(reason))),
+        },
+    };
+    let save = match (outcome, &permit) {
+        (Outcome::Deny(_), _) => None,
+        (_, Some(_)) => save(Kind::Override, hits),
+        (_, None) => save(Kind::Quiet, hits),
+    };
+    Decision {
+        outcome,
+        permit,
+        save,
+    }
+}
+
+fn save(kind: Kind, hits: &[Hit]) -> Option<Save> {
+    let stakes = |required: bool| -> Vec<Stake> {
+        let hits = hits.iter().filter(|hit| (hit.class > Class::Lossy) == required);
+        hits.flat_map(|hit| hit.stakes.clone()).collect()
+    };
+    let (required, optional) = (stakes(true), stakes(false));
+    // A custom rule names no stakes, and its override still saves the worktree.
+    let is_destructive = |hit: &Hit| hit.blocks() && hit.class == Class::Destructive;
+    let needed = !required.is_empty() || !optional.is_empty() || hits.iter().any(is_destructive);
+    needed.then_some(Save {
+        kind,
+        required,
+        optional,
+    })
+}
+
+fn override_reason(script: &Script) -> Result<String, Refusal> {
+    let mut refusal = Refusal::NoComment;
+    for comment in &script.comments {
+        let Some((before, reason)) = comment.split_once("OVERRIDE:") else {
+            continue;
+        };
+        let (before, reason) = (before.trim(), reason.trim());
+        if before.is_empty() || before.ends_with('#') {
+            if reason.chars().count() >= MIN_REASON_CHARS {
+                return Ok(reason.to_owned());
+            }
+            refusal = Refusal::ShortReason;
+        }
+    }
+    Err(refusal)
+}

@@ -1,0 +1,258 @@
+//! Every message of the hook. Text from elsewhere is escaped and cut to length here.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::decision::MIN_REASON_CHARS;
+use super::{Context, Hit, Permit, Refusal, Trace};
+use crate::call::Tool;
+use crate::config::{CustomRule, Overrides};
+use crate::redact::redact;
+use crate::rules::Finding;
+use crate::snapshot::{self, Saved};
+use crate::stake::{GitStake, Stake};
+use crate::text::{count, shortened, some_of};
+
+pub const UNCOMMITTED_OK: &str = "UNCOMMITTED_OK";
+const COMMENT: &str = "# OVERRIDE: <reason>";
+
+/// Command text, safe to show on one line.
+pub fn quoted(command: &str) -> String {
+    shortened(&redact(command), 200)
+}
+
+/// Prose that may quote a command or a path, safe to show on one line.
+pub fn prose(text: &str) -> String {
+    shortened(&redact(text), 500)
+}
+
+/// A rule's own words, which keep their line breaks.
+fn message(text: &str) -> String {
+    let lines = text.lines().take(20).map(|line| shortened(line, 1000));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+fn sentence(text: &str) -> String {
+    format!("{}.", prose(text).trim_end_matches('.'))
+}
+
+/// What the call would lose right now. Empty when there is nothing to name.
+pub fn at_stake<'a>(hits: impl IntoIterator<Item = &'a Hit>, context: Context) -> String {
+    let stakes: Vec<_> = hits.into_iter().flat_map(|hit| hit.stakes.clone()).collect();
+    match stakes.is_empty() {
+        true => String::new(),
+        false => prose(&snapshot::describe(&stakes, context.places)),
+    }
+}
+
+/// Lines of text, where a field with no value is left out.
+#[derive(Default)]
+struct Lines(Vec<String>);
+
+impl Lines {
+    /// Opens with the strictest cause and its subject, and names the others.
+    fn about(opening: &str, causes: &[&Hit], tool: &Tool) -> Self {
+        let mut lines = Self::default();
+        if let [first, others @ ..] = causes {
+            lines.add(format!("{opening} ({}): {}", first.label(), message(&first.reason)));
+            let title = match tool.shell() {
+                Some(_) if first.subject != tool.name => "Command:",
+                _ if first.subject == tool.name => "Tool:",
+                _ => "Path:",
+            };
+            lines.field(title, &quoted(&first.subject));
+            let other = |hit: &&Hit| match hit.subject == first.subject {
+                true => hit.label().to_owned(),
+                false => format!("{} ({})", quoted(&hit.subject), hit.label()),
+            };
+            let mut named = BTreeSet::from([(first.label(), &first.subject)]);
+            let others = others.iter().filter(|hit| named.insert((hit.label(), &hit.subject)));
+            lines.field("Also:", &some_of(others.collect::<Vec<_>>().into_iter().map(other)));
+        }
+        lines
+    }
+
+    fn add(&mut self, line: impl Into<String>) {
+        self.0.push(line.into());
+    }
+
+    fn field(&mut self, title: &str, value: &str) {
+        if !value.is_empty() {
+            self.add(format!("{title:9} {value}"));
+        }
+    }
+
+    fn ending_with(mut self, line: &str) -> String {
+        self.add(line);
+        self.0.join("\n")
+    }
+}
+
+pub fn denial(trace: &Trace, tool: &Tool, refusal: Refusal, context: Context) -> String {
+    let causes = trace.causes();
+    let mut lines = Lines::about("BLOCKED by guard", &causes, tool);
+    lines.field("At stake:", &at_stake(causes.iter().copied(), context));
+    let instead = causes.first().and_then(|hit| hit.instead.as_deref());
+    lines.field("Instead:", &prose(instead.unwrap_or_default()));
+    if trace.script.not_parsed {
+        lines.add("Part of this command did not parse, so guard judged it word by word. Fix or simplify it.");
+    }
+    if refusal == Refusal::ShortReason {
+        lines.add(format!("The override's reason is too short: it needs {MIN_REASON_CHARS} characters or more."));
+    }
+    let beyond_undo = trace.is_beyond_undo();
+    lines.ending_with(&way_forward(refusal, beyond_undo, context.config.overrides))
+}
+
+fn way_forward(refusal: Refusal, beyond_undo: bool, overrides: Overrides) -> String {
+    const STAY: &str = "Do not work around this.";
+    match refusal {
+        Refusal::NotAShell => format!("{STAY} If it is needed, ask the user to do it."),
+        Refusal::OverridesOff => {
+            format!("{STAY} Overrides are off here: if it must run, ask the user to run it.")
+        }
+        _ if beyond_undo => format!(
+            "No snapshot can undo this. {STAY} If the user wants it, add a comment, and they are asked:  {COMMENT}"
+        ),
+        _ if overrides == Overrides::Ask => format!(
+            "If it must run, add a comment, and guard takes a snapshot and asks the user:  {COMMENT}"
+        ),
+        _ => format!("If it must run, add a comment, and guard takes a snapshot first:  {COMMENT}"),
+    }
+}
+
+/// The person's one line on a denial.
+pub fn blocked_line(trace: &Trace) -> String {
+    let line = |hit: &&Hit| format!("guard blocked {} ({})", quoted(&hit.subject), hit.label());
+    trace.causes().first().map(line).unwrap_or_default()
+}
+
+/// A call that only the person can let through.
+pub struct Question<'a> {
+    pub trace: &'a Trace,
+    pub tool: &'a Tool,
+    /// The snapshot, if one was tried.
+    pub saved: Option<&'a Result<Saved>>,
+}
+
+impl Question<'_> {
+    pub fn for_person(&self) -> String {
+        self.lines("guard asks").ending_with(match self.saved {
+            Some(Err(_)) => "If you allow it, guard cannot undo it.",
+            _ if self.trace.is_beyond_undo() => {
+                "guard cannot undo all that this does. Allow it only if you meant it to happen."
+            }
+            _ => "Your config asks you to approve each override.",
+        })
+    }
+
+    pub fn as_denial(&self) -> String {
+        let by_hand = match self.tool.shell() {
+            Some(_) => "run the command in their own terminal",
+            None => "make the change by hand",
+        };
+        self.lines("BLOCKED by guard").ending_with(&format!(
+            "This needs the user's approval, and guard cannot ask for it here. Do not work around this. Tell the user: they can {by_hand}."
+        ))
+    }
+
+    fn lines(&self, opening: &str) -> Lines {
+        let mut lines = Lines::about(opening, &self.trace.causes(), self.tool);
+        if let Some(Permit::Comment(reason)) = &self.trace.decision.permit {
+            lines.field("Reason:", &quoted(reason));
+        }
+        match self.saved {
+            Some(Err(error)) => {
+                let cause = sentence(&format!("{error:#}"));
+                lines.add(format!("guard could not take a snapshot first: {cause}"));
+            }
+            Some(Ok(taken)) if taken.id.is_some() => lines.add(saved(taken, self.trace)),
+            Some(Ok(taken)) => lines.0.extend(unsaved(taken)),
+            None => {}
+        }
+        lines
+    }
+}
+
+/// One line on an override's snapshot, with all that it does not cover.
+pub fn saved(saved: &Saved, trace: &Trace) -> String {
+    let reaches_further = |hit: &Hit| {
+        let is_push = |stake: &Stake| {
+            matches!(stake, Stake::Git { part: GitStake::Remote { .. }, .. })
+        };
+        hit.origin.is_some() && hit.stakes.is_empty() || hit.stakes.iter().any(is_push)
+    };
+    let mut sentences = vec![match &saved.id {
+        Some(_) => format!("guard saved {}.", prose(&saved.summary)),
+        None => "guard found nothing to save.".to_owned(),
+    }];
+    if saved.id.is_some() && trace.causes().into_iter().any(reaches_further) {
+        sentences.push("Only local state is saved.".to_owned());
+    }
+    sentences.extend(saved.caveats.iter().take(5).map(|caveat| sentence(caveat)));
+    sentences.extend(unsaved(saved));
+    sentences.extend(saved.id.iter().map(|id| format!("Undo: guard restore {id}")));
+    sentences.join(" ")
+}
+
+pub fn unsaved(saved: &Saved) -> Option<String> {
+    let what = some_of(saved.unsaved.iter().map(|what| prose(what)));
+    (!what.is_empty()).then(|| format!("guard could not save {}.", what.trim_end_matches('.')))
+}
+
+pub fn override_line(command: &str, reason: &str) -> String {
+    format!("guard: OVERRIDE ({}): {}", quoted(reason), quoted(command))
+}
+
+pub fn warning(rule: &CustomRule) -> String {
+    format!("guard warning ({}): {}", rule.origin, message(&rule.message))
+}
+
+pub fn blocked_prompt(id: &str, findings: &[Finding]) -> String {
+    let files = some_of(findings.iter().map(|finding| quoted(&finding.subject)));
+    format!(
+        "BLOCKED by guard ({id}): this prompt would send {files} to the model.\n\
+         Name the file without the @ and do not attach it. If it holds no secret, add it to secrets.allow in guard's config."
+    )
+}
+
+pub fn uncommitted(paths: &[PathBuf]) -> String {
+    let names = some_of(paths.iter().map(|path| shortened(&path.to_string_lossy(), 100)));
+    format!(
+        "guard (commitGuard): there are uncommitted changes in {} ({names}).\n\
+         Commit your work. If it should stay uncommitted, say why and include {UNCOMMITTED_OK} in your last message.",
+        count(paths.len(), "path")
+    )
+}
+
+pub fn uncommitted_unknown(error: &anyhow::Error) -> String {
+    let cause = sentence(&format!("{error:#}"));
+    format!("guard (commitGuard) could not look for uncommitted changes: {cause}")
+}
+
+pub fn config_problems(on_loading: &[String], on_matching: &[String]) -> Option<String> {
+    const SHOWN: usize = 5;
+    let total = on_loading.len() + on_matching.len();
+    if total == 0 {
+        return None;
+    }
+    let mut lines = Lines::default();
+    lines.add(format!("guard's config has {}. Its other rules still apply.", count(total, "problem")));
+    let problems = on_matching.iter().chain(on_loading).take(SHOWN);
+    lines.0.extend(problems.map(|problem| format!("  {problem}")));
+    if total > SHOWN {
+        lines.add("  `guard doctor` lists them all.");
+    }
+    Some(lines.0.join("\n"))
+}
+
+pub fn disabled(variable: &str) -> String {
+    format!("guard: {variable} is set, so destructive commands run after a snapshot, and secrets are not protected.")
+}
+
+pub fn loosened(ways: &[String]) -> String {
+    let ways = some_of(ways.iter().cloned());
+    format!("guard: this project's config loosens the rules: {ways}.")
+}
