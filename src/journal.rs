@@ -101,10 +101,18 @@ fn last_byte(file: &File, size: u64) -> io::Result<u8> {
 /// Opens and locks a file for reading and appending. It and its folders are made private.
 pub fn open_private(path: &Path) -> io::Result<File> {
     if let Some(folder) = path.parent() {
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(folder)?;
     }
     let mut options = OpenOptions::new();
-    let file = options.read(true).append(true).create(true).mode(0o600).open(path)?;
+    let file = options
+        .read(true)
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .open(path)?;
     file.lock()?;
     Ok(file)
 }

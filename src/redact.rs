@@ -6,9 +6,33 @@ use std::ops::Range;
 const MARK: &str = "[redacted]";
 
 const TOKEN_PREFIXES: &[&str] = &[
-    "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "sk_live_", "sk_test_",
-    "rk_live_", "whsec_", "xoxb-", "xoxp-", "xoxa-", "xapp-", "AKIA", "ASIA", "AIza", "ya29.",
-    "npm_", "pypi-", "hf_", "hvs.", "dop_v1_", "SG.", "eyJ",
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "rk_live_",
+    "whsec_",
+    "xoxb-",
+    "xoxp-",
+    "xoxa-",
+    "xapp-",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "ya29.",
+    "npm_",
+    "pypi-",
+    "hf_",
+    "hvs.",
+    "dop_v1_",
+    "SG.",
+    "eyJ",
 ];
 
 /// A word that names a program or subcommand, and the short option that then takes a password.
@@ -53,8 +77,18 @@ fn without_secret_file_data(text: &str) -> String {
 /// Where the line first names a file that may hold secrets, outside the text that it prints.
 fn secret_file_in(line: &str) -> Option<usize> {
     const PARTS: [&str; 12] = [
-        "env", "envrc", "pem", "key", "netrc", "npmrc", "pypirc", "pgpass", "credentials",
-        "secret", "secrets", "ssh",
+        "env",
+        "envrc",
+        "pem",
+        "key",
+        "netrc",
+        "npmrc",
+        "pypirc",
+        "pgpass",
+        "credentials",
+        "secret",
+        "secrets",
+        "ssh",
     ];
     let mut at = line.find(['>', '|']).or_else(|| line.find("tee "))?;
     if line.contains("<<") {
@@ -86,7 +120,9 @@ fn inline_data(line: &str, target: usize) -> Option<Range<usize>> {
 fn heredoc_delimiter(line: &str) -> Option<&str> {
     let (_, rest) = line.split_once("<<")?;
     let rest = rest.trim_start_matches(['-', ' ', '\'', '"', '\\']);
-    rest.split(|c| !is_name(c)).next().filter(|word| !word.is_empty())
+    rest.split(|c| !is_name(c))
+        .next()
+        .filter(|word| !word.is_empty())
 }
 
 fn without_private_keys(text: &str) -> String {
@@ -97,7 +133,12 @@ fn without_private_keys(text: &str) -> String {
         kept.push_str(head);
         rest = body;
         let opens = body.starts_with("-----") || body.starts_with(" BLOCK-----");
-        if opens && head.rsplit("-----").next().is_some_and(|s| s.starts_with("BEGIN")) {
+        if opens
+            && head
+                .rsplit("-----")
+                .next()
+                .is_some_and(|s| s.starts_with("BEGIN"))
+        {
             kept.extend(["-----", MARK]);
             rest = body.find("-----END").map_or("", |end| &body[end..]);
         }
@@ -146,7 +187,10 @@ fn credential(text: &str, name: Range<usize>, previous: &str) -> Option<Range<us
     } else if rest.starts_with("://") {
         url_password(text, word, name.end + 3)
     } else if matches!(word, "-u" | "--user" | "--proxy-user") {
-        let login = value_at(text, after_spaces(text, name.end + usize::from(rest.starts_with('='))));
+        let login = value_at(
+            text,
+            after_spaces(text, name.end + usize::from(rest.starts_with('='))),
+        );
         Some(login.start + text[login.clone()].find(':')? + 1..login.end)
     } else if word.eq_ignore_ascii_case("bearer") {
         Some(next_word())
@@ -173,21 +217,25 @@ fn assigned_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
         false => sign + 1,
     };
     let opening = text[..name.start].chars().next_back();
-    Some(match opening.filter(|c| is_quote(*c) && closed == name.end) {
-        Some(quote) if !text[start..].starts_with(quote) => {
-            start..end_of(text, start, |c| c == quote || c == '\n')
-        }
-        _ if text[name].to_ascii_lowercase().ends_with("authorization") => {
-            let scheme = value_at(text, start);
-            start..value_at(text, after_spaces(text, scheme.end)).end
-        }
-        _ => value_at(text, start),
-    })
+    Some(
+        match opening.filter(|c| is_quote(*c) && closed == name.end) {
+            Some(quote) if !text[start..].starts_with(quote) => {
+                start..end_of(text, start, |c| c == quote || c == '\n')
+            }
+            _ if text[name].to_ascii_lowercase().ends_with("authorization") => {
+                let scheme = value_at(text, start);
+                start..value_at(text, after_spaces(text, scheme.end)).end
+            }
+            _ => value_at(text, start),
+        },
+    )
 }
 
 /// Over HTTP, a user name with no password is a token.
 fn url_password(text: &str, scheme: &str, start: usize) -> Option<Range<usize>> {
-    let end = end_of(text, start, |c| c == '/' || c.is_whitespace() || is_quote(c));
+    let end = end_of(text, start, |c| {
+        c == '/' || c.is_whitespace() || is_quote(c)
+    });
     let (login, _) = text[start..end].rsplit_once('@')?;
     let password = login.find(':').map(|colon| colon + 1);
     Some(start + password.or(scheme.contains("http").then_some(0))?..start + login.len())
@@ -195,7 +243,10 @@ fn url_password(text: &str, scheme: &str, start: usize) -> Option<Range<usize>> 
 
 /// The word at `start`, or the inside of its quotes.
 fn value_at(text: &str, start: usize) -> Range<usize> {
-    let mut chars = text[start..].strip_prefix('\\').unwrap_or(&text[start..]).chars();
+    let mut chars = text[start..]
+        .strip_prefix('\\')
+        .unwrap_or(&text[start..])
+        .chars();
     let quote = chars.next().filter(|c| is_quote(*c));
     let inside = text.len() - chars.as_str().len();
     match quote {
@@ -209,12 +260,18 @@ fn value_at(text: &str, start: usize) -> Range<usize> {
                 closes
             })
         }
-        None => start..end_of(text, start, |c| c.is_whitespace() || is_quote(c) || c == ';'),
+        None => {
+            start..end_of(text, start, |c| {
+                c.is_whitespace() || is_quote(c) || c == ';'
+            })
+        }
     }
 }
 
 fn is_token(word: &str) -> bool {
-    let mut tails = TOKEN_PREFIXES.iter().filter_map(|prefix| word.strip_prefix(prefix));
+    let mut tails = TOKEN_PREFIXES
+        .iter()
+        .filter_map(|prefix| word.strip_prefix(prefix));
     tails.any(|tail| {
         let has_long_run = tail.split(['-', '_', '.']).any(|run| run.len() >= 16);
         has_long_run || tail.len() >= 12 && tail.contains(|c: char| c.is_ascii_digit())
@@ -223,12 +280,20 @@ fn is_token(word: &str) -> bool {
 
 fn is_sensitive(name: &str) -> bool {
     const ANYWHERE: [&str; 8] = [
-        "password", "passwd", "passphrase", "secret", "token", "credential", "authorization",
+        "password",
+        "passwd",
+        "passphrase",
+        "secret",
+        "token",
+        "credential",
+        "authorization",
         "cookie",
     ];
     const AT_THE_END: [&str; 7] = ["key", "pass", "pwd", "auth", "_pat", "_dsn", "signature"];
     let name = name.to_ascii_lowercase();
-    let names_a_place = ["file", "path", "dir", "stdin"].iter().any(|end| name.ends_with(end));
+    let names_a_place = ["file", "path", "dir", "stdin"]
+        .iter()
+        .any(|end| name.ends_with(end));
     !names_a_place
         && (ANYWHERE.iter().any(|part| name.contains(part))
             || AT_THE_END.iter().any(|end| name.ends_with(end))
@@ -257,5 +322,7 @@ fn after_spaces(text: &str, start: usize) -> usize {
 }
 
 fn end_of(text: &str, start: usize, ends: impl FnMut(char) -> bool) -> usize {
-    text[start..].find(ends).map_or(text.len(), |length| start + length)
+    text[start..]
+        .find(ends)
+        .map_or(text.len(), |length| start + length)
 }

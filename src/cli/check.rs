@@ -140,7 +140,10 @@ impl Report {
         for found in &self.findings {
             let label = found.origin.as_deref().unwrap_or(found.rule);
             let subject = shortened(&found.subject, 200);
-            field("Finding:", &format!("{label} ({}) on {subject}", found.class))?;
+            field(
+                "Finding:",
+                &format!("{label} ({}) on {subject}", found.class),
+            )?;
             field("", &printable(&found.reason))?;
             match (&found.exempted_by, &found.instead) {
                 (Some(entry), _) => field("", &format!("Exempted by {entry}"))?,
@@ -161,19 +164,28 @@ impl Report {
             Verdict::Ask => (NOTABLE, "would ask"),
             Verdict::Deny => (BAD, "would be denied"),
         };
-        field("Verdict:", &format!("{style}{verdict}{style:#}: {}", self.why))
+        field(
+            "Verdict:",
+            &format!("{style}{verdict}{style:#}: {}", self.why),
+        )
     }
 }
 
 fn verdict(trace: &Trace) -> (Verdict, String) {
     let decision = &trace.decision;
-    if let Some(cause) = decision.save.as_ref().and_then(|save| save.unknown_target()) {
+    if let Some(cause) = decision
+        .save
+        .as_ref()
+        .and_then(|save| save.unknown_target())
+    {
         return (Verdict::Ask, wording::prose(cause));
     }
     let beyond_undo = trace.is_beyond_undo();
     let (verdict, why) = match decision.outcome {
         Outcome::Deny(Refusal::OverridesOff) => (Verdict::Deny, "the config turns overrides off"),
-        Outcome::Deny(Refusal::ShortReason) => (Verdict::Deny, "the override's reason is too short"),
+        Outcome::Deny(Refusal::ShortReason) => {
+            (Verdict::Deny, "the override's reason is too short")
+        }
         Outcome::Deny(_) if beyond_undo => (Verdict::Deny, "it is beyond undo"),
         Outcome::Deny(_) => (Verdict::Deny, "it is destructive and has no override"),
         Outcome::Ask if beyond_undo => (Verdict::Ask, "it is overridden, but beyond undo"),
@@ -197,7 +209,10 @@ impl From<&Invocation> for Seen {
             false => word.to_owned(),
         };
         let args = invocation.args.iter().map(|word| quoted(&word.text));
-        let words: Vec<_> = [invocation.program.clone()].into_iter().chain(args).collect();
+        let words: Vec<_> = [invocation.program.clone()]
+            .into_iter()
+            .chain(args)
+            .collect();
         let source = redact(&invocation.source);
         Self {
             command: match invocation.program.is_empty() {

@@ -33,7 +33,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(records)?)?;
     } else if total == 0 {
-        writeln!(out, "The log is empty: guard has not denied, asked or restored anything.")?;
+        writeln!(
+            out,
+            "The log is empty: guard has not denied, asked or restored anything."
+        )?;
     } else {
         let columns = [
             ("WHEN", DIM),
@@ -43,7 +46,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
             ("SNAPSHOT", NOTABLE),
             ("COMMAND", PLAIN),
         ];
-        table::write(&mut out, columns, &records.iter().map(row).collect::<Vec<_>>())?;
+        table::write(
+            &mut out,
+            columns,
+            &records.iter().map(row).collect::<Vec<_>>(),
+        )?;
         if limit < total {
             let older = count(total - limit, "older record");
             writeln!(out, "{DIM}{older}: guard log -n {total}{DIM:#}")?;
@@ -78,7 +85,9 @@ fn detail(record: &Record) -> String {
     let command = record.command.as_deref().unwrap_or_default();
     match (&record.reason, &record.undo) {
         (Some(reason), _) => {
-            let bare = command.rsplit_once('#').filter(|(_, end)| end.contains(reason));
+            let bare = command
+                .rsplit_once('#')
+                .filter(|(_, end)| end.contains(reason));
             let command = bare.map_or(command, |(start, _)| start.trim_end());
             format!("{}  ({})", shortened(command, 70), shortened(reason, 70))
         }

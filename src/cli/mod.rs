@@ -1,6 +1,8 @@
 //! The command line. Each subcommand's arguments and output are in a file of its own.
 
+mod check;
 mod hook;
+mod log;
 pub mod table;
 
 use std::process::ExitCode;
@@ -19,6 +21,10 @@ struct Cli {
 enum Command {
     /// Answer an agent's hook payload on stdin
     Hook(hook::Args),
+    /// Explain what the hook would do with a command. Exits 0 if it would run
+    Check(check::Args),
+    /// Show past denials, overrides and restores
+    Log(log::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -41,6 +47,8 @@ fn run() -> anyhow::Result<ExitCode> {
     }
     match Cli::parse().command {
         Command::Hook(args) => hook::run(&args),
+        Command::Check(args) => check::run(args),
+        Command::Log(args) => log::run(args),
     }
 }
 

@@ -131,7 +131,10 @@ impl File<'_> {
                 known.push(field);
             } else {
                 let (key, keys) = (text::shortened(key, 40), keys.join(", "));
-                self.report(field, format!("unknown key \"{key}\" ({what} takes {keys})"));
+                self.report(
+                    field,
+                    format!("unknown key \"{key}\" ({what} takes {keys})"),
+                );
             }
         }
         known
@@ -183,7 +186,10 @@ impl File<'_> {
         if let Some((_, choice)) = choices.iter().find(|(name, _)| Some(*name) == given) {
             return Some(*choice);
         }
-        let names: Vec<_> = choices.iter().map(|(name, _)| format!("{name:?}")).collect();
+        let names: Vec<_> = choices
+            .iter()
+            .map(|(name, _)| format!("{name:?}"))
+            .collect();
         self.expect(None, field, &format!("one of {}", names.join(", ")))
     }
 }

@@ -133,10 +133,12 @@ impl File<'_> {
     fn disable(&mut self, field: &ObjectProp) {
         for (id, node) in self.strings(field) {
             if !rules::all().any(|rule| rule.id == id) {
-                let cause = format!("no built-in rule is called \"{id}\" (`guard rules` lists them)");
+                let cause =
+                    format!("no built-in rule is called \"{id}\" (`guard rules` lists them)");
                 self.report(node, cause);
             } else if self.from_project && protects_guard(id) {
-                let cause = format!("{id} protects guard, so only the user's config can disable it");
+                let cause =
+                    format!("{id} protects guard, so only the user's config can disable it");
                 self.report(node, cause);
             } else if !self.config.is_disabled(id) {
                 self.loosens(node, "disables", id);

@@ -109,7 +109,8 @@ impl Act<'_> {
             return self.deny(question.as_denial());
         }
         let taken = saved.and_then(|saved| saved.as_ref().ok());
-        let taken = taken.filter(|saved| saved.id.is_some() && self.trace.decision.permit.is_some());
+        let taken =
+            taken.filter(|saved| saved.id.is_some() && self.trace.decision.permit.is_some());
         Answer {
             verdict: Verdict::Ask(question.for_person()),
             to_agent: taken.map(|saved| wording::saved(saved, self.trace)),

@@ -138,7 +138,10 @@ impl Subjects {
     }
 
     fn candidates(&self, pattern: &Pattern) -> Vec<&Subject> {
-        let possible = self.0.iter().filter(|(_, folded)| pattern.may_match(folded));
+        let possible = self
+            .0
+            .iter()
+            .filter(|(_, folded)| pattern.may_match(folded));
         possible.map(|(subject, _)| subject).collect()
     }
 }
@@ -146,7 +149,11 @@ impl Subjects {
 fn commands(severity: Severity, tool: &Tool, script: &Script) -> Vec<Subject> {
     let invocations = script.invocations.iter().enumerate();
     let each = invocations.map(|(index, invocation)| {
-        Subject::command(index, invocation, &subject::without_data(&invocation.source))
+        Subject::command(
+            index,
+            invocation,
+            &subject::without_data(&invocation.source),
+        )
     });
     // As in command-guard, a warning can also span a chain, such as `curl.*\| *sh`.
     let whole = tool.shell().filter(|_| severity == Severity::Warning);

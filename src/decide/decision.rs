@@ -106,7 +106,9 @@ pub fn decide(hits: &[Hit], script: Option<&Script>, context: Context) -> Decisi
 
 fn save(kind: Kind, hits: &[Hit]) -> Option<Save> {
     let stakes = |required: bool| -> Vec<Stake> {
-        let hits = hits.iter().filter(|hit| (hit.class > Class::Lossy) == required);
+        let hits = hits
+            .iter()
+            .filter(|hit| (hit.class > Class::Lossy) == required);
         hits.flat_map(|hit| hit.stakes.clone()).collect()
     };
     let (required, optional) = (stakes(true), stakes(false));

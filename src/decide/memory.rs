@@ -84,7 +84,8 @@ impl Memory {
     /// Without an id, an entry that sees the same call again is seeing it run again.
     fn sight(&mut self, tool: &Tool, call: &Call) -> Sighting {
         let (key, entry) = (call_key(tool, call), entry_key(tool));
-        self.recent.retain(|seen| clock::since(seen.time).abs() < TWIN_WITH_ID);
+        self.recent
+            .retain(|seen| clock::since(seen.time).abs() < TWIN_WITH_ID);
         let twin = self.recent.iter().position(|seen| {
             let just_seen_by_another =
                 || clock::since(seen.time) < TWIN_WITHOUT_ID && !seen.entries.contains(&entry);
@@ -110,9 +111,18 @@ impl Memory {
 /// One host can show a tool under two names, so the name counts only when there is nothing else.
 fn call_key(tool: &Tool, call: &Call) -> String {
     let phase = matches!(call.event, Event::AfterTool(_)).to_string();
-    let name = if tool.actions.is_empty() { &tool.name } else { "" };
+    let name = if tool.actions.is_empty() {
+        &tool.name
+    } else {
+        ""
+    };
     let id = call.call_id.as_deref().unwrap_or_default();
-    digest(&[&phase, id, name, &format!("{:?}", (&call.cwd, &tool.actions))])
+    digest(&[
+        &phase,
+        id,
+        name,
+        &format!("{:?}", (&call.cwd, &tool.actions)),
+    ])
 }
 
 fn entry_key(tool: &Tool) -> String {

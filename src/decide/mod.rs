@@ -77,9 +77,10 @@ pub fn warnings<'a>(
 
 fn after_tool(tool: &Tool, call: &Call, context: Context) -> Answer {
     let Context { places, config, .. } = context;
-    let needs_parse = config.rules.iter().any(|rule| {
-        rule.severity == Severity::Warning && rule.target == config::Target::Command
-    });
+    let needs_parse = config
+        .rules
+        .iter()
+        .any(|rule| rule.severity == Severity::Warning && rule.target == config::Target::Command);
     let script = (tool.shell().filter(|_| needs_parse))
         .and_then(|(command, dialect)| shell::analyze(command, dialect, &places.cwd, places).ok());
     let (rules, problems) = warnings(tool, &script.unwrap_or_default(), context);

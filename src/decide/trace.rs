@@ -69,7 +69,9 @@ impl Hit {
 
 impl From<Finding> for Hit {
     fn from(finding: Finding) -> Self {
-        let instead = finding.instead.unwrap_or_else(|| finding.rule.instead.to_owned());
+        let instead = finding
+            .instead
+            .unwrap_or_else(|| finding.rule.instead.to_owned());
         Self {
             id: finding.rule.id,
             origin: None,
@@ -92,7 +94,9 @@ impl From<Match<'_>> for Hit {
             origin: Some(found.rule.origin.clone()),
             class: Class::Destructive,
             reason: match found.undecided {
-                true => format!("The rule's pattern could not be checked, so it applies: {message}"),
+                true => {
+                    format!("The rule's pattern could not be checked, so it applies: {message}")
+                }
                 false => message.clone(),
             },
             instead: None,
@@ -132,7 +136,11 @@ fn exempt_safe_commands(hits: &mut [Hit], script: &Script, matcher: &mut Matcher
     let blocked = hits.iter().filter(|hit| hit.blocks());
     let safe = matcher.safe_patterns(blocked.filter_map(|hit| hit.invocation), script);
     for hit in hits.iter_mut().filter(|hit| hit.blocks()) {
-        let mut patterns = hit.invocation.and_then(|index| safe.get(&index)).into_iter().flatten();
+        let mut patterns = hit
+            .invocation
+            .and_then(|index| safe.get(&index))
+            .into_iter()
+            .flatten();
         let applies = patterns.find(|safe| !(safe.from_project && protects_guard(hit.id)));
         hit.exempted_by = applies.map(|safe| format!("safePatterns at {}", safe.origin));
     }

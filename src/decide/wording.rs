@@ -40,7 +40,10 @@ fn sentence(text: &str) -> String {
 
 /// What the call would lose right now. Empty when there is nothing to name.
 pub fn at_stake<'a>(hits: impl IntoIterator<Item = &'a Hit>, context: Context) -> String {
-    let stakes: Vec<_> = hits.into_iter().flat_map(|hit| hit.stakes.clone()).collect();
+    let stakes: Vec<_> = hits
+        .into_iter()
+        .flat_map(|hit| hit.stakes.clone())
+        .collect();
     match stakes.is_empty() {
         true => String::new(),
         false => prose(&snapshot::describe(&stakes, context.places)),
@@ -56,7 +59,11 @@ impl Lines {
     fn about(opening: &str, causes: &[&Hit], tool: &Tool) -> Self {
         let mut lines = Self::default();
         if let [first, others @ ..] = causes {
-            lines.add(format!("{opening} ({}): {}", first.label(), message(&first.reason)));
+            lines.add(format!(
+                "{opening} ({}): {}",
+                first.label(),
+                message(&first.reason)
+            ));
             let title = match tool.shell() {
                 Some(_) if first.subject != tool.name => "Command:",
                 _ if first.subject == tool.name => "Tool:",
@@ -68,8 +75,13 @@ impl Lines {
                 false => format!("{} ({})", quoted(&hit.subject), hit.label()),
             };
             let mut named = BTreeSet::from([(first.label(), &first.subject)]);
-            let others = others.iter().filter(|hit| named.insert((hit.label(), &hit.subject)));
-            lines.field("Also:", &some_of(others.collect::<Vec<_>>().into_iter().map(other)));
+            let others = others
+                .iter()
+                .filter(|hit| named.insert((hit.label(), &hit.subject)));
+            lines.field(
+                "Also:",
+                &some_of(others.collect::<Vec<_>>().into_iter().map(other)),
+            );
         }
         lines
     }
@@ -100,7 +112,9 @@ pub fn denial(trace: &Trace, tool: &Tool, refusal: Refusal, context: Context) ->
         lines.add("Part of this command did not parse, so guard judged it word by word. Fix or simplify it.");
     }
     if refusal == Refusal::ShortReason {
-        lines.add(format!("The override's reason is too short: it needs {MIN_REASON_CHARS} characters or more."));
+        lines.add(format!(
+            "The override's reason is too short: it needs {MIN_REASON_CHARS} characters or more."
+        ));
     }
     let beyond_undo = trace.is_beyond_undo();
     lines.ending_with(&way_forward(refusal, beyond_undo, context.config.overrides))
@@ -180,7 +194,13 @@ impl Question<'_> {
 pub fn saved(saved: &Saved, trace: &Trace) -> String {
     let reaches_further = |hit: &Hit| {
         let is_push = |stake: &Stake| {
-            matches!(stake, Stake::Git { part: GitStake::Remote { .. }, .. })
+            matches!(
+                stake,
+                Stake::Git {
+                    part: GitStake::Remote { .. },
+                    ..
+                }
+            )
         };
         hit.origin.is_some() && hit.stakes.is_empty() || hit.stakes.iter().any(is_push)
     };
@@ -193,7 +213,12 @@ pub fn saved(saved: &Saved, trace: &Trace) -> String {
     }
     sentences.extend(saved.caveats.iter().take(5).map(|caveat| sentence(caveat)));
     sentences.extend(unsaved(saved));
-    sentences.extend(saved.id.iter().map(|id| format!("Undo: guard restore {id}")));
+    sentences.extend(
+        saved
+            .id
+            .iter()
+            .map(|id| format!("Undo: guard restore {id}")),
+    );
     sentences.join(" ")
 }
 
@@ -207,7 +232,11 @@ pub fn override_line(command: &str, reason: &str) -> String {
 }
 
 pub fn warning(rule: &CustomRule) -> String {
-    format!("guard warning ({}): {}", rule.origin, message(&rule.message))
+    format!(
+        "guard warning ({}): {}",
+        rule.origin,
+        message(&rule.message)
+    )
 }
 
 pub fn blocked_prompt(id: &str, findings: &[Finding]) -> String {
@@ -219,7 +248,11 @@ pub fn blocked_prompt(id: &str, findings: &[Finding]) -> String {
 }
 
 pub fn uncommitted(paths: &[PathBuf]) -> String {
-    let names = some_of(paths.iter().map(|path| shortened(&path.to_string_lossy(), 100)));
+    let names = some_of(
+        paths
+            .iter()
+            .map(|path| shortened(&path.to_string_lossy(), 100)),
+    );
     format!(
         "guard (commitGuard): there are uncommitted changes in {} ({names}).\n\
          Commit your work. If it should stay uncommitted, say why and include {UNCOMMITTED_OK} in your last message.",
@@ -239,9 +272,14 @@ pub fn config_problems(on_loading: &[String], on_matching: &[String]) -> Option<
         return None;
     }
     let mut lines = Lines::default();
-    lines.add(format!("guard's config has {}. Its other rules still apply.", count(total, "problem")));
+    lines.add(format!(
+        "guard's config has {}. Its other rules still apply.",
+        count(total, "problem")
+    ));
     let problems = on_matching.iter().chain(on_loading).take(SHOWN);
-    lines.0.extend(problems.map(|problem| format!("  {problem}")));
+    lines
+        .0
+        .extend(problems.map(|problem| format!("  {problem}")));
     if total > SHOWN {
         lines.add("  `guard doctor` lists them all.");
     }
@@ -249,7 +287,9 @@ pub fn config_problems(on_loading: &[String], on_matching: &[String]) -> Option<
 }
 
 pub fn disabled(variable: &str) -> String {
-    format!("guard: {variable} is set, so destructive commands run after a snapshot, and secrets are not protected.")
+    format!(
+        "guard: {variable} is set, so destructive commands run after a snapshot, and secrets are not protected."
+    )
 }
 
 pub fn loosened(ways: &[String]) -> String {
