@@ -196,3 +196,56 @@ fn ascii_literal(expr: &Expr) -> Option<&str> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn matches(source: &str, text: &str) -> bool {
+        let pattern = Pattern::new(source, false).unwrap();
+        let far_off = Deadline(Instant::now() + Duration::from_secs(60));
+        pattern.may_match(&Pattern::fold(text))
+            && pattern.matches(vec![text.to_owned()], far_off).unwrap()[0]
+    }
+
+    #[test]
+    fn a_pattern_whose_literals_are_missing_is_not_a_candidate() {
+        for source in [r"git\s+push", "^(npm|yarn) i", r"(?=.*-f)git", r"(sudo )?rm\b"] {
+            let pattern = Pattern::new(source, false).unwrap();
+            assert!(!pattern.may_match("git status"), "{source}");
+        }
+    }
+
+    #[test]
+    fn patterns_mean_what_they_mean_in_python() {
+        assert!(matches(r"\>\s*/dev/sd", "cat a > /dev/sda"));
+        assert!(matches(r"[;&&|]x[[]", "a &x["));
+        assert!(matches(r"(?P<word>\w+) (?P=word)", "go go"));
+        assert!(matches("ÉTÉ", "été"));
+        assert!(matches(r"^\p{Lu}\w+$", "Word"));
+        assert!(!matches(r"push(?! --dry-run)", "git push --dry-run"));
+    }
+
+    /// Loading and the literal test are shortcuts, so both must agree with the real compiler.
+    #[test]
+    fn shortcuts_agree_with_the_compiler_on_random_patterns() {
+        let pieces: Vec<_> = r"a b K s ſ ab ( ) ( ) (?: (?= (?! (?<= (?<! (?> (?i) (?-i) | ? * + {2} {0} {2,1} [ab] [b-a] [^a] \s \b \1 . ^ $ \p{No} \p{Nope}"
+            .split(' ')
+            .collect();
+        let texts = ["", "a", "AB", "ba ab", "aab", "\u{212a}", "ſb", "ks"];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..4000 {
+            let length = random.usize(1..7);
+            let source: String = (0..length).map(|_| *random.choice(&pieces).unwrap()).collect();
+            let compiled = compile(&source, false, BytesMode::Unicode);
+            let loaded = Pattern::new(&source, false);
+            assert_eq!(loaded.is_ok(), compiled.is_ok(), "{source}");
+            let (Ok(pattern), Ok(regex)) = (loaded, compiled) else {
+                continue;
+            };
+            for text in texts.iter().filter(|text| regex.is_match(**text).unwrap()) {
+                assert!(pattern.may_match(&Pattern::fold(text)), "{source} {text}");
+            }
+        }
+    }
+}

@@ -89,10 +89,7 @@ fn after_tool(tool: &Tool, call: &Call, context: Context) -> Answer {
     for rule in memory::due_warnings(rules, tool, call, context) {
         add_line(&mut answer.to_agent, &wording::warning(rule));
     }
-    // Some hosts pass a note to the model only after the call.
-    if let Some(note) = wording::config_problems(&config.problems, &problems) {
-        add_line(&mut answer.to_agent, &note);
-    }
+    add_problems(&mut answer, &[], &problems);
     answer
 }
 
@@ -133,10 +130,7 @@ fn stop(last_message: &str, context: Context) -> Answer {
 
 /// Adds what is wrong in the config, on every call, and what weakens guard, once a conversation.
 fn with_notices(mut answer: Answer, problems: &[String], call: &Call, context: Context) -> Answer {
-    if let Some(note) = wording::config_problems(&context.config.problems, problems) {
-        add_line(&mut answer.to_agent, &note);
-        add_line(&mut answer.to_person, &note);
-    }
+    add_problems(&mut answer, &context.config.problems, problems);
     let loosened = &context.config.loosened;
     let weakened = [
         (context.disabled_by).map(|name| (name.to_owned(), wording::disabled(name))),
@@ -148,6 +142,13 @@ fn with_notices(mut answer: Answer, problems: &[String], call: &Call, context: C
         }
     }
     answer
+}
+
+fn add_problems(answer: &mut Answer, on_loading: &[String], on_matching: &[String]) {
+    if let Some(note) = wording::config_problems(on_loading, on_matching) {
+        add_line(&mut answer.to_agent, &note);
+        add_line(&mut answer.to_person, &note);
+    }
 }
 
 fn add_line(note: &mut Option<String>, line: &str) {
