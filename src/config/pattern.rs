@@ -210,7 +210,12 @@ mod tests {
 
     #[test]
     fn a_pattern_whose_literals_are_missing_is_not_a_candidate() {
-        for source in [r"git\s+push", "^(npm|yarn) i", r"(?=.*-f)git", r"(sudo )?rm\b"] {
+        for source in [
+            r"git\s+push",
+            "^(npm|yarn) i",
+            r"(?=.*-f)git",
+            r"(sudo )?rm\b",
+        ] {
             let pattern = Pattern::new(source, false).unwrap();
             assert!(!pattern.may_match("git status"), "{source}");
         }
@@ -236,7 +241,9 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..4000 {
             let length = random.usize(1..7);
-            let source: String = (0..length).map(|_| *random.choice(&pieces).unwrap()).collect();
+            let source: String = (0..length)
+                .map(|_| *random.choice(&pieces).unwrap())
+                .collect();
             let compiled = compile(&source, false, BytesMode::Unicode);
             let loaded = Pattern::new(&source, false);
             assert_eq!(loaded.is_ok(), compiled.is_ok(), "{source}");

@@ -1,0 +1,96 @@
+//! Removes credentials from command text before it is stored or shown. It goes by shape, errs
+//! toward hiding, and takes linear time.
+
+mod blocks;
+mod values;
+
+const MARK: &str = "[redacted]";
+
+pub fn redact(text: &str) -> String {
+    let text = blocks::without_private_keys(&blocks::without_secret_file_data(text));
+    values::without_values(&text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// In each case, `«…»` marks what must be hidden. All else must stay.
+    const CASES: &[&str] = &[
+        "git clone https://bob:«p@ss»@example.com/a.git && psql postgres://u:«hunter2»@db/x",
+        "git push https://«0123abcd»@example.com/a.git ssh://git@example.com/a.git",
+        "curl -H 'Authorization: «Basic dXNlcjpwdw==»' -H \"X-Api-Key: «a b»\" -u bob:«pw» x",
+        "http x Authorization:«Bearer abc» --user=bob:«pw» ; echo Bearer «abc.def»",
+        "curl 'https://example.com/?page=2&access_token=«abc»' -b \"Cookie: «a=1; b=2»\"",
+        "API_KEY=«abc» DB_PASSWORD='«two words»' export SECRET=\"«a\\\"b»\"; rm -rf src",
+        "TOKEN=«abc»;rm -rf src",
+        "docker run -e \"PGPASSWORD=«a b;c»\" db",
+        r#"curl -d '{"user": "bob", "password": "«hunter2»", "apiKey":"«abc»"}'"#,
+        "login --password «hunter2» --token=«abc» --client-secret '«a b»' --verbose",
+        "mysql -uroot -p«hunter2» shop; mkdir -p a; sshpass -p «pw» ssh host",
+        "docker login -u bob -p «pw» && redis-cli -a «pw» flushall",
+        "aws configure set aws_secret_access_key «abc/def»",
+        "echo «ghp_aaaaaaaaaaaaaaaaaaaa» «AKIAEXAMPLE0EXAMPLE» «sk-ant-api03-ab_cd-ef»",
+        "echo '-----BEGIN RSA PRIVATE KEY-----«\nMIIE\n»-----END RSA PRIVATE KEY-----' | wc",
+        "echo '-----BEGIN PRIVATE KEY-----«\nMIIE cut off»",
+        "cat > config/.env.local <<'EOF'\n«HOST=db\nPORT=1»\nEOF\nrm -rf src",
+        "cat <<-END | tee ~/.aws/credentials\n«\tanything»\n\tEND\n",
+        "cd app && echo «'HOST=db'» >> .env && ls",
+        "printf «'%s' abc» | tee prod.env",
+        "tee .env <<< '«HOST=db»'",
+        "echo «\"HOST=db\nPORT=1\"» > .env\nls",
+        "TOKEN=$(curl -u bob:«pw» x) KEY=\"$(cat a)\" PASS=«$ecret1»",
+        "PASSWORD=«pässwörd» é",
+        "git reset --hard HEAD~1 # OVERRIDE: the token parser is broken",
+        "git push -u origin main:main; git checkout -p; npm_config_registry=x npm i sk-learn",
+        "curl -H \"X-Token: $TOKEN\" --password-stdin --token-file a.txt --no-auth -v",
+        "cat > notes.md <<EOF\nkeep this\nEOF\necho 'API_KEY=' > out.txt; cat .env",
+    ];
+
+    #[test]
+    fn hides_each_credential_and_nothing_else() {
+        for case in CASES {
+            let pieces = case.split(['«', '»']).enumerate();
+            let hide = |(at, piece)| if at % 2 == 1 { MARK } else { piece };
+            let expected: String = pieces.map(hide).collect();
+            assert_eq!(redact(&case.replace(['«', '»'], "")), expected);
+        }
+    }
+
+    #[test]
+    fn any_mix_of_fragments_ends_without_a_panic_and_keeps_what_comes_first() {
+        let fragments: Vec<_> = (CASES.iter())
+            .flat_map(|case| case.split_inclusive(|c: char| !c.is_ascii_alphanumeric()))
+            .collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let text: String = (0..8)
+                .map(|_| *random.choice(&fragments).unwrap())
+                .collect();
+            assert!(redact(&format!("ls\n{text}")).starts_with("ls\n"), "{text}");
+        }
+    }
+
+    #[test]
+    fn long_repetitions_take_linear_time() {
+        let units = [
+            "a://",
+            "token=$A",
+            "-u ",
+            "-u,",
+            "-u=",
+            "token,",
+            "echo '\n",
+            "> .env ",
+            "--key=$(",
+            "--key -",
+            "PRIVATE KEY-----",
+            "'key:$(",
+        ];
+        for unit in units {
+            let start = std::time::Instant::now();
+            redact(&unit.repeat(20_000));
+            assert!(start.elapsed().as_secs() < 10, "{unit}");
+        }
+    }
+}
