@@ -1,13 +1,31 @@
 //! The one shared rule set.
+//!
+//! `judge` turns each invocation or file tool into a [`Command`]: its options parsed, and the
+//! files that it changes resolved. Every [`Rule`] for that command then gets to check it.
 
+mod changes;
+mod command;
+mod earlier;
+mod files;
+mod find;
+mod git;
+mod itself;
+mod judge;
+mod options;
+mod programs;
+mod scratch;
 mod secrets;
+mod settings;
+mod strict;
+mod system;
+mod target;
 
+pub use judge::{judge_prompt, judge_tool};
 pub use secrets::Secrets;
 
-use crate::call::Tool;
-use crate::places::Places;
 use crate::shell::Script;
 use crate::stake::Stake;
+use command::Command;
 
 /// The part of the config that changes what the built-in rules find.
 #[derive(Debug, Clone, Default)]
@@ -33,8 +51,40 @@ pub struct Rule {
     pub class: Class,
     /// Completes "BLOCKED by guard (id): ...".
     pub reason: &'static str,
-    /// Completes "Instead: ...".
+    /// Completes "Instead: ...", with commands in backticks. Empty for a [`Class::Lossy`] rule.
     pub instead: &'static str,
+    /// Commands that it fires on, in the project that `fixtures/cases/project.sh` builds.
+    pub examples: &'static [&'static str],
+    pub near_misses: &'static [&'static str],
+    /// The [`Command::name`]s that it checks. None means all.
+    commands: &'static [&'static str],
+    check: fn(&Command) -> Option<Hit>,
+}
+
+/// What a rule's check found.
+#[derive(Debug, Default)]
+struct Hit {
+    stakes: Vec<Stake>,
+    instead: Option<String>,
+    /// The loss is on another machine, where nothing can be saved.
+    remote: bool,
+}
+
+impl Hit {
+    /// A hit, unless nothing is at stake.
+    fn if_any(stakes: impl IntoIterator<Item = Stake>) -> Option<Self> {
+        let hit: Self = stakes.into_iter().collect();
+        (!hit.stakes.is_empty()).then_some(hit)
+    }
+}
+
+impl FromIterator<Stake> for Hit {
+    fn from_iter<I: IntoIterator<Item = Stake>>(stakes: I) -> Self {
+        Self {
+            stakes: stakes.into_iter().collect(),
+            ..Self::default()
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -60,22 +110,22 @@ pub struct Judgement {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {
-    std::iter::empty()
-}
-
-/// Applies the built-in rules to a tool call. It changes nothing.
-pub fn judge_tool(_tool: &Tool, _policy: &Policy, _places: &Places) -> anyhow::Result<Judgement> {
-    todo!()
-}
-
-/// Finds the secrets that a prompt mentions with `@` or attaches.
-pub fn judge_prompt(
-    _text: &str,
-    _attachments: &[std::path::PathBuf],
-    _policy: &Policy,
-    _places: &Places,
-) -> Vec<Finding> {
-    todo!()
+    let families = [
+        git::worktree::RULES,
+        git::checkout::RULES,
+        git::revert::RULES,
+        git::refs::RULES,
+        git::history::RULES,
+        git::push::RULES,
+        git::linked::RULES,
+        files::delete::RULES,
+        files::write::RULES,
+        system::RULES,
+        secrets::RULES,
+        itself::RULES,
+        strict::RULES,
+    ];
+    families.into_iter().flatten()
 }
 
 /// Whether a folder of this name holds only what a build can make again.

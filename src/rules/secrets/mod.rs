@@ -1,5 +1,135 @@
 //! Files whose content must not reach the model.
 
+mod globs;
 mod names;
+mod operands;
 
 pub use names::Secrets;
+
+use std::path::{Path, PathBuf};
+
+use super::changes::Change;
+use super::command::Command;
+use super::target::{self, Reach, Target, exists};
+use super::{Class, Hit, Rule};
+use crate::call::Action;
+use names::Kind;
+
+pub const RULES: &[Rule] = &[
+    Rule {
+        id: "secrets.env-file",
+        class: Class::BeyondUndo,
+        reason: "environment files hold secrets, which must not be read into the conversation or changed.",
+        instead: "read the template with `cat .env.example`, or ask the user to make the change",
+        examples: &["cat .env", "echo A=1 >> prod.env", "git show HEAD:.env", "grep -r --include='.env*' KEY"],
+        near_misses: &["cat .env.example", "ls -l .env", "grep process.env src/main.rs", "echo A=1 > /tmp/scratch/.env"],
+        commands: &[],
+        check: |command| touches(command, Kind::Env),
+    },
+    Rule {
+        id: "secrets.credentials",
+        class: Class::BeyondUndo,
+        reason: "private keys and stored passwords must not be read into the conversation or changed.",
+        instead: "let the program that needs it read it, as in `ssh -i ~/.ssh/id_ed25519 HOST`",
+        examples: &["cat ~/.ssh/id_ed25519", "grep -r key ~/.aws", "cp ~/.netrc ."],
+        near_misses: &["cat ~/.ssh/id_ed25519.pub", "cat ~/.aws/config", "ssh-add ~/.ssh/id_rsa"],
+        commands: &[],
+        check: |command| touches(command, Kind::Credentials),
+    },
+    Rule {
+        id: "secrets.configured",
+        class: Class::BeyondUndo,
+        reason: "guard's config lists this file as a secret.",
+        instead: "ask the user for what you need from it",
+        examples: &["cat server.pem"],
+        near_misses: &["ls server.pem"],
+        commands: &[],
+        check: |command| touches(command, Kind::Configured),
+    },
+];
+
+fn touches(command: &Command, kind: Kind) -> Option<Hit> {
+    let kinds = command.secrets.get_or_init(|| kinds(command));
+    kinds.contains(&kind).then(Hit::default)
+}
+
+/// The kinds of secret that the command reads or changes.
+fn kinds(command: &Command) -> Vec<Kind> {
+    let named = |path: &PathBuf| command.secret_at(&command.tool_path(path));
+    match command.action {
+        None => operands::kinds(command),
+        Some(Action::Search { paths, globs }) => {
+            let globs = globs.iter().filter_map(|glob| command.secret_glob(glob));
+            paths.iter().filter_map(named).chain(globs).collect()
+        }
+        Some(Action::Read { path } | Action::Write { path, .. } | Action::Edit { path, .. } | Action::Delete { path }) => {
+            named(path).into_iter().collect()
+        }
+        Some(Action::Shell { .. }) => Vec::new(),
+    }
+}
+
+impl Command<'_> {
+    /// The kind of secret that an absolute path is, holds or leads to.
+    fn secret_at(&self, path: &Path) -> Option<Kind> {
+        let scene = self.scene;
+        let by_name = |path: &Path| scene.policy.secrets.kind_of(path, scene.places);
+        let is_local = !self.run.remote;
+        let meta = is_local.then(|| path.metadata().ok()).flatten();
+        let deletes = || self.changes_at(path).any(Change::deletes);
+        let kind = match &meta {
+            // A Python environment is often a folder named `.env`.
+            Some(meta) if meta.is_dir() && by_name(path) == Some(Kind::Env) => None,
+            None if is_code(path) => None,
+            _ if path.ends_with(".ssh") || path.ends_with(".aws") => {
+                by_name(&path.join("credentials")).filter(|_| !deletes())
+            }
+            None => by_name(path),
+            Some(meta) => by_name(path).or_else(|| {
+                let real = meta.is_file().then(|| path.canonicalize().ok())??;
+                by_name(&real).filter(|_| !deletes())
+            }),
+        }?;
+        let is_own = || {
+            let real = target::place(path, Reach::Content);
+            let written = self.changes_at(path).next().is_some() || scene.earlier.borrow().wrote(&real);
+            (deletes() || (written && !exists(path))) && scene.is_scratch(&Target::Path(real))
+        };
+        (!is_local || !is_own()).then_some(kind)
+    }
+
+    fn changes_at(&self, path: &Path) -> impl Iterator<Item = &Change> {
+        let entry = target::place(path, Reach::Entry);
+        let changes = self.changes.iter();
+        changes.filter(move |change| change.target.path() == Some(&entry))
+    }
+
+    /// Whether a word of free text is the name of a secret.
+    pub fn mentions_secret(&self, word: &str) -> bool {
+        self.secret_at(&self.tool_path(word.as_ref())).is_some()
+    }
+}
+
+/// `process.env` and its like, when no file has that name.
+fn is_code(path: &Path) -> bool {
+    const OBJECTS: &str = "process.env import.meta.env Deno.env Bun.env os.env sys.env ctx.env \
+        c.env this.env self.env Rails.env Mix.env";
+    let name = path.file_name().and_then(|name| name.to_str());
+    name.is_some_and(|name| super::programs::is_in(OBJECTS, name))
+}
+
+/// The paths that a host attaches to a prompt: `@path` or `@"a path"` at the start of a word.
+pub fn mentions(prompt: &str) -> impl Iterator<Item = PathBuf> {
+    prompt.match_indices('@').filter_map(|(at, _)| {
+        let before = prompt[..at].chars().next_back();
+        let rest = before.is_none_or(char::is_whitespace).then(|| &prompt[at + 1..])?;
+        let path = match rest.strip_prefix('"') {
+            Some(quoted) => quoted.split('"').next()?,
+            None => rest.split(char::is_whitespace).next()?,
+        };
+        let path = path.split('#').next()?;
+        Some(path.trim_end_matches([',', '.', ';', ':', '!', '?', ')', '\'', '"']).into())
+    })
+}
+
+pub type Kinds = std::cell::OnceCell<Vec<Kind>>;

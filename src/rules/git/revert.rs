@@ -1,0 +1,175 @@
+//! Rules on replacing or removing named paths, which loses work only where they have changed.
+
+use std::path::Path;
+
+use super::checkout::Checkout;
+use super::{Known, edits, text};
+use crate::places::{resolve, worktree_of};
+use crate::rules::command::Command;
+use crate::rules::target::exists;
+use crate::rules::{Class, Hit, Rule};
+use crate::stake::GitStake;
+
+const REVERTS: &[&str] = &["git checkout", "git restore", "git checkout-index", "git read-tree"];
+
+pub const RULES: &[Rule] = &[
+    Rule {
+        id: "git.revert-all",
+        class: Class::Destructive,
+        reason: "this throws away every uncommitted edit in the folder.",
+        instead: "`git stash`",
+        examples: &["git checkout .", "git restore ./", "git checkout v1 -- :/"],
+        near_misses: &["git restore --staged .", "git checkout --theirs .", "git checkout ./docs"],
+        commands: &["git checkout", "git restore"],
+        check: |command| {
+            let revert = Revert::of(command)?;
+            (!revert.resolves_conflict && revert.is_sweeping()).then(|| revert.hit(command))?
+        },
+    },
+    Rule {
+        id: "git.revert-path",
+        class: Class::Destructive,
+        reason: "this throws away the uncommitted edits in these paths.",
+        instead: "`git stash push -- PATH`",
+        examples: &[
+            "git checkout src/main.rs",
+            "git restore -SW src",
+            "git checkout-index -fa",
+            "git read-tree --reset -u HEAD",
+            "git stash pop && git restore src/lib.rs",
+        ],
+        near_misses: &["git checkout -- README.md", "git restore --staged src/util.rs"],
+        commands: REVERTS,
+        check: |command| {
+            let revert = Revert::of(command)?;
+            let is_plain = !revert.resolves_conflict && !revert.is_sweeping();
+            (is_plain && holds_changes(command, &revert.pathspecs)).then(|| revert.hit(command))?
+        },
+    },
+    Rule {
+        id: "git.rm-force",
+        class: Class::Destructive,
+        reason: "git rm -f deletes files with their uncommitted edits.",
+        instead: "`git rm --cached PATH`, or `git stash push -- PATH` first",
+        examples: &["git rm -f src/main.rs", "git rm -rf ."],
+        near_misses: &["git rm -f README.md", "git rm -rf --cached .", "git rm src/main.rs"],
+        commands: &["git rm"],
+        check: |command| {
+            let loses = command.has("force") && holds_changes(command, &command.pathspecs(0));
+            loses.then(|| remove(command))?
+        },
+    },
+    Rule {
+        id: "git.replace-path",
+        class: Class::Lossy,
+        reason: "this replaces files with another version.",
+        instead: "",
+        examples: &["git checkout --theirs src/main.rs", "git restore -s v1 src/lib.rs"],
+        near_misses: &["git checkout topic", "git restore --staged src/util.rs"],
+        commands: REVERTS,
+        check: |command| Revert::of(command)?.hit(command),
+    },
+    Rule {
+        id: "git.rm",
+        class: Class::Lossy,
+        reason: "git rm deletes files.",
+        instead: "",
+        examples: &["git rm README.md", "git rm -r docs"],
+        near_misses: &["git rm --cached README.md", "git rm -n README.md"],
+        commands: &["git rm"],
+        check: remove,
+    },
+];
+
+struct Revert {
+    pathspecs: Known<Vec<String>>,
+    source: Known<Option<String>>,
+    resolves_conflict: bool,
+}
+
+impl Revert {
+    /// None when the command leaves the worktree's files alone, or switches branch.
+    fn of(command: &Command) -> Option<Self> {
+        let options = &command.options;
+        let from_file = options.has("pathspec-from-file");
+        let (pathspecs, source) = match command.name {
+            "git checkout" => {
+                let checkout = Checkout::of(command);
+                if checkout.paths.is_empty() && !from_file && !options.has("patch") {
+                    return None;
+                }
+                let first = command.operands().len() - checkout.paths.len();
+                (command.pathspecs(first), checkout.source(command))
+            }
+            "git restore" if options.has("staged") && !options.has("worktree") => return None,
+            "git restore" if command.operands().is_empty() && !from_file => return None,
+            "git restore" => {
+                let source = options.value("source").map(|it| text(&it.to_word()));
+                (command.pathspecs(0), source.transpose())
+            }
+            "git checkout-index" if options.has("force") && !options.has_any(&["prefix", "temp"]) => {
+                (command.pathspecs(0), Ok(None))
+            }
+            "git read-tree" if options.has("reset") && options.has("u") && !options.has("dry-run") => {
+                let source = command.operands().last().map(|word| text(word));
+                (Ok(Vec::new()), source.transpose())
+            }
+            _ => return None,
+        };
+        Some(Self {
+            pathspecs,
+            source,
+            resolves_conflict: options.has_any(&["side", "merge", "conflict"]),
+        })
+    }
+
+    fn is_sweeping(&self) -> bool {
+        let is_whole = |pathspec: &String| {
+            let path = pathspec.strip_prefix(":/").unwrap_or(pathspec);
+            let only_dots = path.split('/').all(|name| matches!(name, "" | "." | ".."));
+            (only_dots && !pathspec.is_empty()) || pathspec == ":(top)"
+        };
+        self.pathspecs.iter().flatten().any(is_whole)
+    }
+
+    fn hit(self, command: &Command) -> Option<Hit> {
+        command.discarding(self.pathspecs.and_then(|it| Ok(vec![edits(it, self.source?)])))
+    }
+}
+
+fn remove(command: &Command) -> Option<Hit> {
+    if command.options.has_any(&["cached", "dry-run"]) || command.operands().is_empty() && !command.has("pathspec-from-file") {
+        return None;
+    }
+    let pathspecs = command.pathspecs(0);
+    command.discarding(pathspecs.map(|pathspecs| vec![GitStake::Tracked { pathspecs }]))
+}
+
+/// Whether the paths will hold uncommitted changes when the command runs. In doubt, they do.
+fn holds_changes(command: &Command, pathspecs: &Known<Vec<String>>) -> bool {
+    let Some(dir) = &command.dir else {
+        return true;
+    };
+    let Some(top) = worktree_of(dir) else {
+        return false;
+    };
+    let pathspecs = pathspecs.as_deref().unwrap_or_default();
+    let earlier = command.scene.earlier.borrow();
+    let written = match pathspecs {
+        [] => earlier.wrote(top),
+        _ => pathspecs.iter().any(|it| earlier.wrote(&resolve(&dir.join(fixed_part(it))))),
+    };
+    // Bringing back a deleted file loses nothing.
+    let is_present = |path: &std::path::PathBuf| exists(&top.join(path));
+    earlier.reworked
+        || written
+        || crate::repo::changed_paths(dir, pathspecs).map_or(true, |it| it.iter().any(is_present))
+}
+
+/// The folders of a pathspec before its first wildcard.
+fn fixed_part(pathspec: &str) -> &Path {
+    match pathspec.find(['*', '?', '[', ':']) {
+        Some(wild) => Path::new(&pathspec[..pathspec[..wild].rfind('/').unwrap_or(0)]),
+        None => Path::new(pathspec),
+    }
+}

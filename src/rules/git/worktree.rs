@@ -1,0 +1,135 @@
+//! Rules on resetting and cleaning the worktree and the index.
+
+use super::{Known, branch_ref, edits, text};
+use crate::rules::command::Command;
+use crate::rules::{Class, Hit, Rule};
+use crate::stake::GitStake;
+
+pub const RULES: &[Rule] = &[
+    Rule {
+        id: "git.reset-hard",
+        class: Class::Destructive,
+        reason: "git reset --hard throws away uncommitted work.",
+        instead: "`git stash`",
+        examples: &["git reset --hard", "git reset -q HEAD~1 --har", "git nuke"],
+        near_misses: &["git reset --soft HEAD~1", "git reset -- --hard"],
+        commands: &["git reset"],
+        check: |command| command.has("hard").then(|| reset_hard(command))?,
+    },
+    Rule {
+        id: "git.clean",
+        class: Class::Destructive,
+        reason: "git clean deletes files that git has no copy of.",
+        instead: "preview with `git clean -nd`, or `git stash --include-untracked`",
+        examples: &["git clean -fd", "git -c clean.requireForce=no clean", "git clean -fe -n"],
+        near_misses: &["git clean -fdn", "git clean -d"],
+        commands: &["git clean"],
+        check: |command| {
+            let runs = !command.has("dry-run")
+                && (command.options.has_any(&["force", "interactive"])
+                    || command.config_flag("clean.requireForce") == Some(false));
+            runs.then(|| command.at_stake(cleaned(command)))?
+        },
+    },
+    Rule {
+        id: "git.abort",
+        class: Class::Lossy,
+        reason: "abandoning a merge or rebase drops the conflicts resolved so far.",
+        instead: "",
+        examples: &["git rebase --abort", "git cherry-pick --skip", "git reset --merge"],
+        near_misses: &["git rebase --continue", "git merge -m --abort topic"],
+        commands: &["git am", "git cherry-pick", "git merge", "git rebase", "git reset", "git revert"],
+        check: |command| {
+            let aborts = command.options.has_any(&["abort", "skip", "merge"]);
+            aborts.then(|| command.at_stake(Ok(vec![GitStake::Operation, edits(Vec::new(), None)])))?
+        },
+    },
+    Rule {
+        id: "git.unstage",
+        class: Class::Lossy,
+        reason: "unstaging drops content that is only in the index.",
+        instead: "",
+        examples: &["git reset", "git restore --staged .", "git rm --cached src/util.rs"],
+        near_misses: &["git reset --soft HEAD~1", "git rm -n --cached src/util.rs"],
+        commands: &["git reset", "git restore", "git rm"],
+        check: |command| {
+            let pathspecs = match command.name {
+                "git reset" if !command.options.has_any(&["hard", "soft", "merge"]) => {
+                    command.pathspecs(command.revision_operands())
+                }
+                "git restore" if command.has("staged") && !command.has("worktree") => {
+                    command.pathspecs(0)
+                }
+                "git rm" if command.has("cached") && !command.has("dry-run") => command.pathspecs(0),
+                _ => return None,
+            };
+            let pathspecs = pathspecs.unwrap_or_default();
+            command.at_stake(Ok(vec![GitStake::Staged { pathspecs }]))
+        },
+    },
+    Rule {
+        id: "git.apply-reverse",
+        class: Class::Lossy,
+        reason: "applying a patch in reverse takes edits out.",
+        instead: "",
+        examples: &["git diff | git apply -R"],
+        near_misses: &["git apply fix.patch", "git apply -R --check fix.patch"],
+        commands: &["git apply"],
+        check: |command| {
+            let reverses = command.has("reverse") && !command.has("dry-run");
+            reverses.then(|| command.at_stake(Ok(vec![edits(Vec::new(), None)])))?
+        },
+    },
+];
+
+fn reset_hard(command: &Command) -> Option<Hit> {
+    let revision = command.operands().first();
+    let revision = revision.filter(|word| !matches!(&*word.text, "HEAD" | "@"));
+    let parts = revision.map(|word| text(word)).transpose().map(|source| {
+        let moves = source.is_some();
+        let mut parts = vec![edits(Vec::new(), source), GitStake::Operation];
+        if moves {
+            parts.push(GitStake::CurrentBranch);
+            parts.extend(command.scene.earlier.borrow().branch.as_deref().map(branch_ref));
+        }
+        parts
+    });
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-~^@{}".contains(c);
+    let revision = revision.filter(|word| word.text.chars().all(is_plain));
+    Some(Hit {
+        instead: revision.map(|to| format!("`git stash`, or `git reset --keep {}`", to.text)),
+        ..command.discarding(parts)?
+    })
+}
+
+fn cleaned(command: &Command) -> Known<Vec<GitStake>> {
+    let mut pathspecs = command.pathspecs(0)?;
+    if pathspecs.is_empty() {
+        pathspecs.push(".".to_owned());
+    }
+    let nested = command.options.count("force") > 1;
+    let mut parts = Vec::new();
+    // With `-X`, a pattern from `-e` marks more files as ignored, and so to be deleted.
+    if !command.has("X") || command.has("exclude") {
+        let pathspecs = pathspecs.clone();
+        parts.push(GitStake::Untracked { pathspecs, nested });
+    }
+    if command.options.has_any(&["x", "X"]) || may_stop_ignoring(command) {
+        let pathspecs = pathspecs.clone();
+        parts.push(GitStake::Ignored { pathspecs, nested });
+    }
+    let earlier = command.scene.earlier.borrow();
+    parts.extend(earlier.popped.then_some(GitStake::Stash));
+    parts.extend(earlier.unstaged.then_some(GitStake::Tracked { pathspecs }));
+    Ok(parts)
+}
+
+/// As in `git stash && git clean -fd`, when the line that ignores a folder is not committed.
+fn may_stop_ignoring(command: &Command) -> bool {
+    let earlier = command.scene.earlier.borrow();
+    let ignores_edited = |dir: &std::path::PathBuf| {
+        let changed = crate::repo::changed_paths(dir, &[":(top,glob)**/.gitignore".to_owned()]);
+        !changed.is_ok_and(|paths| paths.is_empty())
+    };
+    earlier.ignores_changed || (earlier.reverted && command.dir.as_ref().is_some_and(ignores_edited))
+}

@@ -1,0 +1,214 @@
+//! Reads a program's arguments the way `getopt_long` and git do.
+
+use crate::shell::Word;
+
+/// A syntax lists options, separated by spaces. Each is its names joined by `|`, then `=` if it
+/// takes a value, or `?` if it takes one only when attached: `f|force e|exclude= i|in-place?`.
+/// Rules ask for an option by its last name. Options that are not listed are taken as flags.
+#[derive(Debug, Default)]
+pub struct Options<'a> {
+    syntax: &'static str,
+    given: Vec<Given<'a>>,
+    pub operands: Vec<&'a Word>,
+    /// How many operands came before `--`, if there is one.
+    pub before_dashes: Option<usize>,
+}
+
+#[derive(Debug)]
+struct Given<'a> {
+    name: &'static str,
+    negated: bool,
+    value: Option<Value<'a>>,
+}
+
+/// The end of `word`: all of it, or what follows the option's name.
+#[derive(Debug, Clone, Copy)]
+pub struct Value<'a> {
+    pub word: &'a Word,
+    pub text: &'a str,
+}
+
+impl<'a> Options<'a> {
+    pub fn parse(syntax: &'static str, args: &'a [Word]) -> Self {
+        let mut options = Self {
+            syntax,
+            ..Self::default()
+        };
+        let mut rest = args.iter();
+        while let Some(word) = rest.next() {
+            let text = word.text.as_str();
+            if text == "--" || text == "--end-of-options" {
+                options.before_dashes = Some(options.operands.len());
+                options.operands.extend(rest.by_ref());
+            } else if text.starts_with("--") {
+                options.read_long(word, &mut rest);
+            } else if text.len() > 1 && text.starts_with('-') {
+                options.read_cluster(word, &mut rest);
+            } else {
+                options.operands.push(word);
+            }
+        }
+        options
+    }
+
+    fn read_long(&mut self, word: &'a Word, rest: &mut impl Iterator<Item = &'a Word>) {
+        let (typed, attached) = match word.text[2..].split_once('=') {
+            Some((typed, text)) => (typed, Some(Value { word, text })),
+            None => (&word.text[2..], None),
+        };
+        let long = |typed: &str| {
+            let exact = self.entry(|name| name.len() > 1 && name == typed);
+            exact.or_else(|| self.entry(|name| name.len() > 1 && name.starts_with(typed)))
+        };
+        let (entry, negated) = match (long(typed), typed.strip_prefix("no-").and_then(long)) {
+            (Some(entry), _) => (entry, false),
+            (None, Some(entry)) => (entry, true),
+            (None, None) => return,
+        };
+        let separate = entry.ends_with('=') && !negated;
+        let value = attached.or_else(|| separate.then(|| rest.next().map(Value::from))?);
+        self.push(entry, negated, value);
+    }
+
+    fn read_cluster(&mut self, word: &'a Word, rest: &mut impl Iterator<Item = &'a Word>) {
+        for (at, letter) in word.text.char_indices().skip(1) {
+            let (letter, text) = word.text[at..].split_at(letter.len_utf8());
+            let Some(entry) = self.entry(|name| name == letter) else {
+                continue;
+            };
+            if !entry.ends_with(['=', '?']) {
+                self.push(entry, false, None);
+                continue;
+            }
+            let value = match text {
+                "" if entry.ends_with('=') => rest.next().map(Value::from),
+                "" => None,
+                text => Some(Value { word, text }),
+            };
+            return self.push(entry, false, value);
+        }
+    }
+
+    fn entry(&self, is_name: impl Fn(&str) -> bool) -> Option<&'static str> {
+        let mut entries = self.syntax.split_ascii_whitespace();
+        entries.find(|entry| names(entry).any(&is_name))
+    }
+
+    fn push(&mut self, entry: &'static str, negated: bool, value: Option<Value<'a>>) {
+        let name = names(entry).next_back().unwrap_or(entry);
+        self.given.push(Given {
+            name,
+            negated,
+            value,
+        });
+    }
+
+    /// The times that the option was given since it was last negated, last first.
+    fn times(&self, name: &str) -> impl Iterator<Item = &Given<'a>> {
+        let times = self.given.iter().rev().filter(move |it| it.name == name);
+        times.take_while(|given| !given.negated)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.count(name) > 0
+    }
+
+    pub fn has_any(&self, names: &[&str]) -> bool {
+        names.iter().any(|name| self.has(name))
+    }
+
+    pub fn count(&self, name: &str) -> usize {
+        self.times(name).count()
+    }
+
+    /// On, off by `--no-NAME`, or not given.
+    pub fn switch(&self, name: &str) -> Option<bool> {
+        let last = self.given.iter().rfind(|given| given.name == name);
+        last.map(|given| !given.negated)
+    }
+
+    pub fn value(&self, name: &str) -> Option<Value<'a>> {
+        self.times(name).next()?.value
+    }
+
+    pub fn values(&self, name: &str) -> impl Iterator<Item = Value<'a>> {
+        self.times(name).filter_map(|given| given.value)
+    }
+
+    /// The operands from this position on.
+    pub fn operands_from(&self, position: usize) -> &[&'a Word] {
+        self.operands.get(position..).unwrap_or_default()
+    }
+}
+
+fn names(entry: &'static str) -> impl DoubleEndedIterator<Item = &'static str> {
+    entry.trim_end_matches(['=', '?']).split('|')
+}
+
+impl<'a> From<&'a Word> for Value<'a> {
+    fn from(word: &'a Word) -> Self {
+        Self {
+            word,
+            text: &word.text,
+        }
+    }
+}
+
+impl Value<'_> {
+    pub fn to_word(self) -> Word {
+        use crate::shell::Origin::Unknown;
+        let cut = self.word.text.len() - self.text.len();
+        let mut word = self.word.clone();
+        word.text.drain(..cut);
+        if let Unknown { known_prefix } = &mut word.origin {
+            *known_prefix = known_prefix.saturating_sub(cut);
+        }
+        word
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SYNTAX: &str = "f|force force-with-lease? r|R|recursive n|dry-run e|exclude=";
+
+    /// What was read, as `name[=value]... : operand...`.
+    fn read(line: &str) -> String {
+        let words: Vec<_> = line.split(' ').map(crate::rules::target::word).collect();
+        let options = Options::parse(SYNTAX, &words);
+        let mut shown = Vec::new();
+        for name in ["force", "force-with-lease", "recursive", "dry-run", "exclude"] {
+            match options.value(name) {
+                Some(value) => shown.push(format!("{name}={}", value.text)),
+                None if options.has(name) => shown.push(name.to_owned()),
+                None => {}
+            }
+        }
+        shown.push(":".to_owned());
+        shown.extend(options.operands.iter().map(|word| word.text.clone()));
+        shown.join(" ")
+    }
+
+    #[test]
+    fn spellings_of_the_same_options_read_alike() {
+        for line in ["-rf a", "-fvR a", "-r a -f", "--recursive --forc a"] {
+            assert_eq!(read(line), "force recursive : a", "{line}");
+        }
+    }
+
+    #[test]
+    fn a_value_is_not_an_option() {
+        for line in ["-fe -n", "-fe-n", "-f --exclude -n", "-f --exc=-n"] {
+            assert_eq!(read(line), "force exclude=-n :", "{line}");
+        }
+        assert_eq!(read("--force-w a"), "force-with-lease : a");
+        assert_eq!(read("-f -- -n -"), "force : -n -");
+    }
+
+    #[test]
+    fn the_last_of_an_option_and_its_negation_wins() {
+        assert_eq!(read("-n --no-dry-run"), ":");
+        assert_eq!(read("--no-dry -n"), "dry-run :");
+    }
+}

@@ -1,0 +1,54 @@
+//! Globs that aim at secrets. `.env*` does. `*` and `*env*` merely include them.
+
+use gix::glob::wildmatch::Mode;
+
+use super::names::Kind;
+use crate::rules::command::Command;
+
+const SECRET_NAMES: [&str; 6] = [".env", "prod.env", "id_rsa", "id_ed25519", ".netrc", ".git-credentials"];
+const ORDINARY_NAMES: [&str; 8] = ["env.ts", "venv", ".gitignore", ".bashrc", "data", "data.csv", "id_map.rs", "credentials"];
+const MAX_ALTERNATIVES: usize = 256;
+
+impl Command<'_> {
+    pub(super) fn secret_glob(&self, glob: &str) -> Option<Kind> {
+        // A search tool takes several globs in one string.
+        let globs = alternatives(glob);
+        let globs = globs.iter().flat_map(|glob| glob.split([',', ' ']));
+        globs.filter(|glob| !glob.starts_with('!')).find_map(|glob| self.aimed_at(glob))
+    }
+
+    fn aimed_at(&self, glob: &str) -> Option<Kind> {
+        let (folder, name) = glob.split_at(glob.rfind('/').map_or(0, |slash| slash + 1));
+        let matches = |sample: &&str| gix::glob::wildmatch(name.into(), (*sample).into(), Mode::IGNORE_CASE);
+        let is_broad = ORDINARY_NAMES.iter().any(matches);
+        let known = SECRET_NAMES.into_iter().filter(|it| !is_broad && matches(it));
+        let (shortest, filled) = (name.replace('*', ""), name.replace('*', "x"));
+        let folder = self.tool_path(folder.replace('*', "x").as_ref());
+        let samples = [shortest.as_str(), &filled].into_iter().chain(known);
+        samples.filter(|it| !it.is_empty()).find_map(|it| self.secret_at(&folder.join(it)))
+    }
+}
+
+/// Expands `{a,b}`, up to a limit.
+fn alternatives(glob: &str) -> Vec<String> {
+    let mut pending = vec![glob.to_owned()];
+    let mut done = Vec::new();
+    for _ in 0..MAX_ALTERNATIVES {
+        let Some(glob) = pending.pop() else {
+            break;
+        };
+        let innermost = glob.split_once('}').and_then(|(before, after)| {
+            let (before, choices) = before.rsplit_once('{')?;
+            Some((before, choices, after))
+        });
+        match innermost {
+            Some((before, choices, after)) => {
+                let choices = choices.split(',').take(MAX_ALTERNATIVES);
+                pending.extend(choices.map(|choice| format!("{before}{choice}{after}")));
+            }
+            None => done.push(glob),
+        }
+    }
+    done.extend(pending);
+    done
+}

@@ -1,0 +1,93 @@
+//! With `"strict": true`, text that only mentions a denied command or a secret is denied too.
+
+use super::command::{Command, Scene};
+use super::judge::Judge;
+use super::target::word;
+use super::{Class, Finding, Hit, Judgement, Rule, programs};
+use crate::shell::{Invocation, Script};
+
+/// How many words after a program's name are read as its arguments.
+const MAX_ARGUMENTS: usize = 12;
+
+/// It applies to a whole script, through [`add_mentions`].
+const MENTION: Rule = Rule {
+    id: "strict.mention",
+    class: Class::Destructive,
+    reason: "in strict mode, a command may not even mention a denied command or a secret file.",
+    instead: "reword it, or put the text in a file with the write tool",
+    examples: &["echo 'try git reset --hard'", "ls .env", "cat <<'EOF'\nrm -rf src\nEOF"],
+    near_misses: &["git commit -m 'Stop using git reset --hard on .env'", "echo 'git status'"],
+    commands: &[],
+    check: |_| None,
+};
+
+pub const RULES: &[Rule] = &[MENTION];
+
+pub fn add_mentions(scene: &Scene, script: &Script, judgement: &mut Judgement) {
+    let first = judgement.script.invocations.len();
+    let commits: Vec<_> = script.invocations.iter().filter(|run| is_commit(run)).collect();
+    // The `cat` or `echo` that feeds a commit its message is an invocation of its own.
+    let is_message = |text: &str| {
+        let holds = |message: &str| message.contains(text.trim());
+        commits.iter().any(|commit| {
+            commit.stdin.as_deref().is_some_and(holds) || commit.args.iter().any(|it| holds(&it.text))
+        })
+    };
+    let mentions = |text: &str| !is_message(text) && mentions_denied(scene, text);
+    for (index, run) in script.invocations.iter().enumerate() {
+        let invocation = Some(first + index);
+        let is_denied = |it: &Finding| it.invocation == invocation && it.class >= Class::Destructive;
+        let args: Vec<_> = run.args.iter().map(|word| word.text.as_str()).collect();
+        let is_mention = !is_commit(run)
+            && (mentions(&args.join(" ")) || run.stdin.as_deref().is_some_and(mentions));
+        if is_mention && !judgement.findings.iter().any(is_denied) {
+            let finding = Finding::new(&MENTION, &run.source, Hit::default());
+            judgement.findings.push(Finding { invocation, ..finding });
+        }
+    }
+    let mut comments = script.comments.iter().filter(|it| !it.contains("OVERRIDE"));
+    if let Some(comment) = comments.find(|comment| mentions(comment)) {
+        judgement.findings.push(Finding::new(&MENTION, &format!("#{comment}"), Hit::default()));
+    }
+}
+
+fn is_commit(run: &Invocation) -> bool {
+    run.program == "git" && run.args.iter().any(|word| word.text == "commit")
+}
+
+fn mentions_denied(scene: &Scene, text: &str) -> bool {
+    let scene = Scene::new(scene.places, scene.policy, "");
+    let here = Invocation {
+        dir: Some(scene.places.cwd.clone()),
+        ..Invocation::default()
+    };
+    let probe = Command::new(&scene, &here, "", &[]);
+    let is_denied = |words: &[&str]| {
+        let run = Invocation {
+            program: words[0].to_owned(),
+            args: words[1..].iter().take(MAX_ARGUMENTS).map(|it| word(it)).collect(),
+            ..here.clone()
+        };
+        let findings = Judge::new(&scene).invocation(&run).unwrap_or_default();
+        findings.iter().any(|finding| finding.class >= Class::Destructive)
+    };
+    text.split(|c| "\n;|&`'\"()".contains(c)).any(|phrase| {
+        let words: Vec<_> = phrase.split_whitespace().map(without_punctuation).collect();
+        (0..words.len()).any(|at| {
+            probe.mentions_secret(words[at]) || (has_rule(words[at]) && is_denied(&words[at..]))
+        })
+    })
+}
+
+/// `.` and `..` are paths, not the end of a sentence.
+fn without_punctuation(word: &str) -> &str {
+    match word.trim_end_matches([',', '.', ':', '!', '?']) {
+        "" => word,
+        trimmed => trimmed,
+    }
+}
+
+fn has_rule(program: &str) -> bool {
+    let name = programs::family(program);
+    name == "git" || super::all().any(|rule| rule.commands.contains(&name))
+}
