@@ -3,6 +3,7 @@
 mod check;
 mod hook;
 mod log;
+mod rules;
 pub mod table;
 
 use std::process::ExitCode;
@@ -23,6 +24,8 @@ enum Command {
     Hook(hook::Args),
     /// Explain what the hook would do with a command. Exits 0 if it would run
     Check(check::Args),
+    /// List the built-in rules and your own
+    Rules(rules::Args),
     /// Show past denials, overrides and restores
     Log(log::Args),
 }
@@ -48,6 +51,7 @@ fn run() -> anyhow::Result<ExitCode> {
     match Cli::parse().command {
         Command::Hook(args) => hook::run(&args),
         Command::Check(args) => check::run(args),
+        Command::Rules(args) => rules::run(args),
         Command::Log(args) => log::run(args),
     }
 }

@@ -1,6 +1,7 @@
 //! Read-only access to a repository: its refs, index, trees and worktree.
 
 mod attributes;
+pub mod facts;
 pub mod history;
 pub mod index;
 pub mod pathspec;

@@ -9,6 +9,7 @@ use super::options::Value;
 use super::target::{self, Reach, Target};
 use crate::call::Action;
 use crate::shell::{Origin, RedirectKind, Word};
+use crate::stake::Stake;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum How {
@@ -31,6 +32,16 @@ pub struct Change {
 }
 
 impl Change {
+    pub fn stake(&self) -> Option<Stake> {
+        let replaces = matches!(self.how, How::Overwrite | How::EditInPlace);
+        match self.target.clone() {
+            Target::Path(path) if replaces => Some(Stake::Content(path)),
+            Target::Path(path) | Target::Within(path) => Some(Stake::Path(path)),
+            Target::Device(_) => None,
+            Target::Unknown { cause, .. } => Some(Stake::Unknown(cause)),
+        }
+    }
+
     pub fn deletes(&self) -> bool {
         matches!(self.how, How::Delete | How::DeleteTree)
     }

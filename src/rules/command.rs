@@ -63,7 +63,7 @@ impl<'a> Command<'a> {
             git: git::Setup::default(),
             action: None,
             changes: Vec::new(),
- secrets: OnceCell::new(),
+            secrets: OnceCell::new(),
         }
     }
 

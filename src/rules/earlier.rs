@@ -59,7 +59,8 @@ impl Earlier {
 /// Records what the command does, for the commands after it.
 pub fn note(command: &Command) {
     // It reads the record, so it comes before the record is borrowed for writing.
-    let checkout = matches!(command.name, "git checkout" | "git switch").then(|| Checkout::of(command));
+    let checkout =
+        matches!(command.name, "git checkout" | "git switch").then(|| Checkout::of(command));
     let mut earlier = command.scene.earlier.borrow_mut();
     for change in &command.changes {
         let Some(path) = change.target.path() else {
@@ -113,7 +114,9 @@ fn note_git(command: &Command, earlier: &mut Earlier) {
             if command.options.has_any(&["include-untracked", "all"]) {
                 earlier.stashed.push(untracked(Vec::new()));
             }
-            earlier.stashed.extend(command.has("all").then(|| ignored(Vec::new())));
+            earlier
+                .stashed
+                .extend(command.has("all").then(|| ignored(Vec::new())));
         }
         ("git reset", revision) if command.has("hard") => {
             earlier.reverted = true;

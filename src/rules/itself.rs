@@ -16,7 +16,10 @@ pub const RULES: &[Rule] = &[
         class: Class::BeyondUndo,
         reason: "guard's config is the user's to change.",
         instead: "show the user the change that you propose",
-        examples: &["echo '{}' > .guard.json", "cp README.md .claude/command-guard.json"],
+        examples: &[
+            "echo '{}' > .guard.json",
+            "cp README.md .claude/command-guard.json",
+        ],
         near_misses: &["cat .guard.json", "echo '{}' > /tmp/scratch/.guard.json"],
         commands: &[],
         check: |command| any_change(command, changes_config),
@@ -31,7 +34,10 @@ pub const RULES: &[Rule] = &[
             "echo '{\"disableAllHooks\": true}' > .claude/settings.json",
             "rm .opencode/plugins/guard.js",
         ],
-        near_misses: &["guard install claude", "echo '{\"model\": \"x\"}' > .claude/settings.json"],
+        near_misses: &[
+            "guard install claude",
+            "echo '{\"model\": \"x\"}' > .claude/settings.json",
+        ],
         commands: &[],
         check: |command| match uninstalls(command) {
             true => Some(Hit::default()),
@@ -43,8 +49,16 @@ pub const RULES: &[Rule] = &[
         class: Class::BeyondUndo,
         reason: "snapshots may be the only copy of lost work.",
         instead: "look at them with `guard list`; guard prunes old ones itself",
-        examples: &["guard prune", "git update-ref -d refs/guard/k3f9a2", "rm -r .git/refs/guard"],
-        near_misses: &["guard list", "git show refs/guard/k3f9a2", "guard prune --help"],
+        examples: &[
+            "guard prune",
+            "git update-ref -d refs/guard/k3f9a2",
+            "rm -r .git/refs/guard",
+        ],
+        near_misses: &[
+            "guard list",
+            "git show refs/guard/k3f9a2",
+            "guard prune --help",
+        ],
         commands: &[],
         check: |command| match drops_snapshots(command) {
             true => Some(Hit::default()),
@@ -59,9 +73,13 @@ fn any_change(command: &Command, is_harmful: fn(&Command, &Change, &Path) -> boo
         match &change.target {
             // The name as typed counts too: a config file is often a link into a dotfiles folder.
             Target::Path(path) => {
-                let through_link = typed.file_name() != path.file_name() || typed.components().count() > 1;
+                let through_link =
+                    typed.file_name() != path.file_name() || typed.components().count() > 1;
                 is_harmful(command, change, path)
-                    || (through_link && change.how != How::DeleteTree && is_link_to(command, typed, path).is_some_and(|link| is_harmful(command, change, &link)))
+                    || (through_link
+                        && change.how != How::DeleteTree
+                        && is_link_to(command, typed, path)
+                            .is_some_and(|link| is_harmful(command, change, &link)))
             }
             Target::Within(folder) => is_harmful(command, change, &folder.join("*")),
             Target::Unknown { .. } => !command.run.remote && is_harmful(command, change, typed),
@@ -90,7 +108,9 @@ fn is_scratch(command: &Command, change: &Change) -> bool {
 
 fn changes_config(command: &Command, change: &Change, path: &Path) -> bool {
     let places = command.scene.places;
-    let is_project_config = PROJECT_CONFIGS.iter().any(|name| settings::ends_with(path, name));
+    let is_project_config = PROJECT_CONFIGS
+        .iter()
+        .any(|name| settings::ends_with(path, name));
     let is_user_config = path.file_name() == places.user_config.file_name()
         && (path == places.user_config || path == resolve(&places.user_config));
     let holds_config = || {
@@ -111,20 +131,28 @@ fn changes_hooks(command: &Command, change: &Change, path: &Path) -> bool {
         return !is_scratch(command, change) && settings::weakens(command, change, path);
     }
     removes_folder(command, change, path)
-        && settings::files(command.scene.places).any(|file| file.starts_with(path) && settings::has_hook(&file))
+        && settings::files(command.scene.places)
+            .any(|file| file.starts_with(path) && settings::has_hook(&file))
 }
 
 fn changes_snapshots(command: &Command, change: &Change, path: &Path) -> bool {
     let vault = &command.scene.places.vault;
-    let in_refs = path.ancestors().any(|folder| folder.ends_with(".git/refs/guard"));
-    let holds_some = || (vault.starts_with(path) && exists(vault)) || (path.ends_with(".git/refs") && exists(&path.join("guard")));
+    let in_refs = path
+        .ancestors()
+        .any(|folder| folder.ends_with(".git/refs/guard"));
+    let holds_some = || {
+        (vault.starts_with(path) && exists(vault))
+            || (path.ends_with(".git/refs") && exists(&path.join("guard")))
+    };
     path.starts_with(vault)
         || (in_refs && !is_scratch(command, change))
         || (removes_folder(command, change, path) && holds_some())
 }
 
 fn runs_guard(command: &Command, subcommand: &str) -> bool {
-    command.name == "guard" && command.verb() == subcommand && !command.options.has_any(&["help", "dry-run"])
+    command.name == "guard"
+        && command.verb() == subcommand
+        && !command.options.has_any(&["help", "dry-run"])
 }
 
 fn uninstalls(command: &Command) -> bool {
@@ -145,7 +173,9 @@ fn drops_snapshots(command: &Command) -> bool {
     match command.name {
         "git update-ref" => {
             let names = git::refs::updated_refs(command);
-            names.map_or(command.scene.text.contains("refs/guard"), |all| all.iter().any(|it| is_ours(it)))
+            names.map_or(command.scene.text.contains("refs/guard"), |all| {
+                all.iter().any(|it| is_ours(it))
+            })
         }
         "git fetch" | "git push" => command.operands().iter().any(|word| {
             let writes_here = command.name == "git fetch" || command.verb() == ".";

@@ -26,7 +26,9 @@ pub fn judge_tool(tool: &Tool, policy: &Policy, places: &Places) -> Result<Judge
                 let script = shell::analyze(command, *dialect, &places.cwd, places)?;
                 judge_script(&scene, script, &mut judgement)?;
             }
-            _ => judgement.findings.extend(judge_action(action, policy, places)),
+            _ => judgement
+                .findings
+                .extend(judge_action(action, policy, places)),
         }
     }
     Ok(judgement)
@@ -114,7 +116,8 @@ impl<'a> Judge<'a> {
             return self.git(run, &run.args);
         }
         let name = programs::family(&run.program);
-        let asks_for_help = matches!(&run.args[..], [only] if programs::is_in("--help --version", &only.text));
+        let asks_for_help =
+            matches!(&run.args[..], [only] if programs::is_in("--help --version", &only.text));
         let name = if asks_for_help { "" } else { name };
         let mut findings = check(&Command::new(self.scene, run, name, &run.args).with_changes());
         if let Some(args) = wrapped_git(name, &run.args) {
@@ -139,14 +142,21 @@ impl<'a> Judge<'a> {
         Ok(findings)
     }
 
-    fn shell_alias(&mut self, run: &Invocation, text: &str, dir: Option<PathBuf>) -> Result<Vec<Finding>> {
+    fn shell_alias(
+        &mut self,
+        run: &Invocation,
+        text: &str,
+        dir: Option<PathBuf>,
+    ) -> Result<Vec<Finding>> {
         self.shell_aliases += 1;
         if self.shell_aliases > MAX_SHELL_ALIASES {
             bail!("the command runs more than {MAX_SHELL_ALIASES} git aliases that start a shell");
         }
         let places = self.scene.places;
         // git runs such an alias at the top of the worktree.
-        let top = dir.as_deref().map(|dir| crate::places::worktree_of(dir).unwrap_or(dir));
+        let top = dir
+            .as_deref()
+            .map(|dir| crate::places::worktree_of(dir).unwrap_or(dir));
         let script = shell::analyze(text, Dialect::Posix, top.unwrap_or(&places.cwd), places)?;
         let mut findings = Vec::new();
         for inner in script.invocations {
@@ -190,14 +200,18 @@ fn finding(rule: &'static Rule, mut hit: Hit, run: &Invocation) -> Option<Findin
     let unknown = |cause: &str| Stake::Unknown(cause.to_owned());
     if rule.class == Class::Lossy {
         // A routine command is not worth a warning each time that its target is a variable.
-        hit.stakes.retain(|stake| !matches!(stake, Stake::Unknown(_)));
+        hit.stakes
+            .retain(|stake| !matches!(stake, Stake::Unknown(_)));
         if remote || hit.stakes.is_empty() {
             return None;
         }
     } else if remote && !rule.id.starts_with("secrets.") {
-        hit.stakes = vec![unknown("it is on another machine, where guard can save nothing")];
+        hit.stakes = vec![unknown(
+            "it is on another machine, where guard can save nothing",
+        )];
     } else if run.guessed && !hit.stakes.is_empty() {
-        hit.stakes.push(unknown("the command does not parse: mend or simplify it"));
+        hit.stakes
+            .push(unknown("the command does not parse: mend or simplify it"));
     }
     let mut finding = Finding::new(rule, &run.source, hit);
     if remote && rule.class == Class::Destructive {

@@ -45,6 +45,18 @@ pub enum Class {
     BeyondUndo,
 }
 
+impl Class {
+    /// As in JSON output and the docs.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Lossy => "lossy",
+            Self::MustSave => "must-save",
+            Self::Destructive => "destructive",
+            Self::BeyondUndo => "beyond-undo",
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Rule {
     pub id: &'static str,

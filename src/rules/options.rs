@@ -178,7 +178,13 @@ mod tests {
         let words: Vec<_> = line.split(' ').map(crate::rules::target::word).collect();
         let options = Options::parse(SYNTAX, &words);
         let mut shown = Vec::new();
-        for name in ["force", "force-with-lease", "recursive", "dry-run", "exclude"] {
+        for name in [
+            "force",
+            "force-with-lease",
+            "recursive",
+            "dry-run",
+            "exclude",
+        ] {
             match options.value(name) {
                 Some(value) => shown.push(format!("{name}={}", value.text)),
                 None if options.has(name) => shown.push(name.to_owned()),

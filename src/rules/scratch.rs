@@ -23,7 +23,8 @@ impl Scene<'_> {
         match target {
             Target::Path(path) => below_root(path) && is_clear(path),
             Target::Within(path) => {
-(below_root(path) || self.is_temporary_root(path)) && is_clear(path)},
+                (below_root(path) || self.is_temporary_root(path)) && is_clear(path)
+            }
             Target::Unknown { prefix, .. } => prefix.as_ref().is_some_and(|prefix| {
                 let may_name = |kept: &Path| kept.to_string_lossy().starts_with(prefix);
                 below_root(prefix.as_ref())

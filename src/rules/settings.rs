@@ -62,7 +62,10 @@ pub fn weakens(command: &Command, change: &Change, file: &Path) -> bool {
     match new_text(command, change, &old_text) {
         Some(new_text) => {
             let after = Hooking::of(&new_text);
-            before.entries.iter().any(|entry| !after.entries.contains(entry))
+            before
+                .entries
+                .iter()
+                .any(|entry| !after.entries.contains(entry))
                 || after.off.iter().any(|switch| !before.off.contains(switch))
         }
         None => {
@@ -85,9 +88,11 @@ fn new_text(command: &Command, change: &Change, old: &str) -> Option<String> {
         (_, How::Delete | How::DeleteTree | How::MoveTo(_)) => Some(String::new()),
         (Some(Action::Write { content, .. }), _) => Some(content.clone()),
         (Some(Action::Edit { replacements, .. }), _) => {
-            replacements.iter().try_fold(old.to_owned(), |text, (from, to)| {
-                (!from.is_empty() && text.contains(from)).then(|| text.replace(from, to))
-            })
+            replacements
+                .iter()
+                .try_fold(old.to_owned(), |text, (from, to)| {
+                    (!from.is_empty() && text.contains(from)).then(|| text.replace(from, to))
+                })
         }
         (_, How::Overwrite) => match (command.name, command.args) {
             ("cat", []) | ("tee", _) => command.run.stdin.clone(),
@@ -115,7 +120,9 @@ impl Hooking {
             // Some hosts allow comments. Lines then stand in for entries.
             Err(_) => {
                 let lines_with = |names: &[&str]| {
-                    let lines = text.lines().filter(|line| names.iter().any(|it| line.contains(it)));
+                    let lines = text
+                        .lines()
+                        .filter(|line| names.iter().any(|it| line.contains(it)));
                     lines.map(|line| line.trim().to_owned()).collect()
                 };
                 hooking.entries = lines_with(&["guard hook", "guard' hook", "/guard\""]);
@@ -131,7 +138,8 @@ impl Hooking {
             Value::Object(fields) if place.starts_with("/hooks") && runs_guard(value) => {
                 let mut fields = fields.clone();
                 fields.sort_keys();
-                self.entries.push(format!("{place} {}", Value::Object(fields)));
+                self.entries
+                    .push(format!("{place} {}", Value::Object(fields)));
             }
             Value::Object(fields) => {
                 let matcher = value["matcher"].as_str().unwrap_or_default();
@@ -144,8 +152,13 @@ impl Hooking {
     }
 
     fn note(&mut self, place: &str, value: &Value) {
-        let is_on = !matches!(value.to_string().trim_matches('"'), "" | "0" | "false" | "null");
-        let is_our_plugin = place.strip_prefix("/enabledPlugins/").is_some_and(is_plugin_id);
+        let is_on = !matches!(
+            value.to_string().trim_matches('"'),
+            "" | "0" | "false" | "null"
+        );
+        let is_our_plugin = place
+            .strip_prefix("/enabledPlugins/")
+            .is_some_and(is_plugin_id);
         let switches_off = match place {
             "/hooksConfig/enabled" | "/hooks/enabled" => !is_on,
             "/hooksConfig/disabled" | "/hooks/disabled" => value.to_string().contains("guard"),

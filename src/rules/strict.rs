@@ -15,8 +15,15 @@ const MENTION: Rule = Rule {
     class: Class::Destructive,
     reason: "in strict mode, a command may not even mention a denied command or a secret file.",
     instead: "reword it, or put the text in a file with the write tool",
-    examples: &["echo 'try git reset --hard'", "ls .env", "cat <<'EOF'\nrm -rf src\nEOF"],
-    near_misses: &["git commit -m 'Stop using git reset --hard on .env'", "echo 'git status'"],
+    examples: &[
+        "echo 'try git reset --hard'",
+        "ls .env",
+        "cat <<'EOF'\nrm -rf src\nEOF",
+    ],
+    near_misses: &[
+        "git commit -m 'Stop using git reset --hard on .env'",
+        "echo 'git status'",
+    ],
     commands: &[],
     check: |_| None,
 };
@@ -25,29 +32,42 @@ pub const RULES: &[Rule] = &[MENTION];
 
 pub fn add_mentions(scene: &Scene, script: &Script, judgement: &mut Judgement) {
     let first = judgement.script.invocations.len();
-    let commits: Vec<_> = script.invocations.iter().filter(|run| is_commit(run)).collect();
+    let commits: Vec<_> = script
+        .invocations
+        .iter()
+        .filter(|run| is_commit(run))
+        .collect();
     // The `cat` or `echo` that feeds a commit its message is an invocation of its own.
     let is_message = |text: &str| {
         let holds = |message: &str| message.contains(text.trim());
         commits.iter().any(|commit| {
-            commit.stdin.as_deref().is_some_and(holds) || commit.args.iter().any(|it| holds(&it.text))
+            commit.stdin.as_deref().is_some_and(holds)
+                || commit.args.iter().any(|it| holds(&it.text))
         })
     };
     let mentions = |text: &str| !is_message(text) && mentions_denied(scene, text);
     for (index, run) in script.invocations.iter().enumerate() {
         let invocation = Some(first + index);
-        let is_denied = |it: &Finding| it.invocation == invocation && it.class >= Class::Destructive;
+        let is_denied =
+            |it: &Finding| it.invocation == invocation && it.class >= Class::Destructive;
         let args: Vec<_> = run.args.iter().map(|word| word.text.as_str()).collect();
         let is_mention = !is_commit(run)
             && (mentions(&args.join(" ")) || run.stdin.as_deref().is_some_and(mentions));
         if is_mention && !judgement.findings.iter().any(is_denied) {
             let finding = Finding::new(&MENTION, &run.source, Hit::default());
-            judgement.findings.push(Finding { invocation, ..finding });
+            judgement.findings.push(Finding {
+                invocation,
+                ..finding
+            });
         }
     }
     let mut comments = script.comments.iter().filter(|it| !it.contains("OVERRIDE"));
     if let Some(comment) = comments.find(|comment| mentions(comment)) {
-        judgement.findings.push(Finding::new(&MENTION, &format!("#{comment}"), Hit::default()));
+        judgement.findings.push(Finding::new(
+            &MENTION,
+            &format!("#{comment}"),
+            Hit::default(),
+        ));
     }
 }
 
@@ -65,11 +85,17 @@ fn mentions_denied(scene: &Scene, text: &str) -> bool {
     let is_denied = |words: &[&str]| {
         let run = Invocation {
             program: words[0].to_owned(),
-            args: words[1..].iter().take(MAX_ARGUMENTS).map(|it| word(it)).collect(),
+            args: words[1..]
+                .iter()
+                .take(MAX_ARGUMENTS)
+                .map(|it| word(it))
+                .collect(),
             ..here.clone()
         };
         let findings = Judge::new(&scene).invocation(&run).unwrap_or_default();
-        findings.iter().any(|finding| finding.class >= Class::Destructive)
+        findings
+            .iter()
+            .any(|finding| finding.class >= Class::Destructive)
     };
     text.split(|c| "\n;|&`'\"()".contains(c)).any(|phrase| {
         let words: Vec<_> = phrase.split_whitespace().map(without_punctuation).collect();

@@ -26,9 +26,24 @@ pub const RULES: &[Rule] = &[
         class: Class::BeyondUndo,
         reason: "formatting or wiping a disk erases all that is on it.",
         instead: "check the device with `lsblk -f`, and leave the rest to the user",
-        examples: &["mkfs.ext4 /dev/sdz1", "wipefs -a /dev/sdz", "diskutil eraseDisk APFS X disk9"],
-        near_misses: &["mkfs.ext4 /tmp/scratch.img", "wipefs -an /dev/sdz", "diskutil list"],
-        commands: &["mkfs", "wipefs", "blkdiscard", "sgdisk", "parted", "diskutil"],
+        examples: &[
+            "mkfs.ext4 /dev/sdz1",
+            "wipefs -a /dev/sdz",
+            "diskutil eraseDisk APFS X disk9",
+        ],
+        near_misses: &[
+            "mkfs.ext4 /tmp/scratch.img",
+            "wipefs -an /dev/sdz",
+            "diskutil list",
+        ],
+        commands: &[
+            "mkfs",
+            "wipefs",
+            "blkdiscard",
+            "sgdisk",
+            "parted",
+            "diskutil",
+        ],
         check: |command| formats(command).then(whole_disk),
     },
     Rule {
@@ -36,12 +51,22 @@ pub const RULES: &[Rule] = &[
         class: Class::BeyondUndo,
         reason: "writing to a raw disk destroys the file systems on it.",
         instead: "check the device with `lsblk -f`, and leave the rest to the user",
-        examples: &["cat disk.img > /dev/sdz", "dd if=disk.img of=/dev/nvme9n1", "shred /dev/rdisk9"],
-        near_misses: &["echo hi > /dev/null", "echo hi > /dev/stderr", "head -c 512 /dev/sdz"],
+        examples: &[
+            "cat disk.img > /dev/sdz",
+            "dd if=disk.img of=/dev/nvme9n1",
+            "shred /dev/rdisk9",
+        ],
+        near_misses: &[
+            "echo hi > /dev/null",
+            "echo hi > /dev/stderr",
+            "head -c 512 /dev/sdz",
+        ],
         commands: &[],
         check: |command| {
             let mut writes = command.changes.iter().filter(|change| !change.deletes());
-            writes.any(|change| is_disk(&change.target)).then(whole_disk)
+            writes
+                .any(|change| is_disk(&change.target))
+                .then(whole_disk)
         },
     },
     FORK_BOMB,
@@ -74,7 +99,8 @@ fn formats(command: &Command) -> bool {
 
 fn is_disk(target: &Target) -> bool {
     const NAMES: [&str; 13] = [
-        "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper", "loop", "nbd",
+        "sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper", "loop",
+        "nbd",
     ];
     let (Target::Device(path) | Target::Path(path)) = target else {
         return false;
@@ -83,5 +109,8 @@ fn is_disk(target: &Target) -> bool {
         return false;
     };
     NAMES.iter().any(|disk| name.starts_with(disk))
-        || (name != "null" && path.metadata().is_ok_and(|it| it.file_type().is_block_device()))
+        || (name != "null"
+            && path
+                .metadata()
+                .is_ok_and(|it| it.file_type().is_block_device()))
 }

@@ -6,11 +6,10 @@ use super::command::Command;
 use super::find::Search;
 use crate::places::resolve;
 use crate::shell::{Origin, Word};
-use crate::stake::Stake;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Target {
-    /// As in [`Stake::Path`].
+    /// As in [`crate::stake::Stake::Path`].
     Path(PathBuf),
     /// Some of what is in this folder.
     Within(PathBuf),
@@ -48,14 +47,6 @@ impl Target {
             Self::Path(path) | Self::Within(path) => exists(path),
             Self::Device(_) => false,
             Self::Unknown { .. } => true,
-        }
-    }
-
-    pub fn stake(&self) -> Option<Stake> {
-        match self {
-            Self::Path(path) | Self::Within(path) => Some(Stake::Path(path.clone())),
-            Self::Device(_) => None,
-            Self::Unknown { cause, .. } => Some(Stake::Unknown(cause.clone())),
         }
     }
 }

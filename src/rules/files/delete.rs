@@ -38,7 +38,11 @@ pub const RULES: &[Rule] = &[
         reason: "a forced recursive delete removes everything below its target without a check.",
         instead: "`git rm -r FOLDER` for what git tracks, or `rm FILE` for single files",
         examples: &["rm -rf src", "rm --recursive --forc docs", "rm -rf dist/*"],
-        near_misses: &["rm -rf node_modules", "rm -rf /tmp/scratch", "rm -f draft.txt"],
+        near_misses: &[
+            "rm -rf node_modules",
+            "rm -rf /tmp/scratch",
+            "rm -f draft.txt",
+        ],
         commands: &["rm", "rimraf"],
         check: |command| is_forced(command).then(|| hit(work_trees(command)))?,
     },
@@ -65,8 +69,14 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "rsync --delete removes all in the destination that the source lacks.",
         instead: "preview with `rsync -an --delete FROM/ TO/`, or copy with `rsync -a FROM/ TO/`",
-        examples: &["rsync -a --delete docs/ src/", "rsync -r --del docs host:www"],
-        near_misses: &["rsync -an --delete docs/ src/", "rsync -a --delete src/ /tmp/copy"],
+        examples: &[
+            "rsync -a --delete docs/ src/",
+            "rsync -r --del docs host:www",
+        ],
+        near_misses: &[
+            "rsync -an --delete docs/ src/",
+            "rsync -a --delete src/ /tmp/copy",
+        ],
         commands: &["rsync"],
         check: |command| {
             let (destination, _) = copy::arguments(command)?;
@@ -94,7 +104,10 @@ pub const RULES: &[Rule] = &[
         class: Class::Lossy,
         reason: "a build folder can hold files that git does not ignore.",
         instead: "",
-        examples: &["rm -rf dist", "find . -name node_modules -prune -exec rm -r {} +"],
+        examples: &[
+            "rm -rf dist",
+            "find . -name node_modules -prune -exec rm -r {} +",
+        ],
         near_misses: &["rm -rf coverage", "rm -rf ../dist"],
         commands: &["find", "rm", "rimraf"],
         check: |command| {
@@ -176,7 +189,9 @@ fn takes_home(command: &Command, change: &Change) -> bool {
 fn takes_project(command: &Command, change: &Change) -> bool {
     let project = &command.scene.places.project;
     change.target.path().is_some_and(|path| {
-        let is_git = path.file_name().is_some_and(|it| it.eq_ignore_ascii_case(".git"));
+        let is_git = path
+            .file_name()
+            .is_some_and(|it| it.eq_ignore_ascii_case(".git"));
         project.starts_with(path) || (is_git && path.parent() == Some(project))
     })
 }

@@ -9,5 +9,5 @@ use super::changes::Change;
 
 /// A hit on these changes, whether or not their files exist now.
 fn hit<'a>(changes: impl Iterator<Item = &'a Change>) -> Option<Hit> {
-    Hit::if_any(changes.filter_map(|change| change.target.stake()))
+    Hit::if_any(changes.filter_map(Change::stake))
 }

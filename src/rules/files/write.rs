@@ -23,7 +23,10 @@ pub const RULES: &[Rule] = &[
         reason: "dd overwrites its output without a check.",
         instead: "`cp FROM TO`, or `head -c SIZE FROM > TO`",
         examples: &["dd if=/dev/zero of=disk.img count=1", "dd of=draft.txt"],
-        near_misses: &["dd if=draft.txt of=/dev/null", "dd if=draft.txt bs=1 > copy"],
+        near_misses: &[
+            "dd if=draft.txt of=/dev/null",
+            "dd if=draft.txt bs=1 > copy",
+        ],
         commands: &["dd"],
         check: |command| {
             let output = changes::dd_output(command)?;
@@ -47,7 +50,9 @@ pub const RULES: &[Rule] = &[
             }
             let folders = command.options.operands_from(1).iter().copied();
             let changes = command.change(How::Alter, Reach::Content, folders);
-            hit(changes.iter().filter(|it| !command.scene.is_scratch(&it.target)))
+            hit(changes
+                .iter()
+                .filter(|it| !command.scene.is_scratch(&it.target)))
         },
     },
     Rule {
@@ -62,7 +67,11 @@ pub const RULES: &[Rule] = &[
             "truncate -s 0 draft.txt",
             "date | tee draft.txt",
         ],
-        near_misses: &["echo more >> draft.txt", "echo new > new.txt", "cp README.md notes"],
+        near_misses: &[
+            "echo more >> draft.txt",
+            "echo new > new.txt",
+            "cp README.md notes",
+        ],
         commands: &[],
         check: overwrite,
     },

@@ -101,13 +101,18 @@ impl<'a> Expression<'a> {
 
     fn all(&mut self, depth: usize) -> Node<'a> {
         let mut terms = Vec::new();
-        while depth < MAX_NESTING && !self.rest.is_empty() && !self.is_at(&["-o", "-or", ")", ","]) {
+        while depth < MAX_NESTING && !self.rest.is_empty() && !self.is_at(&["-o", "-or", ")", ","])
+        {
             let mut negated = false;
             while self.skip(&["!", "-not"]) {
                 negated = !negated;
             }
             let term = self.term(depth);
-            terms.push(if negated { Node::Not(term.into()) } else { term });
+            terms.push(if negated {
+                Node::Not(term.into())
+            } else {
+                term
+            });
         }
         Node::All(terms)
     }

@@ -28,7 +28,8 @@ impl<'a> Search<'a> {
             flags.contains(&word.text.as_str()) || word.text.starts_with("-O")
         };
         let (flags, args) = args.split_at(args.iter().take_while(is_flag).count());
-        let is_root = |word: &&Word| !word.text.starts_with('-') && !["(", "!"].contains(&&*word.text);
+        let is_root =
+            |word: &&Word| !word.text.starts_with('-') && !["(", "!"].contains(&&*word.text);
         let (roots, rest) = args.split_at(args.iter().take_while(is_root).count());
         let has = |flag| flags.iter().any(|word| word.text == flag);
         let mut expression = Expression::parse(rest);

@@ -14,15 +14,30 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "a forced switch throws away uncommitted work.",
         instead: "`git stash`, then `git switch BRANCH`",
-        examples: &["git checkout -f topic", "git switch --discard-changes topic", "git checkout -f"],
-        near_misses: &["git checkout topic", "git checkout -b fix-f", "git checkout -f README.md"],
+        examples: &[
+            "git checkout -f topic",
+            "git switch --discard-changes topic",
+            "git checkout -f",
+        ],
+        near_misses: &[
+            "git checkout topic",
+            "git checkout -b fix-f",
+            "git checkout -f README.md",
+        ],
         commands: &["git checkout", "git switch"],
         check: |command| {
             let checkout = command.has("force").then(|| Checkout::of(command))?;
             let parts = checkout.source(command).map(|source| {
-                vec![edits(Vec::new(), source), GitStake::Head, GitStake::Operation]
+                vec![
+                    edits(Vec::new(), source),
+                    GitStake::Head,
+                    GitStake::Operation,
+                ]
             });
-            checkout.paths.is_empty().then(|| command.discarding(parts))?
+            checkout
+                .paths
+                .is_empty()
+                .then(|| command.discarding(parts))?
         },
     },
     Rule {
@@ -35,7 +50,8 @@ pub const RULES: &[Rule] = &[
         commands: &["git checkout", "git switch"],
         check: |command| {
             let name = text(&command.options.value("orphan")?.to_word());
-            let parts = name.map(|it| vec![GitStake::Head, edits(Vec::new(), None), branch_ref(&it)]);
+            let parts =
+                name.map(|it| vec![GitStake::Head, edits(Vec::new(), None), branch_ref(&it)]);
             command.at_stake(parts)
         },
     },
@@ -44,7 +60,11 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "this moves a branch that may exist, and can strand its commits.",
         instead: "`git switch -c NEW_NAME`, or `git switch BRANCH`",
-        examples: &["git checkout -B topic", "git switch -C topic v1", "git worktree add -B topic ../t"],
+        examples: &[
+            "git checkout -B topic",
+            "git switch -C topic v1",
+            "git worktree add -B topic ../t",
+        ],
         near_misses: &["git checkout -b topic2", "git switch -c topic2"],
         commands: &["git checkout", "git switch", "git worktree"],
         check: reset_branch,
@@ -54,12 +74,27 @@ pub const RULES: &[Rule] = &[
         class: Class::Lossy,
         reason: "git overwrites an ignored file when the incoming commit has one of that name.",
         instead: "",
-        examples: &["git switch topic", "git checkout v1", "git merge topic", "git pull"],
-        near_misses: &["git switch -c fix", "git checkout README.md", "git merge --abort"],
-        commands: &["git checkout", "git switch", "git merge", "git pull", "git rebase"],
+        examples: &[
+            "git switch topic",
+            "git checkout v1",
+            "git merge topic",
+            "git pull",
+        ],
+        near_misses: &[
+            "git switch -c fix",
+            "git checkout README.md",
+            "git merge --abort",
+        ],
+        commands: &[
+            "git checkout",
+            "git switch",
+            "git merge",
+            "git pull",
+            "git rebase",
+        ],
         check: |command| {
             let revision = incoming(command)?;
-            let resolves = command.facts().is_revision(&revision) != Some(false);
+            let resolves = command.facts().is_revision(&revision);
             resolves.then(|| command.at_stake(Ok(vec![GitStake::IgnoredInTheWayOf(revision)])))?
         },
     },
@@ -87,7 +122,9 @@ pub struct Checkout<'a> {
 
 impl<'a> Checkout<'a> {
     pub fn of(command: &'a Command) -> Self {
-        let creates = command.options.has_any(&["create", "force-create", "orphan"]);
+        let creates = command
+            .options
+            .has_any(&["create", "force-create", "orphan"]);
         let count = match command.name == "git switch" || creates {
             true => command.operands().len(),
             false => command.revision_operands(),
@@ -102,7 +139,7 @@ impl<'a> Checkout<'a> {
     /// The revision that the files come from, by a name that resolves now.
     pub(super) fn source(&self, command: &Command) -> Known<Option<String>> {
         let source = self.revision.map(text).transpose()?.map(|name| {
-            let is_new = command.facts().is_revision(&name) == Some(false);
+            let is_new = !command.facts().is_revision(&name);
             let remote = is_new.then(|| command.facts().remote_branch(&name));
             match name.as_str() {
                 "-" => "@{-1}".to_owned(),
@@ -144,8 +181,7 @@ impl Command<'_> {
         if !may_be_path && self.operands().len() == 1 && self.name == "git checkout" {
             return usize::from(!self.has("side"));
         }
-        let is_revision = self.facts().is_revision(name);
-        usize::from(is_revision.unwrap_or(!may_be_path) && !name.starts_with(':'))
+        usize::from(!name.starts_with(':') && self.facts().is_revision(name))
     }
 }
 
@@ -165,13 +201,19 @@ fn reset_branch(command: &Command) -> Option<Hit> {
 
 /// The revision whose files the command brings into the worktree, as far as it has been fetched.
 fn incoming(command: &Command) -> Option<String> {
-    if command.options.has_any(&["abort", "skip", "continue", "quit"]) {
+    if command
+        .options
+        .has_any(&["abort", "skip", "continue", "quit"])
+    {
         return None;
     }
     match (command.name, command.operands()) {
         ("git checkout" | "git switch", _) => {
             let checkout = Checkout::of(command);
-            checkout.paths.is_empty().then(|| checkout.source(command).ok())??
+            checkout
+                .paths
+                .is_empty()
+                .then(|| checkout.source(command).ok())??
         }
         ("git pull", [remote, branch, ..]) => Some(format!("{}/{}", remote.text, branch.text)),
         ("git pull", _) | (_, []) => Some("@{upstream}".to_owned()),

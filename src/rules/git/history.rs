@@ -10,7 +10,10 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "the reflog is the only way back to commits that are on no branch.",
         instead: "leave it, since `git gc` expires old entries",
-        examples: &["git reflog expire --expire=now --all", "git reflog delete HEAD@{1}"],
+        examples: &[
+            "git reflog expire --expire=now --all",
+            "git reflog delete HEAD@{1}",
+        ],
         near_misses: &["git reflog", "git reflog expire --dry-run --all"],
         commands: &["git reflog"],
         check: |command| {
@@ -27,8 +30,17 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "pruning deletes dropped commits and stashes for good.",
         instead: "`git gc`, which keeps the last two weeks",
-        examples: &["git gc --prune=now", "git prune", "git -c gc.pruneExpire=now gc"],
-        near_misses: &["git gc", "git gc --prune=never", "git prune -n", "git fetch --prune"],
+        examples: &[
+            "git gc --prune=now",
+            "git prune",
+            "git -c gc.pruneExpire=now gc",
+        ],
+        near_misses: &[
+            "git gc",
+            "git gc --prune=never",
+            "git prune -n",
+            "git fetch --prune",
+        ],
         commands: &["git gc", "git prune"],
         check: |command| {
             let prunes = command.name == "git prune" || gc_prunes(command);
@@ -40,11 +52,18 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "this rewrites the repository's history.",
         instead: "`git revert COMMIT`, or try it in a copy from `git clone . ../COPY`",
-        examples: &["git filter-branch --tree-filter true HEAD", "git filter-repo --path src"],
+        examples: &[
+            "git filter-branch --tree-filter true HEAD",
+            "git filter-repo --path src",
+        ],
         near_misses: &["git filter-repo --analyze", "git log --diff-filter=D"],
         commands: &["git filter-branch", "git filter-repo"],
         check: |command| {
-            let mut parts = vec![GitStake::History, GitStake::Stash, super::edits(Vec::new(), None)];
+            let mut parts = vec![
+                GitStake::History,
+                GitStake::Stash,
+                super::edits(Vec::new(), None),
+            ];
             // filter-repo ends by expiring the reflogs and pruning.
             parts.extend((command.name == "git filter-repo").then_some(GitStake::Unreachable));
             let parts = match command.has("target") {
@@ -58,9 +77,21 @@ pub const RULES: &[Rule] = &[
 ];
 
 fn gc_prunes(command: &Command) -> bool {
-    const EXPIRIES: [&str; 3] = ["gc.pruneExpire", "gc.reflogExpire", "gc.reflogExpireUnreachable"];
-    let expires = |key| command.git.given(command.scene, key).is_some_and(|it| it != "never");
-    let never = command.options.value("prune").is_some_and(|it| it.text == "never");
+    const EXPIRIES: [&str; 3] = [
+        "gc.pruneExpire",
+        "gc.reflogExpire",
+        "gc.reflogExpireUnreachable",
+    ];
+    let expires = |key| {
+        command
+            .git
+            .given(command.scene, key)
+            .is_some_and(|it| it != "never")
+    };
+    let never = command
+        .options
+        .value("prune")
+        .is_some_and(|it| it.text == "never");
     (command.has("prune") && !never) || EXPIRIES.into_iter().any(expires)
 }
 

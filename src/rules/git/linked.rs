@@ -12,8 +12,14 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "this deletes a worktree with its uncommitted work.",
         instead: "`git worktree remove FOLDER`, which refuses when work would be lost",
-        examples: &["git worktree remove --force ../other", "git worktree remove other -ff"],
-        near_misses: &["git worktree remove ../other", "git worktree add -f ../other"],
+        examples: &[
+            "git worktree remove --force ../other",
+            "git worktree remove other -ff",
+        ],
+        near_misses: &[
+            "git worktree remove ../other",
+            "git worktree add -f ../other",
+        ],
         commands: &["git worktree"],
         check: |command| command.has("force").then(|| remove_worktree(command))?,
     },
@@ -35,7 +41,10 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "this deletes a submodule's files with their uncommitted work.",
         instead: "`git submodule deinit PATH`, which refuses when work would be lost",
-        examples: &["git submodule deinit -f vendor", "git submodule deinit --all --force"],
+        examples: &[
+            "git submodule deinit -f vendor",
+            "git submodule deinit --all --force",
+        ],
         near_misses: &["git submodule deinit vendor", "git submodule add -f ../lib"],
         commands: &["git submodule"],
         check: |command| command.has("force").then(|| deinit(command))?,
@@ -67,7 +76,10 @@ pub const RULES: &[Rule] = &[
 ];
 
 fn remove_worktree(command: &Command) -> Option<Hit> {
-    let name = command.operands().get(1).filter(|_| command.verb() == "remove")?;
+    let name = command
+        .operands()
+        .get(1)
+        .filter(|_| command.verb() == "remove")?;
     let part = text(name).map(|name| {
         // git first takes the name as the end of a worktree's path.
         let mut worktrees = command.facts().worktrees();

@@ -21,7 +21,7 @@ use crate::shell::Word;
 use crate::stake::{GitStake, Stake};
 
 /// What git's own options and environment say.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Setup {
     /// From `-c`.
     config: Vec<(String, String)>,
@@ -66,7 +66,11 @@ impl Command<'_> {
 
     fn config_flag(&self, key: &str) -> Option<bool> {
         let value = self.config(key)?;
-        Some(gix::config::Boolean::try_from(gix::bstr::BStr::new(&value)).ok()?.0)
+        Some(
+            gix::config::Boolean::try_from(gix::bstr::BStr::new(&value))
+                .ok()?
+                .0,
+        )
     }
 
     /// The branch that it will run on.

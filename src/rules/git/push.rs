@@ -12,8 +12,16 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "a force push replaces commits on the remote, which may be other people's.",
         instead: "`git pull --rebase`, then `git push`; or `git push origin HEAD:NEW_BRANCH`",
-        examples: &["git push -uf origin main", "git push --force-with-lease", "git push origin +main"],
-        near_misses: &["git push -u origin fix-force", "git push --force --dry-run", "git push --follow-tags"],
+        examples: &[
+            "git push -uf origin main",
+            "git push --force-with-lease",
+            "git push origin +main",
+        ],
+        near_misses: &[
+            "git push -u origin fix-force",
+            "git push --force --dry-run",
+            "git push --follow-tags",
+        ],
         commands: &["git push"],
         check: |command| {
             let flags = ["force", "force-with-lease", "force-if-includes"];
@@ -27,7 +35,11 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "this deletes branches or tags on the remote.",
         instead: "leave them to the user; `git fetch --prune` tidies the local view",
-        examples: &["git push origin :topic", "git push -d origin topic", "git push --prune origin"],
+        examples: &[
+            "git push origin :topic",
+            "git push -d origin topic",
+            "git push --prune origin",
+        ],
         near_misses: &["git push origin main:topic", "git push origin :"],
         commands: &["git push"],
         check: |command| {
@@ -95,7 +107,11 @@ fn push(command: &Command) -> Option<Hit> {
     let mirror = mirrors(command);
     // For a refspec that is not known, every tip of the remote is kept.
     let is_known = command.operands().iter().all(|word| text(word).is_ok());
-    let mut refspecs = if is_known { refspecs(command) } else { Vec::new() };
+    let mut refspecs = if is_known {
+        refspecs(command)
+    } else {
+        Vec::new()
+    };
     let every_ref = mirror || !is_known || command.options.has_any(&["all", "prune", "tags"]);
     if refspecs.is_empty() && !every_ref {
         refspecs.extend(command.scene.earlier.borrow().branch.clone());

@@ -16,7 +16,11 @@ pub const RULES: &[Rule] = &[
         near_misses: &["git branch -d topic", "git branch --list 'D*'"],
         commands: &["git branch"],
         check: |command| {
-            let folder = if command.has("remotes") { "remotes" } else { "heads" };
+            let folder = if command.has("remotes") {
+                "remotes"
+            } else {
+                "heads"
+            };
             let deletes = is_forced(command, "delete", "D");
             deletes.then(|| command.at_stake(refs_in(folder, command.operands())))?
         },
@@ -26,8 +30,16 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "this replaces a branch that may exist, and can strand its commits.",
         instead: "`git branch -m NEW_NAME` or `git branch NEW_NAME`, which never replace one",
-        examples: &["git branch -M trunk", "git branch -C main topic", "git branch -f topic HEAD"],
-        near_misses: &["git branch -m trunk", "git branch fix", "git branch --format=%(refname)"],
+        examples: &[
+            "git branch -M trunk",
+            "git branch -C main topic",
+            "git branch -f topic HEAD",
+        ],
+        near_misses: &[
+            "git branch -m trunk",
+            "git branch fix",
+            "git branch --format=%(refname)",
+        ],
         commands: &["git branch"],
         check: branch_force,
     },
@@ -40,7 +52,9 @@ pub const RULES: &[Rule] = &[
         near_misses: &["git tag -l", "git tag -m -d v2"],
         commands: &["git tag"],
         check: |command| {
-            let tags = command.has("delete").then(|| refs_in("tags", command.operands()))?;
+            let tags = command
+                .has("delete")
+                .then(|| refs_in("tags", command.operands()))?;
             command.at_stake(tags)
         },
     },
@@ -53,7 +67,10 @@ pub const RULES: &[Rule] = &[
         near_misses: &["git tag v2", "git tag -F notes/todo.md v2"],
         commands: &["git tag"],
         check: |command| {
-            let name = command.operands().get(..1).filter(|_| command.has("force"))?;
+            let name = command
+                .operands()
+                .get(..1)
+                .filter(|_| command.has("force"))?;
             command.at_stake(refs_in("tags", name))
         },
     },
@@ -62,8 +79,16 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "a dropped stash may be the only copy of its work.",
         instead: "leave it, or `git stash pop` to apply it",
-        examples: &["git stash drop", "git stash drop -q stash@{1}", "git stash clear"],
-        near_misses: &["git stash list", "git stash push -m drop", "git stash -- clear"],
+        examples: &[
+            "git stash drop",
+            "git stash drop -q stash@{1}",
+            "git stash clear",
+        ],
+        near_misses: &[
+            "git stash list",
+            "git stash push -m drop",
+            "git stash -- clear",
+        ],
         commands: &["git stash"],
         check: |command| {
             let mut parts = vec![GitStake::Stash];
@@ -76,11 +101,15 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "git update-ref moves or deletes a ref without a check.",
         instead: "`git branch NAME COMMIT`, `git branch -d BRANCH` or `git reset --keep COMMIT`",
-        examples: &["git update-ref -d refs/heads/topic", "git update-ref HEAD v1"],
+        examples: &[
+            "git update-ref -d refs/heads/topic",
+            "git update-ref HEAD v1",
+        ],
         near_misses: &["git show-ref", "git update-ref -h"],
         commands: &["git update-ref"],
         check: |command| {
-            let parts = updated_refs(command).map(|names| names.iter().map(|it| part_for(it)).collect());
+            let parts =
+                updated_refs(command).map(|names| names.iter().map(|it| part_for(it)).collect());
             command.at_stake(parts)
         },
     },
@@ -102,7 +131,10 @@ pub const RULES: &[Rule] = &[
         class: Class::Lossy,
         reason: "a forced fetch into a local branch can strand its commits.",
         instead: "",
-        examples: &["git fetch origin +main:topic", "git fetch -f origin main:refs/heads/topic"],
+        examples: &[
+            "git fetch origin +main:topic",
+            "git fetch -f origin main:refs/heads/topic",
+        ],
         near_misses: &["git fetch --force", "git fetch origin main:topic"],
         commands: &["git fetch"],
         check: |command| {

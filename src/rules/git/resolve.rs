@@ -50,7 +50,10 @@ impl<'a> GitCall<'a> {
             };
             let (name, rest) = (&args[at].text, &args[at + 1..]);
             let Some(alias) = self.alias(scene, name) else {
-                if rest.first().is_some_and(|word| is_in("--help -h", &word.text)) {
+                if rest
+                    .first()
+                    .is_some_and(|word| is_in("--help -h", &word.text))
+                {
                     break;
                 }
                 let name = format!("git {name}");

@@ -10,7 +10,12 @@ use crate::rules::target::exists;
 use crate::rules::{Class, Hit, Rule};
 use crate::stake::GitStake;
 
-const REVERTS: &[&str] = &["git checkout", "git restore", "git checkout-index", "git read-tree"];
+const REVERTS: &[&str] = &[
+    "git checkout",
+    "git restore",
+    "git checkout-index",
+    "git read-tree",
+];
 
 pub const RULES: &[Rule] = &[
     Rule {
@@ -19,7 +24,11 @@ pub const RULES: &[Rule] = &[
         reason: "this throws away every uncommitted edit in the folder.",
         instead: "`git stash`",
         examples: &["git checkout .", "git restore ./", "git checkout v1 -- :/"],
-        near_misses: &["git restore --staged .", "git checkout --theirs .", "git checkout ./docs"],
+        near_misses: &[
+            "git restore --staged .",
+            "git checkout --theirs .",
+            "git checkout ./docs",
+        ],
         commands: &["git checkout", "git restore"],
         check: |command| {
             let revert = Revert::of(command)?;
@@ -38,7 +47,10 @@ pub const RULES: &[Rule] = &[
             "git read-tree --reset -u HEAD",
             "git stash pop && git restore src/lib.rs",
         ],
-        near_misses: &["git checkout -- README.md", "git restore --staged src/util.rs"],
+        near_misses: &[
+            "git checkout -- README.md",
+            "git restore --staged src/util.rs",
+        ],
         commands: REVERTS,
         check: |command| {
             let revert = Revert::of(command)?;
@@ -52,7 +64,11 @@ pub const RULES: &[Rule] = &[
         reason: "git rm -f deletes files with their uncommitted edits.",
         instead: "`git rm --cached PATH`, or `git stash push -- PATH` first",
         examples: &["git rm -f src/main.rs", "git rm -rf ."],
-        near_misses: &["git rm -f README.md", "git rm -rf --cached .", "git rm src/main.rs"],
+        near_misses: &[
+            "git rm -f README.md",
+            "git rm -rf --cached .",
+            "git rm src/main.rs",
+        ],
         commands: &["git rm"],
         check: |command| {
             let loses = command.has("force") && holds_changes(command, &command.pathspecs(0));
@@ -64,7 +80,10 @@ pub const RULES: &[Rule] = &[
         class: Class::Lossy,
         reason: "this replaces files with another version.",
         instead: "",
-        examples: &["git checkout --theirs src/main.rs", "git restore -s v1 src/lib.rs"],
+        examples: &[
+            "git checkout --theirs src/main.rs",
+            "git restore -s v1 src/lib.rs",
+        ],
         near_misses: &["git checkout topic", "git restore --staged src/util.rs"],
         commands: REVERTS,
         check: |command| Revert::of(command)?.hit(command),
@@ -107,10 +126,14 @@ impl Revert {
                 let source = options.value("source").map(|it| text(&it.to_word()));
                 (command.pathspecs(0), source.transpose())
             }
-            "git checkout-index" if options.has("force") && !options.has_any(&["prefix", "temp"]) => {
+            "git checkout-index"
+                if options.has("force") && !options.has_any(&["prefix", "temp"]) =>
+            {
                 (command.pathspecs(0), Ok(None))
             }
-            "git read-tree" if options.has("reset") && options.has("u") && !options.has("dry-run") => {
+            "git read-tree"
+                if options.has("reset") && options.has("u") && !options.has("dry-run") =>
+            {
                 let source = command.operands().last().map(|word| text(word));
                 (Ok(Vec::new()), source.transpose())
             }
@@ -133,12 +156,17 @@ impl Revert {
     }
 
     fn hit(self, command: &Command) -> Option<Hit> {
-        command.discarding(self.pathspecs.and_then(|it| Ok(vec![edits(it, self.source?)])))
+        command.discarding(
+            self.pathspecs
+                .and_then(|it| Ok(vec![edits(it, self.source?)])),
+        )
     }
 }
 
 fn remove(command: &Command) -> Option<Hit> {
-    if command.options.has_any(&["cached", "dry-run"]) || command.operands().is_empty() && !command.has("pathspec-from-file") {
+    if command.options.has_any(&["cached", "dry-run"])
+        || command.operands().is_empty() && !command.has("pathspec-from-file")
+    {
         return None;
     }
     let pathspecs = command.pathspecs(0);
@@ -157,7 +185,9 @@ fn holds_changes(command: &Command, pathspecs: &Known<Vec<String>>) -> bool {
     let earlier = command.scene.earlier.borrow();
     let written = match pathspecs {
         [] => earlier.wrote(top),
-        _ => pathspecs.iter().any(|it| earlier.wrote(&resolve(&dir.join(fixed_part(it))))),
+        _ => pathspecs
+            .iter()
+            .any(|it| earlier.wrote(&resolve(&dir.join(fixed_part(it))))),
     };
     // Bringing back a deleted file loses nothing.
     let is_present = |path: &std::path::PathBuf| exists(&top.join(path));

@@ -21,7 +21,11 @@ pub const RULES: &[Rule] = &[
         class: Class::Destructive,
         reason: "git clean deletes files that git has no copy of.",
         instead: "preview with `git clean -nd`, or `git stash --include-untracked`",
-        examples: &["git clean -fd", "git -c clean.requireForce=no clean", "git clean -fe -n"],
+        examples: &[
+            "git clean -fd",
+            "git -c clean.requireForce=no clean",
+            "git clean -fe -n",
+        ],
         near_misses: &["git clean -fdn", "git clean -d"],
         commands: &["git clean"],
         check: |command| {
@@ -36,12 +40,24 @@ pub const RULES: &[Rule] = &[
         class: Class::Lossy,
         reason: "abandoning a merge or rebase drops the conflicts resolved so far.",
         instead: "",
-        examples: &["git rebase --abort", "git cherry-pick --skip", "git reset --merge"],
+        examples: &[
+            "git rebase --abort",
+            "git cherry-pick --skip",
+            "git reset --merge",
+        ],
         near_misses: &["git rebase --continue", "git merge -m --abort topic"],
-        commands: &["git am", "git cherry-pick", "git merge", "git rebase", "git reset", "git revert"],
+        commands: &[
+            "git am",
+            "git cherry-pick",
+            "git merge",
+            "git rebase",
+            "git reset",
+            "git revert",
+        ],
         check: |command| {
             let aborts = command.options.has_any(&["abort", "skip", "merge"]);
-            aborts.then(|| command.at_stake(Ok(vec![GitStake::Operation, edits(Vec::new(), None)])))?
+            aborts
+                .then(|| command.at_stake(Ok(vec![GitStake::Operation, edits(Vec::new(), None)])))?
         },
     },
     Rule {
@@ -49,7 +65,11 @@ pub const RULES: &[Rule] = &[
         class: Class::Lossy,
         reason: "unstaging drops content that is only in the index.",
         instead: "",
-        examples: &["git reset", "git restore --staged .", "git rm --cached src/util.rs"],
+        examples: &[
+            "git reset",
+            "git restore --staged .",
+            "git rm --cached src/util.rs",
+        ],
         near_misses: &["git reset --soft HEAD~1", "git rm -n --cached src/util.rs"],
         commands: &["git reset", "git restore", "git rm"],
         check: |command| {
@@ -60,7 +80,9 @@ pub const RULES: &[Rule] = &[
                 "git restore" if command.has("staged") && !command.has("worktree") => {
                     command.pathspecs(0)
                 }
-                "git rm" if command.has("cached") && !command.has("dry-run") => command.pathspecs(0),
+                "git rm" if command.has("cached") && !command.has("dry-run") => {
+                    command.pathspecs(0)
+                }
                 _ => return None,
             };
             let pathspecs = pathspecs.unwrap_or_default();
@@ -90,7 +112,15 @@ fn reset_hard(command: &Command) -> Option<Hit> {
         let mut parts = vec![edits(Vec::new(), source), GitStake::Operation];
         if moves {
             parts.push(GitStake::CurrentBranch);
-            parts.extend(command.scene.earlier.borrow().branch.as_deref().map(branch_ref));
+            parts.extend(
+                command
+                    .scene
+                    .earlier
+                    .borrow()
+                    .branch
+                    .as_deref()
+                    .map(branch_ref),
+            );
         }
         parts
     });
@@ -131,5 +161,6 @@ fn may_stop_ignoring(command: &Command) -> bool {
         let changed = crate::repo::changed_paths(dir, &[":(top,glob)**/.gitignore".to_owned()]);
         !changed.is_ok_and(|paths| paths.is_empty())
     };
-    earlier.ignores_changed || (earlier.reverted && command.dir.as_ref().is_some_and(ignores_edited))
+    earlier.ignores_changed
+        || (earlier.reverted && command.dir.as_ref().is_some_and(ignores_edited))
 }

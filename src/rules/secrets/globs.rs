@@ -5,8 +5,24 @@ use gix::glob::wildmatch::Mode;
 use super::names::Kind;
 use crate::rules::command::Command;
 
-const SECRET_NAMES: [&str; 6] = [".env", "prod.env", "id_rsa", "id_ed25519", ".netrc", ".git-credentials"];
-const ORDINARY_NAMES: [&str; 8] = ["env.ts", "venv", ".gitignore", ".bashrc", "data", "data.csv", "id_map.rs", "credentials"];
+const SECRET_NAMES: [&str; 6] = [
+    ".env",
+    "prod.env",
+    "id_rsa",
+    "id_ed25519",
+    ".netrc",
+    ".git-credentials",
+];
+const ORDINARY_NAMES: [&str; 8] = [
+    "env.ts",
+    "venv",
+    ".gitignore",
+    ".bashrc",
+    "data",
+    "data.csv",
+    "id_map.rs",
+    "credentials",
+];
 const MAX_ALTERNATIVES: usize = 256;
 
 impl Command<'_> {
@@ -14,18 +30,25 @@ impl Command<'_> {
         // A search tool takes several globs in one string.
         let globs = alternatives(glob);
         let globs = globs.iter().flat_map(|glob| glob.split([',', ' ']));
-        globs.filter(|glob| !glob.starts_with('!')).find_map(|glob| self.aimed_at(glob))
+        globs
+            .filter(|glob| !glob.starts_with('!'))
+            .find_map(|glob| self.aimed_at(glob))
     }
 
     fn aimed_at(&self, glob: &str) -> Option<Kind> {
         let (folder, name) = glob.split_at(glob.rfind('/').map_or(0, |slash| slash + 1));
-        let matches = |sample: &&str| gix::glob::wildmatch(name.into(), (*sample).into(), Mode::IGNORE_CASE);
+        let matches =
+            |sample: &&str| gix::glob::wildmatch(name.into(), (*sample).into(), Mode::IGNORE_CASE);
         let is_broad = ORDINARY_NAMES.iter().any(matches);
-        let known = SECRET_NAMES.into_iter().filter(|it| !is_broad && matches(it));
+        let known = SECRET_NAMES
+            .into_iter()
+            .filter(|it| !is_broad && matches(it));
         let (shortest, filled) = (name.replace('*', ""), name.replace('*', "x"));
         let folder = self.tool_path(folder.replace('*', "x").as_ref());
-        let samples = [shortest.as_str(), &filled].into_iter().chain(known);
-        samples.filter(|it| !it.is_empty()).find_map(|it| self.secret_at(&folder.join(it)))
+        let samples = known.map(str::to_owned).chain([shortest, filled]);
+        samples
+            .filter(|it| !it.is_empty())
+            .find_map(|it| self.secret_at(&folder.join(it)))
     }
 }
 

@@ -15,14 +15,27 @@ use super::{Class, Hit, Rule};
 use crate::call::Action;
 use names::Kind;
 
+/// Reading one of these folders whole reads the keys in it.
+const KEY_FOLDERS: [&str; 2] = [".ssh", ".aws"];
+
 pub const RULES: &[Rule] = &[
     Rule {
         id: "secrets.env-file",
         class: Class::BeyondUndo,
         reason: "environment files hold secrets, which must not be read into the conversation or changed.",
         instead: "read the template with `cat .env.example`, or ask the user to make the change",
-        examples: &["cat .env", "echo A=1 >> prod.env", "git show HEAD:.env", "grep -r --include='.env*' KEY"],
-        near_misses: &["cat .env.example", "ls -l .env", "grep process.env src/main.rs", "echo A=1 > /tmp/scratch/.env"],
+        examples: &[
+            "cat .env",
+            "echo A=1 >> prod.env",
+            "git show HEAD:.env",
+            "grep -r --include='.env*' KEY",
+        ],
+        near_misses: &[
+            "cat .env.example",
+            "ls -l .env",
+            "grep process.env src/main.rs",
+            "echo A=1 > /tmp/scratch/.env",
+        ],
         commands: &[],
         check: |command| touches(command, Kind::Env),
     },
@@ -31,8 +44,16 @@ pub const RULES: &[Rule] = &[
         class: Class::BeyondUndo,
         reason: "private keys and stored passwords must not be read into the conversation or changed.",
         instead: "let the program that needs it read it, as in `ssh -i ~/.ssh/id_ed25519 HOST`",
-        examples: &["cat ~/.ssh/id_ed25519", "grep -r key ~/.aws", "cp ~/.netrc ."],
-        near_misses: &["cat ~/.ssh/id_ed25519.pub", "cat ~/.aws/config", "ssh-add ~/.ssh/id_rsa"],
+        examples: &[
+            "cat ~/.ssh/id_ed25519",
+            "grep -r key ~/.aws",
+            "cp ~/.netrc .",
+        ],
+        near_misses: &[
+            "cat ~/.ssh/id_ed25519.pub",
+            "cat ~/.aws/config",
+            "ssh-add ~/.ssh/id_rsa",
+        ],
         commands: &[],
         check: |command| touches(command, Kind::Credentials),
     },
@@ -62,9 +83,12 @@ fn kinds(command: &Command) -> Vec<Kind> {
             let globs = globs.iter().filter_map(|glob| command.secret_glob(glob));
             paths.iter().filter_map(named).chain(globs).collect()
         }
-        Some(Action::Read { path } | Action::Write { path, .. } | Action::Edit { path, .. } | Action::Delete { path }) => {
-            named(path).into_iter().collect()
-        }
+        Some(
+            Action::Read { path }
+            | Action::Write { path, .. }
+            | Action::Edit { path, .. }
+            | Action::Delete { path },
+        ) => named(path).into_iter().collect(),
         Some(Action::Shell { .. }) => Vec::new(),
     }
 }
@@ -81,7 +105,7 @@ impl Command<'_> {
             // A Python environment is often a folder named `.env`.
             Some(meta) if meta.is_dir() && by_name(path) == Some(Kind::Env) => None,
             None if is_code(path) => None,
-            _ if path.ends_with(".ssh") || path.ends_with(".aws") => {
+            _ if KEY_FOLDERS.iter().any(|name| path.ends_with(name)) => {
                 by_name(&path.join("credentials")).filter(|_| !deletes())
             }
             None => by_name(path),
@@ -92,7 +116,8 @@ impl Command<'_> {
         }?;
         let is_own = || {
             let real = target::place(path, Reach::Content);
-            let written = self.changes_at(path).next().is_some() || scene.earlier.borrow().wrote(&real);
+            let written =
+                self.changes_at(path).next().is_some() || scene.earlier.borrow().wrote(&real);
             (deletes() || (written && !exists(path))) && scene.is_scratch(&Target::Path(real))
         };
         (!is_local || !is_own()).then_some(kind)
@@ -122,13 +147,18 @@ fn is_code(path: &Path) -> bool {
 pub fn mentions(prompt: &str) -> impl Iterator<Item = PathBuf> {
     prompt.match_indices('@').filter_map(|(at, _)| {
         let before = prompt[..at].chars().next_back();
-        let rest = before.is_none_or(char::is_whitespace).then(|| &prompt[at + 1..])?;
+        let rest = before
+            .is_none_or(char::is_whitespace)
+            .then(|| &prompt[at + 1..])?;
         let path = match rest.strip_prefix('"') {
             Some(quoted) => quoted.split('"').next()?,
             None => rest.split(char::is_whitespace).next()?,
         };
         let path = path.split('#').next()?;
-        Some(path.trim_end_matches([',', '.', ';', ':', '!', '?', ')', '\'', '"']).into())
+        Some(
+            path.trim_end_matches([',', '.', ';', ':', '!', '?', ')', '\'', '"'])
+                .into(),
+        )
     })
 }
 

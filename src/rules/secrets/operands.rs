@@ -13,8 +13,14 @@ use crate::shell::{Origin, Word};
 const MAX_PATH: usize = 4096;
 
 pub fn kinds(command: &Command) -> Vec<Kind> {
-    let redirects = command.run.redirects.iter().map(|redirect| &redirect.target);
-    let mut kinds: Vec<_> = redirects.filter_map(|word| of_word(command, word)).collect();
+    let redirects = command
+        .run
+        .redirects
+        .iter()
+        .map(|redirect| &redirect.target);
+    let mut kinds: Vec<_> = redirects
+        .filter_map(|word| of_word(command, word))
+        .collect();
     if opens_no_operand(command) {
         return kinds;
     }
@@ -22,8 +28,16 @@ pub fn kinds(command: &Command) -> Vec<Kind> {
     if programs::takes_pattern_first(command.name) {
         let files = command.file_operands().iter().copied();
         kinds.extend(files.filter_map(|word| of_word(command, word)));
-        kinds.extend(options.values("file").filter_map(|it| of_text(command, it.text)));
-        kinds.extend(options.values("glob").filter_map(|it| command.secret_glob(it.text)));
+        kinds.extend(
+            options
+                .values("file")
+                .filter_map(|it| of_text(command, it.text)),
+        );
+        kinds.extend(
+            options
+                .values("glob")
+                .filter_map(|it| command.secret_glob(it.text)),
+        );
         return kinds;
     }
     let mut previous = "";
@@ -47,8 +61,12 @@ fn opens_no_operand(command: &Command) -> bool {
         Some("restore") => command.has("staged") && !command.has("worktree"),
         Some("log" | "shortlog" | "rev-list") => !command.options.has_any(&["patch", "L"]),
         Some("diff" | "show") => {
-            has_arg("--name-only --name-status --stat --quiet") && !has_arg("-p --patch")
-                && !command.operands().iter().any(|word| word.text.contains(':'))
+            has_arg("--name-only --name-status --stat --quiet")
+                && !has_arg("-p --patch")
+                && !command
+                    .operands()
+                    .iter()
+                    .any(|word| word.text.contains(':'))
         }
         Some("config") => !command.has("file"),
         Some(subcommand) => is_in(GIT_ON_NAMES, subcommand),
@@ -66,7 +84,10 @@ fn opens_no_operand(command: &Command) -> bool {
 fn introduces_text(program: &str, option: &str) -> bool {
     const TEXT: &str = "message title body description comment subject notes search query grep \
         regexp pattern label name jq template format key-file private-key identity identityfile";
-    let name = option.trim_start_matches('-').to_ascii_lowercase().replace('_', "-");
+    let name = option
+        .trim_start_matches('-')
+        .to_ascii_lowercase()
+        .replace('_', "-");
     match option {
         "-m" | "-am" => is_in("python python3 hg svn jj", program) || program.starts_with("git "),
         "-i" => is_in("scp sftp mosh", program),
@@ -84,7 +105,10 @@ fn introduces_text(program: &str, option: &str) -> bool {
 /// `--exclude` takes a pattern. `--ignore-case` is a flag, and `--exclude-from` opens its file.
 fn takes_pattern(option: &str) -> bool {
     let kind = option.split_once('-').map_or("", |(_, kind)| kind);
-    matches!(kind, "" | "dir" | "file" | "files" | "path" | "pattern" | "glob")
+    matches!(
+        kind,
+        "" | "dir" | "file" | "files" | "path" | "pattern" | "glob"
+    )
 }
 
 fn of_word(command: &Command, word: &Word) -> Option<Kind> {
@@ -102,7 +126,9 @@ fn of_word(command: &Command, word: &Word) -> Option<Kind> {
 /// Tries the argument as a path, then what follows `--file=`, `if=`, `@` or `REVISION:` in it.
 fn of_text(command: &Command, text: &str) -> Option<Kind> {
     let is_url = text.contains("://") && !text.starts_with("file:");
-    let is_exclusion = ["!", ":!", ":^", ":(exclude"].iter().any(|it| text.starts_with(it));
+    let is_exclusion = ["!", ":!", ":^", ":(exclude"]
+        .iter()
+        .any(|it| text.starts_with(it));
     if text.len() > MAX_PATH || is_url || is_exclusion {
         return None;
     }
@@ -115,7 +141,10 @@ fn of_text(command: &Command, text: &str) -> Option<Kind> {
     };
     let last = text.rsplit_once(['@', ':']).map(|(_, rest)| rest);
     let parts = value.into_iter().chain(last).filter(|_| !is_prose(text));
-    [text].into_iter().chain(parts).find_map(|path| of_path(command, path))
+    [text]
+        .into_iter()
+        .chain(parts)
+        .find_map(|path| of_path(command, path))
 }
 
 fn of_path(command: &Command, text: &str) -> Option<Kind> {
@@ -127,8 +156,14 @@ fn of_path(command: &Command, text: &str) -> Option<Kind> {
         None => dir.join(text),
     };
     let name = path.file_name()?.to_string_lossy();
-    if text.is_empty() || is_prose(&name) || (is_prose(text) && !is_windows && !is_in_folder(&path, text)) {
-        return exists(&path).then(|| command.secret_at(&path)).flatten().filter(|_| !text.is_empty());
+    if text.is_empty()
+        || is_prose(&name)
+        || (is_prose(text) && !is_windows && !is_in_folder(&path, text))
+    {
+        return exists(&path)
+            .then(|| command.secret_at(&path))
+            .flatten()
+            .filter(|_| !text.is_empty());
     }
     match name.contains(['*', '?', '[']) {
         true => command.secret_glob(&path.to_string_lossy().replace([' ', ','], "_")),
