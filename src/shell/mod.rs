@@ -1,5 +1,26 @@
 //! Finds every program that a command line would run. It executes nothing.
 
+mod braces;
+mod builtins;
+mod command;
+mod escapes;
+mod expand;
+mod functions;
+mod git;
+mod glob;
+mod holes;
+mod limits;
+mod loops;
+mod options;
+mod output;
+mod parameters;
+mod per_item;
+mod programs;
+mod state;
+mod syntax;
+mod walk;
+mod wrappers;
+
 use std::path::{Path, PathBuf};
 
 use crate::call::Dialect;
@@ -18,9 +39,10 @@ pub struct Script {
 }
 
 /// One program with its wrappers (`sudo`, `env`, `timeout`, `xargs`, `sh -c` and so on) removed.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Invocation {
-    /// Without its folder or `.exe`. Empty for a bare redirection, or when it cannot be known.
+    /// Without its folder or `.exe`. Empty when it cannot be known, for a bare redirection, and for
+    /// a command such as `sh -c` or `ssh` whose own commands follow.
     pub program: String,
     pub args: Vec<Word>,
     /// Where it runs, when that can be known.
@@ -39,7 +61,7 @@ pub struct Invocation {
 }
 
 /// One argument after expansion. Braces, globs that match and split variables give a word each.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Word {
     /// The value without quotes. What cannot be known stays as written, such as `$DIR/out`.
     pub text: String,
@@ -48,7 +70,7 @@ pub struct Word {
     pub origin: Origin,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub enum Origin {
     /// Written out, perhaps in quotes or braces.
     #[default]
@@ -65,19 +87,19 @@ pub enum Origin {
     Unknown { known_prefix: usize },
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Find {
     pub args: Vec<Word>,
     pub dir: Option<PathBuf>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Redirect {
     pub kind: RedirectKind,
     pub target: Word,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum RedirectKind {
     Read,
     Overwrite,
@@ -85,11 +107,30 @@ pub enum RedirectKind {
 }
 
 /// An error names the limit that the text is over.
-pub fn analyze(
-    _command: &str,
-    _dialect: Dialect,
-    _dir: &Path,
-    _places: &Places,
-) -> anyhow::Result<Script> {
-    todo!()
+pub fn analyze(command: &str, dialect: Dialect, dir: &Path, places: &Places) -> anyhow::Result<Script> {
+    let command = command.trim_start_matches('\u{feff}');
+    let mut walker = walk::Walker::new(command);
+    // The command's own private-use characters must not pass for holes that stand for something.
+    let command = command.replace(holes::is_hole, &holes::UNKNOWN.to_string());
+    let state = walker.first_state(dir, places);
+    match dialect {
+        Dialect::Posix | Dialect::PowerShell => {
+            let parsed = syntax::parse(&command)?;
+            walker.script.comments = parsed.comments;
+            let mut ends = Vec::new();
+            walker.in_subshell(state, |walker, state| {
+                ends = walker.run(&parsed.tree, vec![state]);
+                ends.clone()
+            });
+            walker.run_uncalled_functions(&ends);
+        }
+    }
+    match walker.budget.over {
+        Some(limit) => Err(limit.into()),
+        None => Ok(walker.script),
+    }
+}
+
+impl walk::Walker {
+    fn run_other_language(&mut self, _: &str, _: &[Word], _: &str, _: &state::State) {}
 }

@@ -1,0 +1,236 @@
+//! Runs one simple command: its assignments, its redirections, and the program that it names.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::escapes::quote;
+use super::holes::{UNKNOWN, is_hole, is_known};
+use super::limits::STEP;
+use super::parameters::assigned_name;
+use super::state::State;
+use super::syntax::{Node, Part, Redirection, Simple, Token};
+use super::walk::Walker;
+use super::{Invocation, Origin, Redirect, RedirectKind, Word};
+
+/// The simple command that a program was reached from.
+pub struct Site<'a> {
+    pub source: &'a str,
+    /// Handed to the first invocation that is recorded for the command.
+    pub redirects: Vec<Redirect>,
+}
+
+impl Word {
+    pub(super) fn new(text: impl Into<String>, origin: Origin) -> Self {
+        Self { text: text.into(), raw: None, origin }
+    }
+
+    pub(super) fn literal(text: impl Into<String>) -> Self {
+        Self::new(text, Origin::Literal)
+    }
+}
+
+/// Shell text that gives these words back.
+pub fn command_line(words: &[Word]) -> String {
+    let quoted: Vec<_> = words.iter().map(|word| quote(&word.text)).collect();
+    quoted.join(" ")
+}
+
+/// The words with spaces between, to be parsed again, as `eval` and `ssh` join them.
+pub fn joined(words: &[Word]) -> String {
+    texts(words).join(" ")
+}
+
+pub fn texts(words: &[Word]) -> Vec<&str> {
+    words.iter().map(|word| word.text.as_str()).collect()
+}
+
+/// Empty when it cannot be known.
+pub fn program_name(word: &str) -> &str {
+    let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
+    let name = name.strip_suffix(".exe").or(name.strip_suffix(".EXE")).unwrap_or(name);
+    // zsh reads `=git` as the path of git.
+    if is_known(name) { name.trim_start_matches('=') } else { "" }
+}
+
+impl Walker {
+    pub fn run_simple(&mut self, command: &Simple, mut state: State) -> Vec<State> {
+        let is_assignment = |token: &&Token| assigned_name(token).is_some();
+        let (assignments, tokens) = command.words.split_at(command.words.iter().take_while(is_assignment).count());
+        let words = self.command_words(tokens, &mut state);
+        let outer = state.clone();
+        for (name, token) in assignments.iter().filter_map(|token| Some((assigned_name(token)?, token))) {
+            self.assign(name, token, &mut state);
+            if let Some(variable) = state.variable(name).filter(|_| !tokens.is_empty()) {
+                state.export(name, variable.values.clone());
+            }
+        }
+        let source = command.source.as_str();
+        let mut states = self.with_redirections(&command.redirections, source, state, |walker, site, state| {
+            walker.run_words(&words, site, state)
+        });
+        for name in assignments.iter().filter(|_| !tokens.is_empty()).filter_map(assigned_name) {
+            states.iter_mut().for_each(|state| state.put(name, outer.variable(name).cloned()));
+        }
+        states
+    }
+
+    fn command_words(&mut self, tokens: &[Token], state: &mut State) -> Vec<Word> {
+        let Some(first) = tokens.first() else {
+            return Vec::new();
+        };
+        if matches!(first.source.as_str(), "export" | "local" | "declare" | "typeset" | "readonly") {
+            return self.declare(tokens, state);
+        }
+        let mut words = self.expand_words(tokens, state);
+        if let Some(default) = default_of(&first.parts)
+            && let Some(program) = words.first_mut().filter(|word| !is_known(&word.text))
+        {
+            program.text = default.to_owned();
+        }
+        words
+    }
+
+    fn run_words(&mut self, words: &[Word], site: &mut Site, state: State) -> Vec<State> {
+        let Some(first) = words.first() else {
+            if !site.redirects.is_empty() {
+                self.record_site(site, &state);
+            }
+            return vec![state.ending(Some(true))];
+        };
+        if site.source.starts_with("[[") || site.source.starts_with("((") {
+            return vec![state.ending(None)];
+        }
+        if self.functions.has(&first.text) {
+            // Its definition may be out of scope, which would leave the program of that name.
+            self.record(program_name(&first.text), &words[1..], site, &state);
+        }
+        match self.run_defined(words, &state) {
+            Some(states) => states,
+            None => self.run_program(words, site, state),
+        }
+    }
+
+    pub fn run_redirected(&mut self, body: &Node, redirections: &[Redirection], state: State) -> Vec<State> {
+        let written: Vec<_> = redirections.iter().map(|each| each.source.as_str()).collect();
+        self.with_redirections(redirections, &written.join(" "), state, |walker, site, state| {
+            if !site.redirects.is_empty() {
+                walker.record_site(site, &state);
+            }
+            walker.run(body, vec![state])
+        })
+    }
+
+    fn with_redirections(
+        &mut self,
+        redirections: &[Redirection],
+        source: &str,
+        mut state: State,
+        work: impl FnOnce(&mut Self, &mut Site, State) -> Vec<State>,
+    ) -> Vec<State> {
+        let mut site = Site { source, redirects: Vec::new() };
+        let outer = state.clone();
+        let (mut reads, mut writes, mut file) = (false, false, None);
+        for redirection in redirections {
+            let is_input = redirection.operator.starts_with('<');
+            let content = self.open(redirection, &mut site, &mut state);
+            if is_input && redirection.descriptor.unwrap_or(0) == 0 {
+                reads = true;
+                state.stdin = content;
+            } else if !is_input && redirection.descriptor.unwrap_or(1) == 1 {
+                writes = true;
+                file = site.redirects.last().filter(|_| content.is_some()).and_then(|last| state.path(&last.target.text));
+                state.stdout = content;
+            }
+        }
+        let mut states = work(self, &mut site, state);
+        if let Some((file, content)) = file.zip(self.any_output(&states)) {
+            self.files.insert(file, content);
+        }
+        for state in &mut states {
+            if reads {
+                state.stdin.clone_from(&outer.stdin);
+            }
+            if writes {
+                state.stdout.clone_from(&outer.stdout);
+            }
+        }
+        states
+    }
+
+    /// Notes the files that a redirection names. Returns what it holds once open, if that is known.
+    fn open(&mut self, redirection: &Redirection, site: &mut Site, state: &mut State) -> Option<Rc<String>> {
+        if let Some(body) = &redirection.heredoc {
+            return Some(Rc::new(self.expand_text(body.get()?, state).text));
+        }
+        if redirection.operator == "<<<" {
+            return Some(Rc::new(self.expand_text(&redirection.target.parts, state).text + "\n"));
+        }
+        let mut content = None;
+        for target in self.expand_words(std::slice::from_ref(&redirection.target), state) {
+            let is_descriptor = target.text.chars().all(|c| c.is_ascii_digit() || c == '-');
+            let kind = match redirection.operator {
+                "<&" | ">&" if is_descriptor => continue,
+                "<" | "<&" => RedirectKind::Read,
+                ">>" | "&>>" | "<>" => RedirectKind::Append,
+                _ => RedirectKind::Overwrite,
+            };
+            content = match kind {
+                RedirectKind::Read => self.content_of(&target.text, state),
+                RedirectKind::Append => Some(self.content_of(&target.text, state).unwrap_or_else(|| Rc::new(format!("{UNKNOWN}\n")))),
+                RedirectKind::Overwrite => Some(Rc::default()),
+            };
+            site.redirects.push(Redirect { kind, target });
+        }
+        content
+    }
+
+    /// What the command wrote to this file earlier. No file is ever read from disk.
+    pub fn content_of(&self, file: &str, state: &State) -> Option<Rc<String>> {
+        match file {
+            "-" | "/dev/stdin" | "/dev/fd/0" => state.stdin.clone(),
+            _ if self.files.is_empty() => None,
+            _ => self.files.get(&state.path(file)?).cloned(),
+        }
+    }
+
+    /// Records a command that has no program of its own to judge: only its text and redirections.
+    pub fn record_site(&mut self, site: &mut Site, state: &State) {
+        self.record("", &[], site, state);
+    }
+
+    pub fn record(&mut self, program: &str, args: &[Word], site: &mut Site, state: &State) {
+        let stdin = state.stdin.as_deref().filter(|text| text.contains(|c| !is_hole(c) && c != '\n'));
+        let sizes = args.iter().map(|arg| arg.text.as_str()).chain(state.exported().map(|(_, value)| value));
+        let size: usize = sizes.chain(stdin.map(String::as_str)).chain([site.source]).map(|text| self.holes.shown_size(text) + STEP / 4).sum();
+        let dir = state.dir.as_deref();
+        if !self.budget.spend(STEP + size + dir.map_or(0, |dir| dir.as_os_str().len())) {
+            return;
+        }
+        let holes = &self.holes;
+        let filled = |redirect: Redirect| Redirect { target: holes.fill(&redirect.target), ..redirect };
+        let variable = |(name, value): (&str, &str)| (name.to_owned(), holes.fill(&Word::literal(value)));
+        self.script.invocations.push(Invocation {
+            program: program.to_owned(),
+            args: args.iter().map(|arg| holes.fill(arg)).collect(),
+            dir: dir.map(Path::to_owned),
+            redirects: site.redirects.drain(..).map(filled).collect(),
+            env: state.exported().map(variable).collect(),
+            stdin: stdin.map(|text| holes.shown(text)),
+            source: holes.shown(site.source),
+            remote: state.remote,
+            guessed: self.guessing,
+        });
+    }
+}
+
+/// The `git` of `${GIT:-git}`: the best guess at a program that a variable may replace.
+fn default_of(parts: &[Part]) -> Option<&str> {
+    match parts {
+        [Part::DoubleQuoted(inner)] => default_of(inner),
+        [Part::Parameter(parameter)] if parameter.operator.ends_with(['-', '=']) => match &parameter.operand[..] {
+            [Part::Bare(text) | Part::Quoted(text)] => Some(text),
+            _ => None,
+        },
+        _ => None,
+    }
+}

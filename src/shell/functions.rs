@@ -1,0 +1,99 @@
+//! Follows the functions and aliases that a command defines.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use super::Word;
+use super::command::command_line;
+use super::holes::UNKNOWN;
+use super::state::{ARGUMENTS, Jump, State, land};
+use super::syntax::Node;
+use super::walk::Walker;
+
+#[derive(Default)]
+pub struct Functions {
+    by_name: BTreeMap<String, Rc<Node>>,
+    pub aliases: BTreeMap<String, String>,
+    defined: Vec<(String, Rc<Node>)>,
+    /// Keyed by address, and held so that no other body can take that address.
+    called: HashMap<*const Node, Rc<Node>>,
+    running: Vec<Frame>,
+}
+
+struct Frame {
+    name: String,
+    forks: usize,
+    locals: Vec<String>,
+}
+
+impl Functions {
+    pub fn define(&mut self, name: &str, body: &Rc<Node>) {
+        self.by_name.insert(name.to_owned(), body.clone());
+        self.defined.push((name.to_owned(), body.clone()));
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.by_name.contains_key(name) || self.aliases.contains_key(name)
+    }
+
+    pub fn declare_local(&mut self, name: &str) {
+        if let Some(frame) = self.running.last_mut() {
+            frame.locals.push(name.to_owned());
+        }
+    }
+}
+
+impl Walker {
+    /// None when the first word names neither a function nor an alias.
+    pub fn run_defined(&mut self, words: &[Word], state: &State) -> Option<Vec<State>> {
+        let (name, args) = words.split_first()?;
+        // Taking the alias out keeps it from expanding inside itself.
+        if let Some((name, text)) = self.functions.aliases.remove_entry(&name.text) {
+            let states = self.run_text(&format!("{text} {}", command_line(args)), state.clone());
+            self.functions.aliases.insert(name, text);
+            return Some(states);
+        }
+        let body = self.functions.by_name.get(&name.text)?.clone();
+        let args = args.iter().map(|arg| arg.text.clone()).collect();
+        Some(self.call(&name.text, &body, args, state))
+    }
+
+    /// A function with no call in sight may still be reached through a variable or a later command.
+    pub fn run_uncalled_functions(&mut self, ends: &[State]) {
+        let mut state = ends.first().cloned().unwrap_or_default();
+        state.jump = None;
+        while let Some((name, body)) = self.functions.defined.pop() {
+            if !self.functions.called.contains_key(&Rc::as_ptr(&body)) {
+                self.call(&name, &body, vec![UNKNOWN.into()], &state);
+            }
+        }
+    }
+
+    fn call(&mut self, name: &str, body: &Rc<Node>, mut args: Vec<String>, caller: &State) -> Vec<State> {
+        let mut own_frames = self.functions.running.iter().filter(|frame| frame.name == name);
+        if let Some(outermost) = own_frames.next() {
+            // One more round, with unknown arguments, stands for all the deeper ones.
+            if own_frames.next().is_some() {
+                self.script.fork_bomb |= self.forks > outermost.forks;
+                return vec![caller.clone().ending(None)];
+            }
+            args = vec![UNKNOWN.into()];
+        }
+        self.functions.called.insert(Rc::as_ptr(body), body.clone());
+        self.functions.running.push(Frame {
+            name: name.to_owned(),
+            forks: self.forks,
+            locals: vec![ARGUMENTS.to_owned()],
+        });
+        let mut state = caller.clone();
+        state.set(ARGUMENTS, args);
+        let mut states = self.run(body, vec![state]);
+        land(&mut states, Jump::Return);
+        for local in self.functions.running.pop().into_iter().flat_map(|frame| frame.locals) {
+            for state in &mut states {
+                state.put(&local, caller.variable(&local).cloned());
+            }
+        }
+        states
+    }
+}

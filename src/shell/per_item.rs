@@ -1,0 +1,135 @@
+//! Programs that run a command for each of many items: `find`, `xargs` and `parallel`.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use super::command::{Site, joined, texts};
+use super::escapes::{decode, quote};
+use super::holes::{Hole, UNKNOWN};
+use super::options::Options;
+use super::state::State;
+use super::walk::Walker;
+use super::{Find, Origin, Redirect, RedirectKind, Word};
+
+const XARGS_VALUED: &str = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -R -s --max-chars -S";
+const PARALLEL_VALUED: &str = "-a --arg-file -d -I -j --jobs -P -n -N -L --colsep --delay --halt --joblog --results --timeout";
+const PARALLEL_FORMS: [&str; 7] = ["{.}", "{/}", "{//}", "{/.}", "{1}", "{2}", "{3}"];
+
+impl Walker {
+    pub fn run_find(&mut self, args: &[Word], source: &str, mut state: State) -> State {
+        let is_action = |word: &Word| matches!(&*word.text, "-exec" | "-execdir" | "-ok" | "-okdir");
+        if state.stdout.is_none() && !args.iter().any(is_action) {
+            return state.ending(None);
+        }
+        let find = Find {
+            args: args.iter().map(|arg| self.holes.fill(arg)).collect(),
+            dir: state.dir.as_deref().map(Path::to_owned),
+        };
+        let found = self.holes.add(Hole::Found(Rc::new(find))).to_string();
+        let mut rest = args;
+        while let Some(action) = rest.iter().position(is_action) {
+            let is_end = |at: &usize| rest[*at].text == ";" || (rest[*at].text == "+" && rest[at - 1].text == "{}");
+            let end = (action + 1..rest.len()).find(is_end).unwrap_or(rest.len());
+            let mut inner = state.clone();
+            inner.dir.take_if(|_| rest[action].text.ends_with("dir"));
+            let command = self.replaced(&rest[action + 1..end], "{}", &found);
+            self.run_program(&command, &mut Site { source, redirects: Vec::new() }, inner);
+            rest = &rest[end..];
+        }
+        let prints_other = |word: &Word| matches!(&*word.text, "-printf" | "-ls") || is_action(word);
+        let names = (!args.iter().any(prints_other)).then(|| found + "\n");
+        self.print(names.as_deref(), &mut state);
+        state.ending(None)
+    }
+
+    pub fn run_xargs(&mut self, args: &[Word], site: &mut Site, state: State) -> State {
+        let options = Options::parse(args, XARGS_VALUED);
+        let placeholder = options.value("-I -J --replace").or(options.has("-i --replace").then_some("{}"));
+        let items = self.input_items(&options, placeholder.is_some(), site, &state);
+        let echo = [Word::literal("echo")];
+        let command = if options.operands.is_empty() { &echo } else { options.operands };
+        let per_run = match options.value("-n --max-args -L") {
+            _ if placeholder.is_some() => 1,
+            count => count.and_then(|count| count.parse().ok()).unwrap_or(usize::MAX).max(1),
+        };
+        self.run_for_each(items.chunks(per_run), state, |walker, items, state| {
+            let words = match placeholder {
+                Some(placeholder) => walker.replaced(command, placeholder, &items[0]),
+                None => command.iter().cloned().chain(items.iter().map(|item| Word::new(item, Origin::Expanded))).collect(),
+            };
+            walker.run_program(&words, site, state)
+        })
+    }
+
+    pub fn run_parallel(&mut self, args: &[Word], site: &mut Site, state: State) -> State {
+        let options = Options::parse(args, PARALLEL_VALUED);
+        let mut lists = options.operands.split(|word| word.text.starts_with(":::"));
+        let mut template = joined(lists.next().unwrap_or_default());
+        let mut items: Vec<_> = lists.flat_map(texts).map(str::to_owned).collect();
+        if items.is_empty() || texts(options.operands).contains(&"::::") {
+            items.extend(self.input_items(&options, true, site, &state));
+        }
+        self.record_site(site, &state);
+        let placeholder = options.value("-I").unwrap_or("{}");
+        for form in PARALLEL_FORMS {
+            template = template.replace(form, &UNKNOWN.to_string());
+        }
+        if !template.is_empty() && !template.contains(placeholder) && !template.contains(UNKNOWN) {
+            template = format!("{template} {placeholder}");
+        }
+        let template = [Word::literal(template)];
+        self.run_for_each(items.chunks(1), state, |walker, items, state| {
+            let text = match template[0].text.as_str() {
+                "" => items[0].clone(),
+                _ => joined(&walker.replaced(&template, placeholder, &quote(&items[0]))),
+            };
+            walker.run_text(&text, state.in_new_shell())
+        })
+    }
+
+    fn run_for_each<'a>(
+        &mut self,
+        batches: impl Iterator<Item = &'a [String]>,
+        mut state: State,
+        mut run: impl FnMut(&mut Self, &[String], State) -> Vec<State>,
+    ) -> State {
+        let stdin = state.stdin.take();
+        let unknown = [UNKNOWN.to_string()];
+        for batch in batches {
+            let is_last = self.budget.is_low();
+            let batch = if is_last { &unknown } else { batch };
+            state = self.in_subshell(state, |walker, state| run(walker, batch, state));
+            if is_last {
+                break;
+            }
+        }
+        state.stdin = stdin;
+        state.ending(None)
+    }
+
+    /// There is always at least one, so that the command is seen.
+    fn input_items(&mut self, options: &Options, by_line: bool, site: &mut Site, state: &State) -> Vec<String> {
+        let file = options.value("-a --arg-file");
+        site.redirects.extend(file.map(|file| Redirect { kind: RedirectKind::Read, target: Word::literal(file) }));
+        let input = self.content_of(file.unwrap_or("-"), state).unwrap_or_default();
+        self.budget.spend(input.len());
+        let delimiter = options.value("-d --delimiter").and_then(|text| decode(text).chars().next());
+        let mut items: Vec<String> = if by_line || delimiter.is_some() || options.has("-0 --null") {
+            input.split(['\n', '\0', delimiter.unwrap_or('\n')]).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+        } else {
+            shlex::split(&input.replace('#', "\\#")).unwrap_or_default()
+        };
+        if items.is_empty() {
+            items.push(UNKNOWN.into());
+        }
+        items
+    }
+
+    fn replaced(&mut self, words: &[Word], placeholder: &str, item: &str) -> Vec<Word> {
+        let replace = |word: &Word| match word.text.matches(placeholder).count() {
+            count @ 1.. if self.budget.spend(count * item.len()) => Word::new(word.text.replace(placeholder, item), Origin::Expanded),
+            _ => word.clone(),
+        };
+        words.iter().map(replace).collect()
+    }
+}

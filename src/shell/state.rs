@@ -1,0 +1,208 @@
+//! What a shell knows at one point of one way through a command.
+
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
+
+use super::holes::{UNKNOWN, is_known};
+use super::limits::{MAX_STATES, MAX_VARIABLES};
+
+/// The positional parameters are kept as an array of this name.
+pub const ARGUMENTS: &str = "@";
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct State {
+    pub dir: Option<Rc<Path>>,
+    variables: Rc<BTreeMap<Rc<str>, Rc<Variable>>>,
+    /// What is left to read, when it comes from a pipe, a heredoc or a file written earlier.
+    pub stdin: Option<Rc<String>>,
+    /// What has been printed, while a pipe, a substitution or a file is listening.
+    pub stdout: Option<Rc<String>>,
+    /// Whether the last command succeeded, when that is certain.
+    pub succeeded: Option<bool>,
+    pub jump: Option<Jump>,
+    pub exits_on_error: bool,
+    pub globs_dot_files: bool,
+    pub remote: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Variable {
+    /// One for a plain variable, and none for one that is known to be unset.
+    pub values: Vec<String>,
+    pub exported: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Jump {
+    Continue,
+    Break,
+    Return,
+    Exit,
+}
+
+impl State {
+    pub fn variable(&self, name: &str) -> Option<&Rc<Variable>> {
+        self.variables.get(name)
+    }
+
+    pub fn value(&self, name: &str) -> Option<&str> {
+        Some(self.variable(name)?.values.first()?)
+    }
+
+    /// With None, the variable becomes unknown.
+    pub fn put(&mut self, name: &str, variable: Option<Rc<Variable>>) {
+        let has_room = self.variables.len() < MAX_VARIABLES || self.variables.contains_key(name);
+        let variables = Rc::make_mut(&mut self.variables);
+        match variable.filter(|_| has_room) {
+            Some(variable) => variables.insert(name.into(), variable),
+            None => variables.remove(name),
+        };
+    }
+
+    pub fn set(&mut self, name: &str, values: Vec<String>) {
+        let exported = self.variable(name).is_some_and(|old| old.exported);
+        self.put(name, Some(Rc::new(Variable { values, exported })));
+    }
+
+    pub fn export(&mut self, name: &str, values: Vec<String>) {
+        let exported = true;
+        self.put(name, Some(Rc::new(Variable { values, exported })));
+    }
+
+    pub fn variable_count(&self) -> usize {
+        self.variables.len()
+    }
+
+    pub fn exported(&self) -> impl Iterator<Item = (&str, &str)> {
+        let exported = self.variables.iter().filter(|(_, each)| each.exported);
+        exported.filter_map(|(name, each)| Some((&**name, each.values.first()?.as_str())))
+    }
+
+    /// The state that a shell started from this one begins in.
+    pub fn in_new_shell(mut self) -> Self {
+        let inherited = |name: &str| matches!(name, "HOME" | "TMPDIR");
+        Rc::make_mut(&mut self.variables).retain(|name, each| each.exported || inherited(name));
+        self.exits_on_error = false;
+        self.globs_dot_files = false;
+        self
+    }
+
+    pub fn on_another_machine(self) -> Self {
+        Self {
+            stdin: self.stdin,
+            stdout: self.stdout,
+            remote: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn ending(mut self, succeeded: Option<bool>) -> Self {
+        self.succeeded = succeeded;
+        self
+    }
+
+    /// Where `text` leads from here. As in `cd`, `..` takes off the name before it.
+    pub fn path(&self, text: &str) -> Option<PathBuf> {
+        if self.remote || !is_known(text) {
+            return None;
+        }
+        let mut path = PathBuf::new();
+        if !text.starts_with('/') {
+            path.push(self.dir.as_ref()?);
+        }
+        for component in Path::new(text).components() {
+            match component {
+                Component::ParentDir => drop(path.pop()),
+                Component::CurDir => {}
+                name => path.push(name),
+            }
+        }
+        Some(path)
+    }
+
+    pub fn in_folder(mut self, text: &str) -> Self {
+        self.dir = self.path(text).map(Rc::from);
+        self
+    }
+
+    /// Whether the two differ at most in the result of the last command.
+    pub fn is_like(&self, other: &Self) -> bool {
+        *self == other.clone().ending(self.succeeded)
+    }
+
+    /// Forgets whatever `other` disagrees on.
+    pub fn merge(&mut self, other: &Self) {
+        if self.variables != other.variables {
+            let mut merged = BTreeMap::new();
+            for (name, mine) in self.variables.iter().chain(other.variables.iter()) {
+                if self.variable(name) == other.variable(name) {
+                    merged.insert(name.clone(), mine.clone());
+                } else if mine.exported {
+                    let values = vec![UNKNOWN.into()];
+                    merged.insert(name.clone(), Rc::new(Variable { values, exported: true }));
+                }
+            }
+            self.variables = Rc::new(merged);
+        }
+        if self.stdout != other.stdout {
+            self.stdout = Some(Rc::new(format!("{UNKNOWN}\n")));
+        }
+        self.dir.take_if(|dir| Some(&*dir) != other.dir.as_ref());
+        self.stdin.take_if(|stdin| Some(&*stdin) != other.stdin.as_ref());
+        self.succeeded.take_if(|mine| Some(*mine) != other.succeeded);
+        self.jump.take_if(|jump| Some(*jump) != other.jump);
+        self.exits_on_error &= other.exits_on_error;
+        self.globs_dot_files |= other.globs_dot_files;
+    }
+}
+
+/// Drops repeats. If too many states are left, it merges them, keeping directories apart if it can.
+pub fn tidy(states: Vec<State>) -> Vec<State> {
+    let mut states = merge_alike(states, State::is_like);
+    if states.len() > MAX_STATES {
+        states = merge_alike(states, |a, b| a.jump == b.jump && a.dir == b.dir);
+    }
+    if states.len() > MAX_STATES {
+        states = merge_alike(states, |a, b| a.jump == b.jump);
+    }
+    states
+}
+
+fn merge_alike(states: Vec<State>, alike: impl Fn(&State, &State) -> bool) -> Vec<State> {
+    if states.len() < 2 {
+        return states;
+    }
+    let mut kept: Vec<State> = Vec::new();
+    for state in states {
+        match kept.iter_mut().find(|earlier| alike(earlier, &state)) {
+            Some(earlier) => earlier.merge(&state),
+            None => kept.push(state),
+        }
+    }
+    kept
+}
+
+/// The states in which the last command may have had this result, and those in which it may not.
+pub fn split(states: Vec<State>, succeeded: bool) -> (Vec<State>, Vec<State>) {
+    let (mut matching, mut others) = (Vec::new(), Vec::new());
+    for state in states {
+        match state.succeeded {
+            _ if state.jump.is_some() => others.push(state),
+            Some(result) if result == succeeded => matching.push(state),
+            Some(_) => others.push(state),
+            None => {
+                matching.push(state.clone().ending(Some(succeeded)));
+                others.push(state.ending(Some(!succeeded)));
+            }
+        }
+    }
+    (matching, others)
+}
+
+/// Lets the states that made this jump run again.
+pub fn land(states: &mut [State], jump: Jump) {
+    for state in states {
+        state.jump.take_if(|made| *made == jump);
+    }
+}
