@@ -12,7 +12,9 @@ pub enum Atom<'a> {
 }
 
 pub fn may_expand(parts: &[Part]) -> bool {
-    parts.iter().any(|part| matches!(part, Part::Bare(text) if text.contains('{')))
+    parts
+        .iter()
+        .any(|part| matches!(part, Part::Bare(text) if text.contains('{')))
 }
 
 /// The words that braces make of this one, or None when they are too many.
@@ -66,7 +68,9 @@ fn first_group<'a>(word: &[Atom<'a>]) -> Option<(Range<usize>, Vec<Vec<Atom<'a>>
     let mut choices: Vec<_> = marks.windows(2).map(between).collect();
     if let [only] = &choices[..] {
         let items = sequence(only)?.take(MAX_BRACE_WORDS + 1);
-        choices = items.map(|item| item.chars().map(Atom::Char).collect()).collect();
+        choices = items
+            .map(|item| item.chars().map(Atom::Char).collect())
+            .collect();
     }
     Some((marks[0]..marks.last()? + 1, choices))
 }
@@ -86,13 +90,27 @@ fn sequence(inside: &[Atom]) -> Option<impl Iterator<Item = String> + use<>> {
         Some((first, last)) => (first as i64, last as i64),
         None => (from.parse().ok()?, to.parse().ok()?),
     };
-    let is_padded = [from, to].iter().any(|end| end.len() > 1 && end.starts_with('0'));
-    let width = if is_padded { from.len().max(to.len()).min(64) } else { 0 };
-    Some((0..=first.abs_diff(last)).step_by(step as usize).map(move |offset| {
-        let value = if first <= last { first.wrapping_add_unsigned(offset) } else { first.wrapping_sub_unsigned(offset) };
-        match letters {
-            Some(_) => char::from(value as u8).to_string(),
-            None => format!("{value:0width$}"),
-        }
-    }))
+    let is_padded = [from, to]
+        .iter()
+        .any(|end| end.len() > 1 && end.starts_with('0'));
+    let width = if is_padded {
+        from.len().max(to.len()).min(64)
+    } else {
+        0
+    };
+    Some(
+        (0..=first.abs_diff(last))
+            .step_by(step as usize)
+            .map(move |offset| {
+                let value = if first <= last {
+                    first.wrapping_add_unsigned(offset)
+                } else {
+                    first.wrapping_sub_unsigned(offset)
+                };
+                match letters {
+                    Some(_) => char::from(value as u8).to_string(),
+                    None => format!("{value:0width$}"),
+                }
+            }),
+    )
 }

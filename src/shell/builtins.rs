@@ -15,11 +15,18 @@ const DIRECTORY_STACK: &str = "DIRSTACK";
 
 impl Walker {
     /// None when `program` is not one of them.
-    pub fn run_builtin(&mut self, program: &str, args: &[Word], state: &State) -> Option<Vec<State>> {
+    pub fn run_builtin(
+        &mut self,
+        program: &str,
+        args: &[Word],
+        state: &State,
+    ) -> Option<Vec<State>> {
         let mut state = state.clone().ending(Some(true));
         match program {
             "cd" | "pushd" | "popd" => return Some(self.change_folder(program, args, state)),
-            "eval" => return Some(self.run_text(&joined(Options::parse(args, "").operands), state)),
+            "eval" => {
+                return Some(self.run_text(&joined(Options::parse(args, "").operands), state));
+            }
             "source" | "." => {
                 let text = self.content_of(&args.first()?.text, &state)?;
                 return Some(self.run_script(&text, state));
@@ -32,21 +39,31 @@ impl Walker {
             "false" => state.succeeded = Some(false),
             "test" | "[" => state.succeeded = None,
             "set" => set(args, &mut state),
-            "shopt" if texts(args).contains(&"dotglob") => state.globs_dot_files = args[0].text == "-s",
+            "shopt" if texts(args).contains(&"dotglob") => {
+                state.globs_dot_files = args[0].text == "-s"
+            }
             "shift" => self.shift(args, &mut state),
             "read" => self.read(args, &mut state),
             "mapfile" | "readarray" => self.read_lines(args, &mut state),
-            "getopts" => [texts(args).get(1)?, "OPTARG"].iter().for_each(|name| state.put(name, None)),
-            "unset" => args.iter().for_each(|name| state.set(&name.text, Vec::new())),
+            "getopts" => [texts(args).get(1)?, "OPTARG"]
+                .iter()
+                .for_each(|name| state.put(name, None)),
+            "unset" => args
+                .iter()
+                .for_each(|name| state.set(&name.text, Vec::new())),
             "printf" if args.first()?.text == "-v" => state.put(&args.get(1)?.text, None),
             "trap" => {
-                if let [action, _, ..] = Options::parse(args, "").operands && action.text != "-" {
+                if let [action, _, ..] = Options::parse(args, "").operands
+                    && action.text != "-"
+                {
                     self.traps.push(action.text.clone());
                 }
             }
             "alias" => {
                 for (name, text) in args.iter().filter_map(|arg| arg.text.split_once('=')) {
-                    self.functions.aliases.insert(name.to_owned(), text.to_owned());
+                    self.functions
+                        .aliases
+                        .insert(name.to_owned(), text.to_owned());
                 }
             }
             _ => return None,
@@ -57,7 +74,15 @@ impl Walker {
     /// Performs `export`, `local` or the like, whose assignments are not split, and returns its words.
     pub fn declare(&mut self, tokens: &[Token], state: &mut State) -> Vec<Word> {
         let builtin = tokens[0].source.as_str();
-        let has_flag = |flag| tokens.iter().any(|token| token.source.as_str().strip_prefix('-').is_some_and(|flags| flags.contains(flag)));
+        let has_flag = |flag| {
+            tokens.iter().any(|token| {
+                token
+                    .source
+                    .as_str()
+                    .strip_prefix('-')
+                    .is_some_and(|flags| flags.contains(flag))
+            })
+        };
         let exports = builtin == "export" || has_flag('x');
         let is_local = !matches!(builtin, "export" | "readonly") && !has_flag('g');
         // References and associative arrays are not followed.
@@ -80,7 +105,9 @@ impl Walker {
                 }
                 match value {
                     _ if !is_followed => state.put(name, None),
-                    Some(value) if assigned_name(token).is_none() => state.set(name, vec![value.to_owned()]),
+                    Some(value) if assigned_name(token).is_none() => {
+                        state.set(name, vec![value.to_owned()])
+                    }
                     None if builtin == "local" => state.set(name, Vec::new()),
                     _ => {}
                 }
@@ -97,17 +124,22 @@ impl Walker {
 
     /// Gives the state after a success and, unless the folder is sure to exist, after a failure.
     fn change_folder(&mut self, program: &str, args: &[Word], state: State) -> Vec<State> {
-        let here = self.values_of("PWD", &state).unwrap_or_else(|| vec![UNKNOWN.into()]);
+        let here = self
+            .values_of("PWD", &state)
+            .unwrap_or_else(|| vec![UNKNOWN.into()]);
         let mut stack = self.values_of(DIRECTORY_STACK, &state).unwrap_or_default();
         let operand = Options::parse(args, "").operands.first();
         let target = match (program, operand.map(|word| word.text.as_str())) {
             ("popd", None) => stack.pop(),
             ("cd", None) => state.value("HOME").map(str::to_owned),
             (_, Some("-")) => state.value("OLDPWD").map(str::to_owned),
-            (_, target) => target.filter(|target| !target.starts_with('+')).map(str::to_owned),
+            (_, target) => target
+                .filter(|target| !target.starts_with('+'))
+                .map(str::to_owned),
         };
         let mut moved = state.clone().in_folder(&target.unwrap_or(UNKNOWN.into()));
-        self.budget.spend(moved.dir.as_ref().map_or(0, |dir| dir.as_os_str().len()));
+        self.budget
+            .spend(moved.dir.as_ref().map_or(0, |dir| dir.as_os_str().len()));
         if program == "pushd" {
             stack.extend_from_slice(&here);
         }
@@ -124,10 +156,16 @@ impl Walker {
 
     fn shift(&mut self, args: &[Word], state: &mut State) {
         let count = args.first().map_or(Ok(1), |count| count.text.parse());
-        let rest = self.values_of(ARGUMENTS, state).zip(count.ok()).and_then(|(values, count)| {
-            let (dropped, rest) = values.split_at_checked(count)?;
-            dropped.iter().all(|value| !value.contains(UNKNOWN)).then(|| rest.to_vec())
-        });
+        let rest = self
+            .values_of(ARGUMENTS, state)
+            .zip(count.ok())
+            .and_then(|(values, count)| {
+                let (dropped, rest) = values.split_at_checked(count)?;
+                dropped
+                    .iter()
+                    .all(|value| !value.contains(UNKNOWN))
+                    .then(|| rest.to_vec())
+            });
         match rest {
             Some(rest) => state.set(ARGUMENTS, rest),
             None => state.put(ARGUMENTS, None),
@@ -166,8 +204,15 @@ impl Walker {
 
     fn read_lines(&mut self, args: &[Word], state: &mut State) {
         let options = Options::parse(args, "-d -n -O -s -u -C -c");
-        let name = options.operands.first().map_or("MAPFILE", |name| &name.text);
-        match state.stdin.clone().filter(|input| self.budget.spend(input.len())) {
+        let name = options
+            .operands
+            .first()
+            .map_or("MAPFILE", |name| &name.text);
+        match state
+            .stdin
+            .clone()
+            .filter(|input| self.budget.spend(input.len()))
+        {
             Some(input) => state.set(name, input.lines().map(str::to_owned).collect()),
             None => state.put(name, None),
         }
@@ -176,7 +221,11 @@ impl Walker {
 
 fn jump(mut state: State, jump: Jump, args: &[Word]) -> State {
     state.jump = Some(jump);
-    state.ending(args.first().and_then(|code| code.text.parse().ok()).map(|code: u8| code == 0))
+    state.ending(
+        args.first()
+            .and_then(|code| code.text.parse().ok())
+            .map(|code: u8| code == 0),
+    )
 }
 
 fn set(args: &[Word], state: &mut State) {
@@ -185,7 +234,10 @@ fn set(args: &[Word], state: &mut State) {
         let text = option.text.as_str();
         if text == "--" || !text.starts_with(['-', '+']) {
             let values = if text == "--" { later } else { rest };
-            return state.set(ARGUMENTS, values.iter().map(|value| value.text.clone()).collect());
+            return state.set(
+                ARGUMENTS,
+                values.iter().map(|value| value.text.clone()).collect(),
+            );
         }
         let named = later.first().filter(|_| text.ends_with('o'));
         if text.contains('e') || named.is_some_and(|name| name.text == "errexit") {

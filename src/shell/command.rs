@@ -19,9 +19,17 @@ pub struct Site<'a> {
     pub redirects: Vec<Redirect>,
 }
 
+impl<'a> Site<'a> {
+pub fn new(source: &'a str) -> Self { Self { source, redirects: Vec::new() } }
+}
+
 impl Word {
     pub(super) fn new(text: impl Into<String>, origin: Origin) -> Self {
-        Self { text: text.into(), raw: None, origin }
+        Self {
+            text: text.into(),
+            raw: None,
+            origin,
+        }
     }
 
     pub(super) fn literal(text: impl Into<String>) -> Self {
@@ -47,29 +55,50 @@ pub fn texts(words: &[Word]) -> Vec<&str> {
 /// Empty when it cannot be known.
 pub fn program_name(word: &str) -> &str {
     let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
-    let name = name.strip_suffix(".exe").or(name.strip_suffix(".EXE")).unwrap_or(name);
+    let name = name
+        .strip_suffix(".exe")
+        .or(name.strip_suffix(".EXE"))
+        .unwrap_or(name);
     // zsh reads `=git` as the path of git.
-    if is_known(name) { name.trim_start_matches('=') } else { "" }
+    if is_known(name) {
+        name.trim_start_matches('=')
+    } else {
+        ""
+    }
 }
 
 impl Walker {
     pub fn run_simple(&mut self, command: &Simple, mut state: State) -> Vec<State> {
         let is_assignment = |token: &&Token| assigned_name(token).is_some();
-        let (assignments, tokens) = command.words.split_at(command.words.iter().take_while(is_assignment).count());
+        let (assignments, tokens) = command
+            .words
+            .split_at(command.words.iter().take_while(is_assignment).count());
         let words = self.command_words(tokens, &mut state);
         let outer = state.clone();
-        for (name, token) in assignments.iter().filter_map(|token| Some((assigned_name(token)?, token))) {
+        for (name, token) in assignments
+            .iter()
+            .filter_map(|token| Some((assigned_name(token)?, token)))
+        {
             self.assign(name, token, &mut state);
             if let Some(variable) = state.variable(name).filter(|_| !tokens.is_empty()) {
                 state.export(name, variable.values.clone());
             }
         }
         let source = command.source.as_str();
-        let mut states = self.with_redirections(&command.redirections, source, state, |walker, site, state| {
-            walker.run_words(&words, site, state)
-        });
-        for name in assignments.iter().filter(|_| !tokens.is_empty()).filter_map(assigned_name) {
-            states.iter_mut().for_each(|state| state.put(name, outer.variable(name).cloned()));
+        let mut states = self.with_redirections(
+            &command.redirections,
+            source,
+            state,
+            |walker, site, state| walker.run_words(&words, site, state),
+        );
+        for name in assignments
+            .iter()
+            .filter(|_| !tokens.is_empty())
+            .filter_map(assigned_name)
+        {
+            states
+                .iter_mut()
+                .for_each(|state| state.put(name, outer.variable(name).cloned()));
         }
         states
     }
@@ -78,7 +107,10 @@ impl Walker {
         let Some(first) = tokens.first() else {
             return Vec::new();
         };
-        if matches!(first.source.as_str(), "export" | "local" | "declare" | "typeset" | "readonly") {
+        if matches!(
+            first.source.as_str(),
+            "export" | "local" | "declare" | "typeset" | "readonly"
+        ) {
             return self.declare(tokens, state);
         }
         let mut words = self.expand_words(tokens, state);
@@ -110,14 +142,27 @@ impl Walker {
         }
     }
 
-    pub fn run_redirected(&mut self, body: &Node, redirections: &[Redirection], state: State) -> Vec<State> {
-        let written: Vec<_> = redirections.iter().map(|each| each.source.as_str()).collect();
-        self.with_redirections(redirections, &written.join(" "), state, |walker, site, state| {
-            if !site.redirects.is_empty() {
-                walker.record_site(site, &state);
-            }
-            walker.run(body, vec![state])
-        })
+    pub fn run_redirected(
+        &mut self,
+        body: &Node,
+        redirections: &[Redirection],
+        state: State,
+    ) -> Vec<State> {
+        let written: Vec<_> = redirections
+            .iter()
+            .map(|each| each.source.as_str())
+            .collect();
+        self.with_redirections(
+            redirections,
+            &written.join(" "),
+            state,
+            |walker, site, state| {
+                if !site.redirects.is_empty() {
+                    walker.record_site(site, &state);
+                }
+                walker.run(body, vec![state])
+            },
+        )
     }
 
     fn with_redirections(
@@ -127,7 +172,7 @@ impl Walker {
         mut state: State,
         work: impl FnOnce(&mut Self, &mut Site, State) -> Vec<State>,
     ) -> Vec<State> {
-        let mut site = Site { source, redirects: Vec::new() };
+        let mut site = Site::new(source);
         let outer = state.clone();
         let (mut reads, mut writes, mut file) = (false, false, None);
         for redirection in redirections {
@@ -138,7 +183,11 @@ impl Walker {
                 state.stdin = content;
             } else if !is_input && redirection.descriptor.unwrap_or(1) == 1 {
                 writes = true;
-                file = site.redirects.last().filter(|_| content.is_some()).and_then(|last| state.path(&last.target.text));
+                file = site
+                    .redirects
+                    .last()
+                    .filter(|_| content.is_some())
+                    .and_then(|last| state.path(&last.target.text));
                 state.stdout = content;
             }
         }
@@ -158,12 +207,19 @@ impl Walker {
     }
 
     /// Notes the files that a redirection names. Returns what it holds once open, if that is known.
-    fn open(&mut self, redirection: &Redirection, site: &mut Site, state: &mut State) -> Option<Rc<String>> {
+    fn open(
+        &mut self,
+        redirection: &Redirection,
+        site: &mut Site,
+        state: &mut State,
+    ) -> Option<Rc<String>> {
         if let Some(body) = &redirection.heredoc {
             return Some(Rc::new(self.expand_text(body.get()?, state).text));
         }
         if redirection.operator == "<<<" {
-            return Some(Rc::new(self.expand_text(&redirection.target.parts, state).text + "\n"));
+            return Some(Rc::new(
+                self.expand_text(&redirection.target.parts, state).text + "\n",
+            ));
         }
         let mut content = None;
         for target in self.expand_words(std::slice::from_ref(&redirection.target), state) {
@@ -176,7 +232,10 @@ impl Walker {
             };
             content = match kind {
                 RedirectKind::Read => self.content_of(&target.text, state),
-                RedirectKind::Append => Some(self.content_of(&target.text, state).unwrap_or_else(|| Rc::new(format!("{UNKNOWN}\n")))),
+                RedirectKind::Append => Some(
+                    self.content_of(&target.text, state)
+                        .unwrap_or_else(|| Rc::new(format!("{UNKNOWN}\n"))),
+                ),
                 RedirectKind::Overwrite => Some(Rc::default()),
             };
             site.redirects.push(Redirect { kind, target });
@@ -198,17 +257,42 @@ impl Walker {
         self.record("", &[], site, state);
     }
 
-    pub fn record(&mut self, program: &str, args: &[Word], site: &mut Site, state: &State) {
-        let stdin = state.stdin.as_deref().filter(|text| text.contains(|c| !is_hole(c) && c != '\n'));
-        let sizes = args.iter().map(|arg| arg.text.as_str()).chain(state.exported().map(|(_, value)| value));
-        let size: usize = sizes.chain(stdin.map(String::as_str)).chain([site.source]).map(|text| self.holes.shown_size(text) + STEP / 4).sum();
+    /// Records another language's delete as the `rm` that does the same. No target is an unknown one.
+pub fn record_delete(&mut self, mut targets: Vec<Word>, recursive: bool, site: &mut Site, state: &State) {
+if targets.is_empty() { targets.push(Word::literal(UNKNOWN)); }
+for target in targets.iter_mut().filter(|target| target.text.starts_with('-')) { target.text.insert_str(0, "./"); }
+if recursive { targets.insert(0, Word::literal("-rf")); }
+self.record("rm", &targets, site, state);
+}
+
+pub fn record(&mut self, program: &str, args: &[Word], site: &mut Site, state: &State) {
+        let stdin = state
+            .stdin
+            .as_deref()
+            .filter(|text| text.contains(|c| !is_hole(c) && c != '\n'));
+        let sizes = args
+            .iter()
+            .map(|arg| arg.text.as_str())
+            .chain(state.exported().map(|(_, value)| value));
+        let size: usize = sizes
+            .chain(stdin.map(String::as_str))
+            .chain([site.source])
+            .map(|text| self.holes.shown_size(text) + STEP / 4)
+            .sum();
         let dir = state.dir.as_deref();
-        if !self.budget.spend(STEP + size + dir.map_or(0, |dir| dir.as_os_str().len())) {
+        if !self
+            .budget
+            .spend(STEP + size + dir.map_or(0, |dir| dir.as_os_str().len()))
+        {
             return;
         }
         let holes = &self.holes;
-        let filled = |redirect: Redirect| Redirect { target: holes.fill(&redirect.target), ..redirect };
-        let variable = |(name, value): (&str, &str)| (name.to_owned(), holes.fill(&Word::literal(value)));
+        let filled = |redirect: Redirect| Redirect {
+            target: holes.fill(&redirect.target),
+            ..redirect
+        };
+        let variable =
+            |(name, value): (&str, &str)| (name.to_owned(), holes.fill(&Word::literal(value)));
         self.script.invocations.push(Invocation {
             program: program.to_owned(),
             args: args.iter().map(|arg| holes.fill(arg)).collect(),
@@ -227,10 +311,12 @@ impl Walker {
 fn default_of(parts: &[Part]) -> Option<&str> {
     match parts {
         [Part::DoubleQuoted(inner)] => default_of(inner),
-        [Part::Parameter(parameter)] if parameter.operator.ends_with(['-', '=']) => match &parameter.operand[..] {
-            [Part::Bare(text) | Part::Quoted(text)] => Some(text),
-            _ => None,
-        },
+        [Part::Parameter(parameter)] if parameter.operator.ends_with(['-', '=']) => {
+            match &parameter.operand[..] {
+                [Part::Bare(text) | Part::Quoted(text)] => Some(text),
+                _ => None,
+            }
+        }
         _ => None,
     }
 }

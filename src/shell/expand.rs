@@ -49,7 +49,10 @@ impl Fields {
     pub fn push_values(&mut self, values: &[String], quoted: bool, state: &State) {
         let separators = state.value("IFS").unwrap_or(" \t\n");
         let separates = |c| self.splits && !quoted && separators.contains(c);
-        let pieces: Vec<_> = values.iter().flat_map(|value| value.split(separates)).collect();
+        let pieces: Vec<_> = values
+            .iter()
+            .flat_map(|value| value.split(separates))
+            .collect();
         for (index, piece) in pieces.into_iter().enumerate() {
             match index {
                 0 => {}
@@ -66,7 +69,10 @@ impl Walker {
     pub fn expand_words(&mut self, tokens: &[Token], state: &mut State) -> Vec<Word> {
         let mut words = Vec::with_capacity(tokens.len());
         for token in tokens {
-            let mut fields = Fields { splits: true, ..Fields::default() };
+            let mut fields = Fields {
+                splits: true,
+                ..Fields::default()
+            };
             if braces::may_expand(&token.parts) {
                 self.expand_braces(token, &mut fields, state);
             } else {
@@ -115,7 +121,13 @@ impl Walker {
         }
     }
 
-    pub fn expand_parts(&mut self, parts: &[Part], quoted: bool, fields: &mut Fields, state: &mut State) {
+    pub fn expand_parts(
+        &mut self,
+        parts: &[Part],
+        quoted: bool,
+        fields: &mut Fields,
+        state: &mut State,
+    ) {
         for part in parts {
             if self.budget.spend(1) {
                 self.expand_part(part, quoted, fields, state);
@@ -135,7 +147,9 @@ impl Walker {
             }
             Part::DoubleQuoted(parts) if parts.is_empty() => return fields.push("", true),
             Part::DoubleQuoted(parts) => return self.expand_parts(parts, true, fields, state),
-            Part::Parameter(parameter) => return self.expand_parameter(parameter, quoted, fields, state),
+            Part::Parameter(parameter) => {
+                return self.expand_parameter(parameter, quoted, fields, state);
+            }
             Part::GlobGroup(parts) => {
                 self.expand_text(parts, state);
                 return widen_glob_group(&mut fields.current);
@@ -192,19 +206,15 @@ impl Walker {
 
     fn push_matches(&mut self, field: Field, state: &State, words: &mut Vec<Word>) {
         if !glob::is_pattern(&field.pattern) || !is_known(&field.text) {
-            let origin = if field.expanded { Origin::Expanded } else { Origin::Literal };
+            let origin = if field.expanded {
+                Origin::Expanded
+            } else {
+                Origin::Literal
+            };
             return words.push(Word::new(field.text, origin));
         }
-        let names = match self.glob(&field.pattern, state) {
-            Some(names) if names.is_empty() => vec![field.text.clone()],
-            Some(names) => names.iter().map(|name| self.holes.name(name)).collect(),
-            None => {
-                let (before, wild) = field.text.split_at(field.text.find(['*', '?', '[']).unwrap_or(0));
-                vec![format!("{before}{}", self.holes.written(wild))]
-            }
-        };
-        words.extend(names.into_iter().map(|name| Word::new(name, Origin::Glob(field.text.clone()))));
-    }
+words.extend(self.glob_words(&field.text, &field.pattern, state));
+}
 }
 
 /// Takes `!(a|b)` and its kin as `*`, which matches at least as much, and drops a zsh qualifier.

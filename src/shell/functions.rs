@@ -69,8 +69,18 @@ impl Walker {
         }
     }
 
-    fn call(&mut self, name: &str, body: &Rc<Node>, mut args: Vec<String>, caller: &State) -> Vec<State> {
-        let mut own_frames = self.functions.running.iter().filter(|frame| frame.name == name);
+    fn call(
+        &mut self,
+        name: &str,
+        body: &Rc<Node>,
+        mut args: Vec<String>,
+        caller: &State,
+    ) -> Vec<State> {
+        let mut own_frames = self
+            .functions
+            .running
+            .iter()
+            .filter(|frame| frame.name == name);
         if let Some(outermost) = own_frames.next() {
             // One more round, with unknown arguments, stands for all the deeper ones.
             if own_frames.next().is_some() {
@@ -89,7 +99,13 @@ impl Walker {
         state.set(ARGUMENTS, args);
         let mut states = self.run(body, vec![state]);
         land(&mut states, Jump::Return);
-        for local in self.functions.running.pop().into_iter().flat_map(|frame| frame.locals) {
+        for local in self
+            .functions
+            .running
+            .pop()
+            .into_iter()
+            .flat_map(|frame| frame.locals)
+        {
             for state in &mut states {
                 state.put(&local, caller.variable(&local).cloned());
             }

@@ -19,13 +19,27 @@ impl Walker {
         if !matches!(&*subcommand.text, "submodule" | "rebase" | "bisect") {
             return;
         }
-        let mut state = state.clone().in_folder(global.value("-C").unwrap_or(".")).in_new_shell();
+        let mut state = state
+            .clone()
+            .in_folder(global.value("-C").unwrap_or("."))
+            .in_new_shell();
         // All three run their command from the top of the worktree.
-        state.dir = state.dir.as_deref().and_then(worktree_of).map(Rc::from).or(state.dir);
+        state.dir = state
+            .dir
+            .as_deref()
+            .and_then(worktree_of)
+            .map(Rc::from)
+            .or(state.dir);
         match (&*subcommand.text, Options::parse(args, "").operands) {
-            ("submodule", [action, rest @ ..]) if action.text == "foreach" => self.run_in_submodules(rest, state),
+            ("submodule", [action, rest @ ..]) if action.text == "foreach" => {
+                self.run_in_submodules(rest, state)
+            }
             ("bisect", [action, command @ ..]) if action.text == "run" => {
-                self.run_program(command, &mut Site { source, redirects: Vec::new() }, state);
+                self.run_program(
+                    command,
+                    &mut Site::new(source),
+                    state,
+                );
             }
             ("rebase", _) => {
                 for text in rebase_commands(&texts(args)) {
@@ -67,8 +81,15 @@ fn rebase_commands<'a>(args: &[&'a str]) -> Vec<&'a str> {
 
 fn find_submodules(top: &Path, recursive: bool, folders: &mut Vec<Rc<Path>>) {
     let file = top.join(".gitmodules");
-    let text = file.is_file().then(|| std::fs::read_to_string(file).ok()).flatten();
-    for (key, value) in text.iter().flat_map(|text| text.lines()).filter_map(|line| line.split_once('=')) {
+    let text = file
+        .is_file()
+        .then(|| std::fs::read_to_string(file).ok())
+        .flatten();
+    for (key, value) in text
+        .iter()
+        .flat_map(|text| text.lines())
+        .filter_map(|line| line.split_once('='))
+    {
         if key.trim() != "path" {
             continue;
         }

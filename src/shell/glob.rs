@@ -10,6 +10,7 @@ use super::escapes::find_unescaped;
 use super::limits::MAX_GLOB_ENTRIES;
 use super::state::State;
 use super::walk::Walker;
+use super::{Origin, Word};
 
 pub fn matches(pattern: &str, text: &[u8]) -> bool {
     wildmatch(pattern.into(), text.into(), wildmatch::Mode::empty())
@@ -18,7 +19,10 @@ pub fn matches(pattern: &str, text: &[u8]) -> bool {
 /// Whether a pattern, in which quoted characters are escaped, can match more than itself.
 pub fn is_pattern(pattern: &str) -> bool {
     let has_class = find_unescaped(pattern, '[').is_some_and(|at| pattern[at..].contains(']'));
-    has_class || find_unescaped(pattern, '*').or(find_unescaped(pattern, '?')).is_some()
+    has_class
+        || find_unescaped(pattern, '*')
+            .or(find_unescaped(pattern, '?'))
+            .is_some()
 }
 
 fn unescaped(pattern: &str) -> String {
@@ -31,10 +35,28 @@ fn unescaped(pattern: &str) -> String {
 }
 
 impl Walker {
+/// What the word `text` becomes. `pattern` is the same word with its quoted characters escaped.
+pub fn glob_words(&mut self, text: &str, pattern: &str, state: &State) -> Vec<Word> {
+let names = match self.glob(pattern, state) {
+Some(names) if names.is_empty() => vec![text.to_owned()],
+Some(names) => names.iter().map(|name| self.holes.name(name)).collect(),
+None => {
+let (before, wild) = text.split_at(text.find(['*', '?', '[']).unwrap_or(0));
+vec![format!("{before}{}", self.holes.written(wild))]
+}
+};
+names.into_iter().map(|name| Word::new(name, Origin::Glob(text.to_owned()))).collect()
+}
+
+
     /// The names that match, in order. None when there are too many to look through.
-    pub fn glob(&mut self, pattern: &str, state: &State) -> Option<Vec<PathBuf>> {
+    fn glob(&mut self, pattern: &str, state: &State) -> Option<Vec<PathBuf>> {
         let is_absolute = pattern.starts_with('/');
-        let base = if is_absolute { Some(Path::new("/")) } else { state.dir.as_deref() };
+        let base = if is_absolute {
+            Some(Path::new("/"))
+        } else {
+            state.dir.as_deref()
+        };
         let Some(base) = base.filter(|_| !state.remote) else {
             return Some(Vec::new());
         };
@@ -58,7 +80,12 @@ impl Walker {
         Some(found)
     }
 
-    fn matching_names(&mut self, folder: &Path, pattern: &str, state: &State) -> Option<Vec<OsString>> {
+    fn matching_names(
+        &mut self,
+        folder: &Path,
+        pattern: &str,
+        state: &State,
+    ) -> Option<Vec<OsString>> {
         let sees_dot_files = state.globs_dot_files || pattern.starts_with('.');
         let mut names = Vec::new();
         self.glob_entries += 1;

@@ -63,7 +63,8 @@ impl Holes {
     }
 
     fn get(&self, c: char) -> Option<&Hole> {
-        self.list.get((c as usize).checked_sub(UNKNOWN as usize + 1)?)
+        self.list
+            .get((c as usize).checked_sub(UNKNOWN as usize + 1)?)
     }
 
     /// The hole that is the whole of `text`.
@@ -78,7 +79,11 @@ impl Holes {
 
     /// Roughly what `text` takes once its holes are filled.
     pub fn shown_size(&self, text: &str) -> usize {
-        let holes = if text.is_ascii() { 0 } else { text.matches(is_hole).count() };
+        let holes = if text.is_ascii() {
+            0
+        } else {
+            text.matches(is_hole).count()
+        };
         text.len() + holes * SHOWN_CHARS / 4
     }
 

@@ -6,7 +6,13 @@ use super::syntax::{Node, Token, is_name};
 use super::walk::Walker;
 
 impl Walker {
-    pub fn run_for(&mut self, variable: &Token, items: Option<&[Token]>, body: &Node, mut state: State) -> Vec<State> {
+    pub fn run_for(
+        &mut self,
+        variable: &Token,
+        items: Option<&[Token]>,
+        body: &Node,
+        mut state: State,
+    ) -> Vec<State> {
         let name = variable.source.as_str();
         let unknown = self.holes.written(&format!("${name}")).to_string();
         let items = match items {
@@ -34,7 +40,11 @@ impl Walker {
                 walker.run_round(body, states)
             };
             // An unknown item stands for any number of them.
-            states = if is_known(&item) { round(self, states) } else { self.repeat(states, round) };
+            states = if is_known(&item) {
+                round(self, states)
+            } else {
+                self.repeat(states, round)
+            };
             if is_last {
                 break;
             }
@@ -43,7 +53,12 @@ impl Walker {
         states
     }
 
-    pub fn run_while(&mut self, condition: &Node, body: &Node, mut states: Vec<State>) -> Vec<State> {
+    pub fn run_while(
+        &mut self,
+        condition: &Node,
+        body: &Node,
+        mut states: Vec<State>,
+    ) -> Vec<State> {
         let mut finished = Vec::new();
         let mut entered = false;
         let mut round = |walker: &mut Self, states: Vec<State>| {
@@ -85,7 +100,11 @@ impl Walker {
     }
 
     /// Runs one round, and if that changed anything, another in which what it changed is unknown.
-    fn repeat(&mut self, before: Vec<State>, mut round: impl FnMut(&mut Self, Vec<State>) -> Vec<State>) -> Vec<State> {
+    fn repeat(
+        &mut self,
+        before: Vec<State>,
+        mut round: impl FnMut(&mut Self, Vec<State>) -> Vec<State>,
+    ) -> Vec<State> {
         let start = self.script.invocations.len();
         let mut after = round(self, before.clone());
         let is_new = |state: &State| !before.iter().any(|old| old.is_like(state));
@@ -95,7 +114,9 @@ impl Walker {
             widened.stdout.clone_from(&state.stdout);
             widened
         };
-        let changed = after.iter().filter(|state| state.jump.is_none() && is_new(state));
+        let changed = after
+            .iter()
+            .filter(|state| state.jump.is_none() && is_new(state));
         let later_rounds: Vec<_> = changed.map(widened).filter(is_new).collect();
         if !later_rounds.is_empty() {
             let again = self.script.invocations.len();

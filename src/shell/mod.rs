@@ -9,6 +9,7 @@ mod functions;
 mod git;
 mod glob;
 mod holes;
+mod inline;
 mod limits;
 mod loops;
 mod options;
@@ -19,6 +20,7 @@ mod programs;
 mod state;
 mod syntax;
 mod walk;
+mod windows;
 mod wrappers;
 
 use std::path::{Path, PathBuf};
@@ -107,14 +109,22 @@ pub enum RedirectKind {
 }
 
 /// An error names the limit that the text is over.
-pub fn analyze(command: &str, dialect: Dialect, dir: &Path, places: &Places) -> anyhow::Result<Script> {
+pub fn analyze(
+    command: &str,
+    dialect: Dialect,
+    dir: &Path,
+    places: &Places,
+) -> anyhow::Result<Script> {
     let command = command.trim_start_matches('\u{feff}');
     let mut walker = walk::Walker::new(command);
     // The command's own private-use characters must not pass for holes that stand for something.
     let command = command.replace(holes::is_hole, &holes::UNKNOWN.to_string());
     let state = walker.first_state(dir, places);
     match dialect {
-        Dialect::Posix | Dialect::PowerShell => {
+        Dialect::PowerShell => {
+walker.script.comments = walker.run_windows_text(&command, windows::Flavor::PowerShell, state);
+}
+Dialect::Posix => {
             let parsed = syntax::parse(&command)?;
             walker.script.comments = parsed.comments;
             let mut ends = Vec::new();
@@ -129,8 +139,4 @@ pub fn analyze(command: &str, dialect: Dialect, dir: &Path, places: &Places) -> 
         Some(limit) => Err(limit.into()),
         None => Ok(walker.script),
     }
-}
-
-impl walk::Walker {
-    fn run_other_language(&mut self, _: &str, _: &[Word], _: &str, _: &state::State) {}
 }

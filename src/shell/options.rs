@@ -16,7 +16,10 @@ pub fn listed(names: &str, name: &str) -> bool {
 impl<'a> Options<'a> {
     /// `valued` lists the options that take a value, such as `"-u --user"`.
     pub fn parse(args: &'a [Word], valued: &str) -> Self {
-        let mut options = Self { given: Vec::new(), operands: args };
+        let mut options = Self {
+            given: Vec::new(),
+            operands: args,
+        };
         while let [first, rest @ ..] = options.operands
             && first.text.starts_with('-')
             && first.text != "-"
@@ -24,7 +27,9 @@ impl<'a> Options<'a> {
             options.operands = rest;
             match first.text.split_once('=') {
                 _ if first.text == "--" => break,
-                Some((name, value)) if name.starts_with("--") => options.given.push((name.to_owned(), Some(value))),
+                Some((name, value)) if name.starts_with("--") => {
+                    options.given.push((name.to_owned(), Some(value)))
+                }
                 _ if listed(valued, &first.text) => options.add_valued(first.text.clone(), ""),
                 _ if first.text.starts_with("--") => options.given.push((first.text.clone(), None)),
                 _ => options.add_cluster(&first.text[1..], valued),
@@ -59,6 +64,11 @@ impl<'a> Options<'a> {
     }
 
     pub fn value(&self, names: &str) -> Option<&'a str> {
-        self.given.iter().rfind(|(name, _)| listed(names, name))?.1
-    }
+        self.values(names).last()
+}
+
+pub fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
+let given = self.given.iter().filter(move |(name, _)| listed(names, name));
+given.filter_map(|(_, value)| *value)
+}
 }

@@ -23,7 +23,9 @@ impl Walker {
             let text = self.printed_by(program, args, &state);
             self.print(text.as_deref(), &mut state);
         }
-        state.ending(matches!(program, "echo" | "printf" | "mkdir" | "mktemp" | "pwd").then_some(true))
+        state.ending(
+            matches!(program, "echo" | "printf" | "mkdir" | "mktemp" | "pwd").then_some(true),
+        )
     }
 
     /// With None, it prints something unknown.
@@ -48,18 +50,34 @@ impl Walker {
             }
             ("cat", []) | ("tee", _) => return state.stdin.as_deref().cloned(),
             ("cat", files) => {
-                let contents: Vec<_> = files.iter().map(|file| self.content_of(file, state)).collect::<Option<_>>()?;
+                let contents: Vec<_> = files
+                    .iter()
+                    .map(|file| self.content_of(file, state))
+                    .collect::<Option<_>>()?;
                 let size = contents.iter().map(|content| content.len()).sum();
-                return self.budget.spend(size).then(|| contents.iter().map(|content| content.as_str()).collect());
+                return self
+                    .budget
+                    .spend(size)
+                    .then(|| contents.iter().map(|content| content.as_str()).collect());
             }
             ("mkdir" | "chmod" | "touch" | "sleep", _) => return Some(String::new()),
-            ("sort" | "uniq" | "head" | "tail" | "tac" | "grep", _) => return self.filtered(program, args, state),
+            ("sort" | "uniq" | "head" | "tail" | "tac" | "grep", _) => {
+                return self.filtered(program, args, state);
+            }
             ("pwd", _) => self.holes.name(state.dir.as_ref()?.as_os_str()),
-            ("git", ["rev-parse", "--show-toplevel"]) => self.holes.name(worktree_of(state.dir.as_ref()?)?),
+            ("git", ["rev-parse", "--show-toplevel"]) => {
+                self.holes.name(worktree_of(state.dir.as_ref()?)?)
+            }
             ("mktemp", _) => self.make_temporary(args, state)?,
-            ("which", [name]) | ("command" | "type", ["-v" | "-p" | "-P", name]) => format!("{UNKNOWN}/{name}"),
-            ("realpath", [path]) | ("readlink", ["-f", path]) => self.holes.name(crate::places::resolve(&state.path(path)?)),
-            ("basename", [path]) if is_known(path) => Path::new(path).file_name()?.to_str()?.to_owned(),
+            ("which", [name]) | ("command" | "type", ["-v" | "-p" | "-P", name]) => {
+                format!("{UNKNOWN}/{name}")
+            }
+            ("realpath", [path]) | ("readlink", ["-f", path]) => {
+                self.holes.name(crate::places::resolve(&state.path(path)?))
+            }
+            ("basename", [path]) if is_known(path) => {
+                Path::new(path).file_name()?.to_str()?.to_owned()
+            }
             ("dirname", [path]) if is_known(path) => match Path::new(path).parent()?.to_str()? {
                 "" => ".".to_owned(),
                 parent => parent.to_owned(),
@@ -81,11 +99,18 @@ impl Walker {
 
     fn make_folders(&mut self, args: &[Word], state: &State) {
         let options = Options::parse(args, "-m --mode");
-        for folder in options.operands.iter().filter_map(|word| state.path(&word.text)) {
+        for folder in options
+            .operands
+            .iter()
+            .filter_map(|word| state.path(&word.text))
+        {
             let has_parent = |parent: &Path| self.made_folders.contains(parent) || parent.is_dir();
             let size = folder.as_os_str().len() * folder.components().count();
-            if (options.has("-p --parents") || folder.parent().is_some_and(has_parent)) && self.budget.can_spare(size) {
-                self.made_folders.extend(folder.ancestors().map(Path::to_owned));
+            if (options.has("-p --parents") || folder.parent().is_some_and(has_parent))
+                && self.budget.can_spare(size)
+            {
+                self.made_folders
+                    .extend(folder.ancestors().map(Path::to_owned));
             }
         }
     }
@@ -105,22 +130,38 @@ impl Walker {
         let options = Options::parse(args, "-p --suffix");
         let template = options.operands.first().map(|word| word.text.as_str());
         let in_temporary = template.is_none() || options.has("-t --tmpdir");
-        let default = state.value("TMPDIR").filter(|dir| !dir.is_empty()).unwrap_or("/tmp");
-        let folder = options.value("-p --tmpdir").or(in_temporary.then_some(default));
+        
+        let folder = options
+            .value("-p --tmpdir")
+            .or(in_temporary.then_some(state.temporary_folder()));
         self.made_up_names += 1;
-        let name = format!("{}XXXXXX{}", template.unwrap_or("tmp.").trim_end_matches('X'), self.made_up_names);
-        let path = folder.map_or(name.clone(), |folder| format!("{}/{name}", folder.trim_end_matches('/')));
+        let name = format!(
+            "{}XXXXXX{}",
+            template.unwrap_or("tmp.").trim_end_matches('X'),
+            self.made_up_names
+        );
+        let path = folder.map_or(name.clone(), |folder| {
+            format!("{}/{name}", folder.trim_end_matches('/'))
+        });
         self.made_folders.extend(state.path(&path));
         Some(path)
     }
 }
 
 fn echo(args: &[Word]) -> String {
-    let is_flags = |word: &&Word| word.text.strip_prefix('-').is_some_and(|flags| !flags.is_empty() && flags.chars().all(|flag| "neE".contains(flag)));
+    let is_flags = |word: &&Word| {
+        word.text.strip_prefix('-').is_some_and(|flags| {
+            !flags.is_empty() && flags.chars().all(|flag| "neE".contains(flag))
+        })
+    };
     let (flags, words) = args.split_at(args.iter().take_while(is_flags).count());
     let flags = joined(flags);
     let text = joined(words) + if flags.contains('n') { "" } else { "\n" };
-    if flags.contains('e') { escapes::decode(&text) } else { text }
+    if flags.contains('e') {
+        escapes::decode(&text)
+    } else {
+        text
+    }
 }
 
 /// None for a format with anything but plain conversions.

@@ -14,7 +14,9 @@ const MAX_EDITED_BYTES: usize = 300;
 pub fn assigned_name(token: &Token) -> Option<&str> {
     let written = token.source.as_str();
     let (name, rest) = written.split_at(written.find(['=', '+', '['])?);
-    let assigns = rest.starts_with('=') || rest.starts_with("+=") || (rest.starts_with('[') && rest.contains("]="));
+    let assigns = rest.starts_with('=')
+        || rest.starts_with("+=")
+        || (rest.starts_with('[') && rest.contains("]="));
     (assigns && is_name(name)).then_some(name)
 }
 
@@ -42,7 +44,9 @@ impl Walker {
             }
         };
         if operator != b'=' {
-            let mut old = self.values_of(name, state).unwrap_or_else(|| vec![UNKNOWN.into()]);
+            let mut old = self
+                .values_of(name, state)
+                .unwrap_or_else(|| vec![UNKNOWN.into()]);
             match (&token.parts[..], old.first_mut()) {
                 _ if operator == b'[' => old = vec![UNKNOWN.into()],
                 ([_, Part::Array(_)], _) | (_, None) => old.append(&mut values),
@@ -53,7 +57,13 @@ impl Walker {
         state.set(name, values);
     }
 
-    pub fn expand_parameter(&mut self, parameter: &Parameter, quoted: bool, fields: &mut Fields, state: &mut State) {
+    pub fn expand_parameter(
+        &mut self,
+        parameter: &Parameter,
+        quoted: bool,
+        fields: &mut Fields,
+        state: &mut State,
+    ) {
         let values = self.selected_values(parameter, state);
         let operator = parameter.operator;
         let is_set = values.as_ref().and_then(|values| match values.first() {
@@ -81,15 +91,21 @@ impl Walker {
                     ("-" | "=" | "?", _) => values,
                     ("+", _) => Some(Vec::new()),
                     _ => values.and_then(|values| {
-                        self.budget.spend(values.len() * operand.pattern.len() * MAX_EDITED_BYTES);
+                        self.budget
+                            .spend(values.len() * operand.pattern.len() * MAX_EDITED_BYTES);
                         let edited = |value: &String| edit(value, operator, &operand.pattern);
                         let is_slice = operator == ":" && is_list(parameter);
-                        values.iter().map(edited).collect::<Option<_>>().filter(|_| !is_slice)
+                        values
+                            .iter()
+                            .map(edited)
+                            .collect::<Option<_>>()
+                            .filter(|_| !is_slice)
                     }),
                 }
             }
         };
-        let mut values = result.unwrap_or_else(|| vec![self.holes.written(parameter.source.as_str()).into()]);
+        let mut values =
+            result.unwrap_or_else(|| vec![self.holes.written(parameter.source.as_str()).into()]);
         if values.is_empty() && !is_list(parameter) {
             values.push(String::new());
         }
@@ -110,7 +126,8 @@ impl Walker {
 }
 
 fn is_list(parameter: &Parameter) -> bool {
-    parameter.name == ARGUMENTS || matches!(&parameter.subscript[..], [Part::Quoted(text)] if text == "@")
+    parameter.name == ARGUMENTS
+        || matches!(&parameter.subscript[..], [Part::Quoted(text)] if text == "@")
 }
 
 /// Past the end it is unset, unless an unknown value may stand for several.
@@ -143,7 +160,8 @@ fn edit(value: &str, operator: &str, operand: &str) -> Option<String> {
         ":" => {
             let (offset, length) = operand.split_once(':').unzip();
             let rest = value.chars().skip(offset.unwrap_or(operand).parse().ok()?);
-            rest.take(length.map_or(Ok(usize::MAX), str::parse).ok()?).collect()
+            rest.take(length.map_or(Ok(usize::MAX), str::parse).ok()?)
+                .collect()
         }
         _ => return None,
     })

@@ -11,13 +11,15 @@ use super::state::State;
 use super::walk::Walker;
 use super::{Find, Origin, Redirect, RedirectKind, Word};
 
-const XARGS_VALUED: &str = "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -R -s --max-chars -S";
+const XARGS_VALUED: &str =
+    "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -R -s --max-chars -S";
 const PARALLEL_VALUED: &str = "-a --arg-file -d -I -j --jobs -P -n -N -L --colsep --delay --halt --joblog --results --timeout";
 const PARALLEL_FORMS: [&str; 7] = ["{.}", "{/}", "{//}", "{/.}", "{1}", "{2}", "{3}"];
 
 impl Walker {
     pub fn run_find(&mut self, args: &[Word], source: &str, mut state: State) -> State {
-        let is_action = |word: &Word| matches!(&*word.text, "-exec" | "-execdir" | "-ok" | "-okdir");
+        let is_action =
+            |word: &Word| matches!(&*word.text, "-exec" | "-execdir" | "-ok" | "-okdir");
         if state.stdout.is_none() && !args.iter().any(is_action) {
             return state.ending(None);
         }
@@ -28,15 +30,22 @@ impl Walker {
         let found = self.holes.add(Hole::Found(Rc::new(find))).to_string();
         let mut rest = args;
         while let Some(action) = rest.iter().position(is_action) {
-            let is_end = |at: &usize| rest[*at].text == ";" || (rest[*at].text == "+" && rest[at - 1].text == "{}");
+            let is_end = |at: &usize| {
+                rest[*at].text == ";" || (rest[*at].text == "+" && rest[at - 1].text == "{}")
+            };
             let end = (action + 1..rest.len()).find(is_end).unwrap_or(rest.len());
             let mut inner = state.clone();
             inner.dir.take_if(|_| rest[action].text.ends_with("dir"));
             let command = self.replaced(&rest[action + 1..end], "{}", &found);
-            self.run_program(&command, &mut Site { source, redirects: Vec::new() }, inner);
+            self.run_program(
+                &command,
+                &mut Site::new(source),
+                inner,
+            );
             rest = &rest[end..];
         }
-        let prints_other = |word: &Word| matches!(&*word.text, "-printf" | "-ls") || is_action(word);
+        let prints_other =
+            |word: &Word| matches!(&*word.text, "-printf" | "-ls") || is_action(word);
         let names = (!args.iter().any(prints_other)).then(|| found + "\n");
         self.print(names.as_deref(), &mut state);
         state.ending(None)
@@ -44,18 +53,31 @@ impl Walker {
 
     pub fn run_xargs(&mut self, args: &[Word], site: &mut Site, state: State) -> State {
         let options = Options::parse(args, XARGS_VALUED);
-        let placeholder = options.value("-I -J --replace").or(options.has("-i --replace").then_some("{}"));
+        let placeholder = options
+            .value("-I -J --replace")
+            .or(options.has("-i --replace").then_some("{}"));
         let items = self.input_items(&options, placeholder.is_some(), site, &state);
         let echo = [Word::literal("echo")];
-        let command = if options.operands.is_empty() { &echo } else { options.operands };
+        let command = if options.operands.is_empty() {
+            &echo
+        } else {
+            options.operands
+        };
         let per_run = match options.value("-n --max-args -L") {
             _ if placeholder.is_some() => 1,
-            count => count.and_then(|count| count.parse().ok()).unwrap_or(usize::MAX).max(1),
+            count => count
+                .and_then(|count| count.parse().ok())
+                .unwrap_or(usize::MAX)
+                .max(1),
         };
         self.run_for_each(items.chunks(per_run), state, |walker, items, state| {
             let words = match placeholder {
                 Some(placeholder) => walker.replaced(command, placeholder, &items[0]),
-                None => command.iter().cloned().chain(items.iter().map(|item| Word::new(item, Origin::Expanded))).collect(),
+                None => command
+                    .iter()
+                    .cloned()
+                    .chain(items.iter().map(|item| Word::new(item, Origin::Expanded)))
+                    .collect(),
             };
             walker.run_program(&words, site, state)
         })
@@ -108,14 +130,31 @@ impl Walker {
     }
 
     /// There is always at least one, so that the command is seen.
-    fn input_items(&mut self, options: &Options, by_line: bool, site: &mut Site, state: &State) -> Vec<String> {
+    fn input_items(
+        &mut self,
+        options: &Options,
+        by_line: bool,
+        site: &mut Site,
+        state: &State,
+    ) -> Vec<String> {
         let file = options.value("-a --arg-file");
-        site.redirects.extend(file.map(|file| Redirect { kind: RedirectKind::Read, target: Word::literal(file) }));
-        let input = self.content_of(file.unwrap_or("-"), state).unwrap_or_default();
+        site.redirects.extend(file.map(|file| Redirect {
+            kind: RedirectKind::Read,
+            target: Word::literal(file),
+        }));
+        let input = self
+            .content_of(file.unwrap_or("-"), state)
+            .unwrap_or_default();
         self.budget.spend(input.len());
-        let delimiter = options.value("-d --delimiter").and_then(|text| decode(text).chars().next());
+        let delimiter = options
+            .value("-d --delimiter")
+            .and_then(|text| decode(text).chars().next());
         let mut items: Vec<String> = if by_line || delimiter.is_some() || options.has("-0 --null") {
-            input.split(['\n', '\0', delimiter.unwrap_or('\n')]).filter(|item| !item.is_empty()).map(str::to_owned).collect()
+            input
+                .split(['\n', '\0', delimiter.unwrap_or('\n')])
+                .filter(|item| !item.is_empty())
+                .map(str::to_owned)
+                .collect()
         } else {
             shlex::split(&input.replace('#', "\\#")).unwrap_or_default()
         };
@@ -127,7 +166,9 @@ impl Walker {
 
     fn replaced(&mut self, words: &[Word], placeholder: &str, item: &str) -> Vec<Word> {
         let replace = |word: &Word| match word.text.matches(placeholder).count() {
-            count @ 1.. if self.budget.spend(count * item.len()) => Word::new(word.text.replace(placeholder, item), Origin::Expanded),
+            count @ 1.. if self.budget.spend(count * item.len()) => {
+                Word::new(word.text.replace(placeholder, item), Origin::Expanded)
+            }
             _ => word.clone(),
         };
         words.iter().map(replace).collect()

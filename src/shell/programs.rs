@@ -5,6 +5,8 @@ use super::holes::is_hole;
 use super::options::listed;
 use super::state::{ARGUMENTS, State};
 use super::walk::Walker;
+use super::inline::Language;
+use super::windows::Flavor;
 use super::{Word, wrappers};
 
 const SHELLS: &str = "sh bash zsh dash ksh ash mksh fish csh tcsh";
@@ -15,13 +17,21 @@ impl Walker {
             self.record_site(site, &state);
             return vec![state];
         };
-        self.deeper(|walker| match wrappers::unwrap(program_name(&first.text), args) {
-            Some(wrapped) => walker.run_wrapped(&wrapped, site, state),
-            None => walker.run_unwrapped(first, args, site, state),
-        })
+        self.deeper(
+            |walker| match wrappers::unwrap(program_name(&first.text), args) {
+                Some(wrapped) => walker.run_wrapped(&wrapped, site, state),
+                None => walker.run_unwrapped(first, args, site, state),
+            },
+        )
     }
 
-    fn run_unwrapped(&mut self, first: &Word, args: &[Word], site: &mut Site, state: State) -> Vec<State> {
+    fn run_unwrapped(
+        &mut self,
+        first: &Word,
+        args: &[Word],
+        site: &mut Site,
+        state: State,
+    ) -> Vec<State> {
         let program = program_name(&first.text);
         if let Some(subcommand) = program.strip_prefix("git-").filter(|name| !name.is_empty()) {
             let args = [&[Word::literal(subcommand)], args].concat();
@@ -43,13 +53,21 @@ impl Walker {
             "find" | "gfind" => return vec![self.run_find(args, site.source, state)],
             "git" => self.run_for_git(args, site.source, &state),
             // An unknown word may be empty or a wrapper, as in `$SUDO rm`.
-            "" if first.text.chars().all(is_hole) && args.first().is_some_and(|next| next.text.starts_with(char::is_alphabetic)) => {
-                self.in_subshell(state.clone(), |walker, state| walker.run_program(args, site, state));
+            "" if first.text.chars().all(is_hole)
+                && args
+                    .first()
+                    .is_some_and(|next| next.text.starts_with(char::is_alphabetic)) =>
+            {
+                self.in_subshell(state.clone(), |walker, state| {
+                    walker.run_program(args, site, state)
+                });
             }
             _ if first.text.contains('/') && self.content_of(&first.text, &state).is_some() => {
                 self.run_written_file(first, args, site, &state);
             }
-            _ => self.run_other_language(program, args, site.source, &state),
+            _ if let Some(language) = Language::of(program) => self.run_inline(language, args, site.source, &state),
+_ if let Some(flavor) = Flavor::of(program) => self.run_windows_shell(flavor, args, &state),
+_ => {}
         }
         vec![self.finish(program, args, state)]
     }
@@ -57,13 +75,26 @@ impl Walker {
     /// Runs a file that the command wrote earlier, with the interpreter on its first line.
     fn run_written_file(&mut self, file: &Word, args: &[Word], site: &mut Site, state: &State) {
         let content = self.content_of(&file.text, state).unwrap_or_default();
-        let interpreter = content.lines().next().and_then(|line| line.strip_prefix("#!"));
-        let mut words: Vec<_> = interpreter.unwrap_or("sh").split_whitespace().map(Word::literal).collect();
+        let interpreter = content
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("#!"));
+        let mut words: Vec<_> = interpreter
+            .unwrap_or("sh")
+            .split_whitespace()
+            .map(Word::literal)
+            .collect();
         words.extend([file].into_iter().chain(args).cloned());
         self.run_program(&words, site, state.clone());
     }
 
-    fn run_shell(&mut self, program: &str, args: &[Word], site: &mut Site, mut state: State) -> State {
+    fn run_shell(
+        &mut self,
+        program: &str,
+        args: &[Word],
+        site: &mut Site,
+        mut state: State,
+    ) -> State {
         let (flags, operands) = shell_flags(args);
         let operand = operands.first().map(|word| word.text.as_str());
         let from_stdin = !flags.contains('c') && (flags.contains('s') || operand.is_none());
@@ -73,13 +104,17 @@ impl Walker {
             Some(text) if flags.contains('c') => Some(text.to_owned()),
             _ => operand.and_then(|file| self.content_of(file, &state).as_deref().cloned()),
         };
-        let Some(text) = text.filter(|text| text.contains(|c: char| !is_hole(c) && c != '\n')) else {
+        let Some(text) = text.filter(|text| text.contains(|c: char| !is_hole(c) && c != '\n'))
+        else {
             self.record(program, args, site, &state);
             self.print(None, &mut state);
             return state.ending(None);
         };
         self.record_site(site, &state);
-        let mut parameters = operands.iter().skip(usize::from(flags.contains('c'))).map(|word| word.text.clone());
+        let mut parameters = operands
+            .iter()
+            .skip(usize::from(flags.contains('c')))
+            .map(|word| word.text.clone());
         self.in_subshell(state, |walker, state| {
             let mut state = state.in_new_shell();
             state.exits_on_error = flags.contains('e');
@@ -102,7 +137,8 @@ fn shell_flags(mut args: &[Word]) -> (String, &[Word]) {
     {
         let text = option.text.as_str();
         let is_long = text.starts_with("--");
-        let has_value = matches!(text, "--rcfile" | "--init-file") || (!is_long && text.ends_with(['o', 'O']));
+        let has_value =
+            matches!(text, "--rcfile" | "--init-file") || (!is_long && text.ends_with(['o', 'O']));
         args = rest.get(usize::from(has_value)..).unwrap_or_default();
         match text {
             "-" | "--" => break,

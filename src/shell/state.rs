@@ -50,7 +50,11 @@ impl State {
         Some(self.variable(name)?.values.first()?)
     }
 
-    /// With None, the variable becomes unknown.
+    pub fn temporary_folder(&self) -> &str {
+self.value("TMPDIR").filter(|dir| !dir.is_empty()).unwrap_or("/tmp")
+}
+
+/// With None, the variable becomes unknown.
     pub fn put(&mut self, name: &str, variable: Option<Rc<Variable>>) {
         let has_room = self.variables.len() < MAX_VARIABLES || self.variables.contains_key(name);
         let variables = Rc::make_mut(&mut self.variables);
@@ -140,7 +144,13 @@ impl State {
                     merged.insert(name.clone(), mine.clone());
                 } else if mine.exported {
                     let values = vec![UNKNOWN.into()];
-                    merged.insert(name.clone(), Rc::new(Variable { values, exported: true }));
+                    merged.insert(
+                        name.clone(),
+                        Rc::new(Variable {
+                            values,
+                            exported: true,
+                        }),
+                    );
                 }
             }
             self.variables = Rc::new(merged);
@@ -149,8 +159,10 @@ impl State {
             self.stdout = Some(Rc::new(format!("{UNKNOWN}\n")));
         }
         self.dir.take_if(|dir| Some(&*dir) != other.dir.as_ref());
-        self.stdin.take_if(|stdin| Some(&*stdin) != other.stdin.as_ref());
-        self.succeeded.take_if(|mine| Some(*mine) != other.succeeded);
+        self.stdin
+            .take_if(|stdin| Some(&*stdin) != other.stdin.as_ref());
+        self.succeeded
+            .take_if(|mine| Some(*mine) != other.succeeded);
         self.jump.take_if(|jump| Some(*jump) != other.jump);
         self.exits_on_error &= other.exits_on_error;
         self.globs_dot_files |= other.globs_dot_files;

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::Script;
 use super::functions::Functions;
 use super::holes::{Holes, UNKNOWN};
 use super::limits::{Budget, Limit, MAX_DEPTH, STEP};
 use super::state::{Jump, State, split, tidy};
 use super::syntax::{self, Node, Token};
-use super::Script;
 use crate::places::Places;
 
 pub struct Walker {
@@ -58,7 +58,14 @@ impl Walker {
         let mut state = State::default();
         state.dir = Some(dir.into());
         state.set("HOME", vec![self.holes.name(&places.home)]);
-        state.set("TMPDIR", places.tmpdir.iter().map(|dir| self.holes.name(dir)).collect());
+        state.set(
+            "TMPDIR",
+            places
+                .tmpdir
+                .iter()
+                .map(|dir| self.holes.name(dir))
+                .collect(),
+        );
         state
     }
 
@@ -119,7 +126,9 @@ impl Walker {
 
     fn run_live(&mut self, node: &Node, mut states: Vec<State>) -> Vec<State> {
         match node {
-            Node::Sequence(nodes) => nodes.iter().fold(states, |states, node| self.run(node, states)),
+            Node::Sequence(nodes) => nodes
+                .iter()
+                .fold(states, |states, node| self.run(node, states)),
             Node::Chain(first, later) => self.run_chain(first, later, states),
             Node::If(branches, otherwise) => self.run_if(branches, otherwise, states),
             Node::While(condition, body) => self.run_while(condition, body, states),
@@ -159,9 +168,15 @@ impl Walker {
                 self.forks -= 1;
                 vec![state]
             }
-            Node::Redirected(inner, redirections) => self.run_redirected(inner, redirections, state),
+            Node::Redirected(inner, redirections) => {
+                self.run_redirected(inner, redirections, state)
+            }
             Node::Case(words, branches) => self.run_case(words, branches, state),
-            Node::For { variable, items, body } => self.run_for(variable, items.as_deref(), body, state),
+            Node::For {
+                variable,
+                items,
+                body,
+            } => self.run_for(variable, items.as_deref(), body, state),
             Node::Function(name, body) => {
                 self.functions.define(name, body);
                 vec![state.ending(Some(true))]
@@ -204,7 +219,12 @@ impl Walker {
         states
     }
 
-    fn run_chain(&mut self, first: &Node, later: &[(bool, Node)], states: Vec<State>) -> Vec<State> {
+    fn run_chain(
+        &mut self,
+        first: &Node,
+        later: &[(bool, Node)],
+        states: Vec<State>,
+    ) -> Vec<State> {
         let mut states = self.run_tested(first, states);
         for (index, (after_success, node)) in later.iter().enumerate() {
             let (reached, skipped) = split(states, *after_success);
@@ -222,7 +242,12 @@ impl Walker {
         states
     }
 
-    fn run_if(&mut self, branches: &[(Node, Node)], otherwise: &Node, mut states: Vec<State>) -> Vec<State> {
+    fn run_if(
+        &mut self,
+        branches: &[(Node, Node)],
+        otherwise: &Node,
+        mut states: Vec<State>,
+    ) -> Vec<State> {
         let near = states.clone();
         let mut after = Vec::new();
         for (condition, branch) in branches {
@@ -284,19 +309,30 @@ impl Walker {
     }
 
     /// Of all that `work` does to the state, only its output and its result are kept.
-    pub fn in_subshell(&mut self, mut state: State, work: impl FnOnce(&mut Self, State) -> Vec<State>) -> State {
+    pub fn in_subshell(
+        &mut self,
+        mut state: State,
+        work: impl FnOnce(&mut Self, State) -> Vec<State>,
+    ) -> State {
         let outer_traps = std::mem::take(&mut self.traps);
         let ends = work(self, state.clone());
-        for action in std::mem::take(&mut self.traps) {
-            self.in_each(ends.clone(), |walker, mut end| {
-                end.jump = None;
-                vec![walker.in_subshell(end, |walker, end| walker.run_text(&action, end))]
-            });
-        }
+        self.run_traps(&ends);
         self.traps = outer_traps;
         state.stdout = self.any_output(&ends);
         let result = ends.first().and_then(|end| end.succeeded);
         state.ending(result.filter(|_| ends.iter().all(|end| end.succeeded == result)))
+    }
+
+    fn run_traps(&mut self, ends: &[State]) {
+        let mut done = HashSet::new();
+        while let Some(action) = self.traps.pop() {
+            if done.insert(action.clone()) {
+                self.in_each(ends.to_vec(), |walker, mut end| {
+                    end.jump = None;
+                    walker.run_text(&action, end)
+                });
+            }
+        }
     }
 
     /// Where the ways through differ, the output is unknown, and may hold what any of them printed.
@@ -306,7 +342,10 @@ impl Walker {
             return first.clone();
         }
         let mut all = format!("{UNKNOWN}\n");
-        all.extend(ends.iter().filter_map(|end| Some(end.stdout.as_ref()?.as_str())));
+        all.extend(
+            ends.iter()
+                .filter_map(|end| Some(end.stdout.as_ref()?.as_str())),
+        );
         self.budget.spend(all.len()).then(|| Rc::new(all))
     }
 }

@@ -98,17 +98,26 @@ pub struct Wrapped<'a> {
 }
 
 pub fn unwrap<'a>(program: &str, args: &'a [Word]) -> Option<Wrapped<'a>> {
-    let mut candidates = WRAPPERS.iter().filter(|wrapper| listed(wrapper.programs, program));
+    let mut candidates = WRAPPERS
+        .iter()
+        .filter(|wrapper| listed(wrapper.programs, program));
     candidates.find_map(|wrapper| wrapper.read(args))
 }
 
 impl Wrapper {
     fn read<'a>(&'static self, args: &'a [Word]) -> Option<Wrapped<'a>> {
         let valued = [self.valued, self.folder, self.script].join(" ");
-        let mut wrapped = Wrapped { wrapper: self, folder: None, script: None, command: args };
+        let mut wrapped = Wrapped {
+            wrapper: self,
+            folder: None,
+            script: None,
+            command: args,
+        };
         // Options may stand before and after each subcommand and operand.
         for position in 0..=self.subcommands.len() + self.operands {
-            if let [dash, rest @ ..] = wrapped.command && dash.text == "-" {
+            if let [dash, rest @ ..] = wrapped.command
+                && dash.text == "-"
+            {
                 wrapped.command = rest;
             }
             let options = Options::parse(wrapped.command, &valued);
@@ -142,7 +151,10 @@ impl Walker {
             None => Some(joined(wrapped.command)),
         };
         // The redirections belong to this machine and this folder.
-        if text.is_some() || wrapper.remote || (wrapped.folder.is_some() && !site.redirects.is_empty()) {
+        if text.is_some()
+            || wrapper.remote
+            || (wrapped.folder.is_some() && !site.redirects.is_empty())
+        {
             self.record_site(site, &state);
         }
         vec![self.in_subshell(state, |walker, mut state| {
@@ -157,7 +169,8 @@ impl Walker {
             }
             let mut command = wrapped.command;
             while let [first, rest @ ..] = command
-                && let Some((name, value)) = first.text.split_once('=').filter(|(name, _)| is_name(name))
+                && let Some((name, value)) =
+                    first.text.split_once('=').filter(|(name, _)| is_name(name))
             {
                 state.export(name, vec![value.to_owned()]);
                 command = rest;

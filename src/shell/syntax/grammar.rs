@@ -37,10 +37,19 @@ fn outline(lexemes: &[Lexeme]) -> (String, Vec<usize>) {
     let mut offsets = Vec::with_capacity(lexemes.len());
     let mut links = 0;
     let mut after_link = false;
+    let mut after_test = false;
     for lexeme in lexemes {
+        if after_test && matches!(lexeme, Lexeme::Keyword(_)) {
+            text.push_str("; ");
+        }
+        after_test = lexeme.is_test();
         let is_link = matches!(lexeme, Lexeme::Operator("&&" | "||" | "|" | "|&"));
         let ends_chain = matches!(lexeme, Lexeme::Operator(";" | "\n")) && !after_link;
-        links = if ends_chain { 0 } else { links + usize::from(is_link) };
+        links = if ends_chain {
+            0
+        } else {
+            links + usize::from(is_link)
+        };
         after_link = is_link;
         offsets.push(text.len());
         text.push_str(match lexeme {
@@ -64,7 +73,10 @@ fn scan(lexemes: Vec<Lexeme>) -> Node {
             Lexeme::Word(word) if !starts_block(&word) => words.push(word),
             Lexeme::Redirection(redirection) => redirections.push(*redirection),
             separator => {
-                stages.extend(simple(std::mem::take(&mut words), std::mem::take(&mut redirections)));
+                stages.extend(simple(
+                    std::mem::take(&mut words),
+                    std::mem::take(&mut redirections),
+                ));
                 if !matches!(separator, Lexeme::Operator("|" | "|&")) {
                     pipelines.extend(pipeline(std::mem::take(&mut stages)));
                 }
@@ -75,7 +87,7 @@ fn scan(lexemes: Vec<Lexeme>) -> Node {
 }
 
 fn starts_block(word: &Token) -> bool {
-    matches!(word.source.as_str(), "{" | "then" | "do")
+    matches!(word.source.as_str(), "{" | "${" | "then" | "do")
 }
 
 fn pipeline(mut stages: Vec<Node>) -> Option<Node> {
@@ -108,7 +120,9 @@ struct Builder {
 
 impl Builder {
     fn slot(&mut self, span: Span) -> &mut Option<Lexeme> {
-        let after = self.offsets.partition_point(|at| *at <= span.start.offset());
+        let after = self
+            .offsets
+            .partition_point(|at| *at <= span.start.offset());
         &mut self.lexemes[after - 1]
     }
 
@@ -121,12 +135,16 @@ impl Builder {
     }
 
     fn words<'a>(&mut self, words: impl IntoIterator<Item = &'a shuck_ast::Word>) -> Vec<Token> {
-        words.into_iter().filter_map(|word| self.word(word.span)).collect()
+        words
+            .into_iter()
+            .filter_map(|word| self.word(word.span))
+            .collect()
     }
 
     fn redirections(&mut self, statement: &Stmt) -> Vec<Redirection> {
         let is_redirection = |lexeme: &mut Lexeme| matches!(lexeme, Lexeme::Redirection(_));
-        let taken = |each: &shuck_ast::Redirect| match self.slot(each.span).take_if(is_redirection) {
+        let taken = |each: &shuck_ast::Redirect| match self.slot(each.span).take_if(is_redirection)
+        {
             Some(Lexeme::Redirection(redirection)) => Some(*redirection),
             _ => None,
         };
@@ -220,18 +238,33 @@ impl Builder {
     }
 
     fn conditional(&mut self, command: &shuck_ast::IfCommand) -> Node {
-        let mut branches = vec![(self.sequence(&command.condition), self.sequence(&command.then_branch))];
+        let mut branches = vec![(
+            self.sequence(&command.condition),
+            self.sequence(&command.then_branch),
+        )];
         for (condition, branch) in &command.elif_branches {
             branches.push((self.sequence(condition), self.sequence(branch)));
         }
-        let otherwise = command.else_branch.as_ref().map(|branch| self.sequence(branch));
+        let otherwise = command
+            .else_branch
+            .as_ref()
+            .map(|branch| self.sequence(branch));
         Node::If(branches, Box::new(otherwise.unwrap_or_else(nothing)))
     }
 
     fn case(&mut self, command: &shuck_ast::CaseCommand) -> Node {
         let patterns = command.cases.iter().flat_map(|item| &item.patterns);
-        let spans = [command.word.span].into_iter().chain(patterns.map(|pattern| pattern.span));
+        let spans = [command.word.span]
+            .into_iter()
+            .chain(patterns.map(|pattern| pattern.span));
         let words = spans.filter_map(|span| self.word(span)).collect();
-        Node::Case(words, command.cases.iter().map(|item| self.sequence(&item.body)).collect())
+        Node::Case(
+            words,
+            command
+                .cases
+                .iter()
+                .map(|item| self.sequence(&item.body))
+                .collect(),
+        )
     }
 }

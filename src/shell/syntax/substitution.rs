@@ -107,8 +107,13 @@ impl<'a> Lexer<'a> {
         let mut text = String::new();
         let mut chars = self.escaped_until('`').chars().peekable();
         while let Some(c) = chars.next() {
-            let escaped = |next: &char| "$`\\".contains(*next) || (in_double_quotes && *next == '"');
-            text.push(chars.next_if(|next| c == '\\' && escaped(next)).unwrap_or(c));
+            let escaped =
+                |next: &char| "$`\\".contains(*next) || (in_double_quotes && *next == '"');
+            text.push(
+                chars
+                    .next_if(|next| c == '\\' && escaped(next))
+                    .unwrap_or(c),
+            );
         }
         let tree = self.within(&text, |inner| inner.script(false));
         Part::Command(Box::new(tree), self.since(start))

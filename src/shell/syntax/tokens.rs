@@ -26,6 +26,13 @@ pub enum Lexeme {
     Operator(&'static str),
 }
 
+impl Lexeme {
+    /// Whether it is a `[[ ]]` or `(( ))`, after which a keyword needs no semicolon.
+    pub fn is_test(&self) -> bool {
+        matches!(self, Self::Word(word) if matches!(word.parts[..], [Part::Opaque(..)]) && !word.source.as_str().starts_with('$'))
+    }
+}
+
 /// What a `)` could close.
 #[derive(PartialEq)]
 enum Open {
@@ -157,7 +164,10 @@ impl<'a> Lexer<'a> {
     }
 
     fn skip_blanks(&mut self) {
-        while self.eat_one_of(&[" ", "\t", "\r", "\\\n", "\\\r\n"]).is_some() {}
+        while self
+            .eat_one_of(&[" ", "\t", "\r", "\\\n", "\\\r\n"])
+            .is_some()
+        {}
     }
 
     pub fn skip_blanks_and_comment(&mut self) {
@@ -186,7 +196,15 @@ impl<'a> Lexer<'a> {
         }
         let allowed = |keyword| match (keyword, before) {
             ("in" | "do", [.., Lexeme::Keyword("for" | "select" | "case"), _])
-            | ("in", [.., Lexeme::Keyword("for" | "case"), _, Lexeme::Operator("\n")])
+            | (
+                "in",
+                [
+                    ..,
+                    Lexeme::Keyword("for" | "case"),
+                    _,
+                    Lexeme::Operator("\n"),
+                ],
+            )
             | ("{", [.., Lexeme::Keyword("function"), _]) => true,
             ("in", _) => false,
             _ => starts_command || (in_pattern && keyword == "esac"),
@@ -295,11 +313,7 @@ fn starts_command(before: &[Lexeme]) -> bool {
         Some(Lexeme::Keyword(keyword)) => {
             !matches!(*keyword, "for" | "select" | "case" | "in" | "function")
         }
-        // `if [[ a ]] then` needs no semicolon.
-        Some(Lexeme::Word(word)) => {
-            matches!(word.parts[..], [Part::Opaque(..)]) && !word.source.as_str().starts_with('$')
-        }
-        Some(Lexeme::Redirection(_)) => false,
+        Some(other) => other.is_test(),
     }
 }
 

@@ -11,7 +11,10 @@ pub enum Within {
     DoubleQuotes,
     Heredoc,
     /// Up to the bracket that matches one already read.
-    Brackets { close: char, quoted: bool },
+    Brackets {
+        close: char,
+        quoted: bool,
+    },
 }
 
 impl Within {
@@ -46,7 +49,10 @@ impl Lexer<'_> {
                 continue;
             }
             match (within, c) {
-                (Within::Word, ' ' | '\t' | '\r' | '\n' | ';' | '&' | '|' | '(' | ')' | '<' | '>')
+                (
+                    Within::Word,
+                    ' ' | '\t' | '\r' | '\n' | ';' | '&' | '|' | '(' | ')' | '<' | '>',
+                )
                 | (Within::DoubleQuotes, '"') => break,
                 (Within::Brackets { close, .. }, _) if c == close && brackets == 0 => break,
                 (Within::Brackets { close, .. }, _) if c == close => brackets -= 1,
@@ -149,7 +155,9 @@ impl Lexer<'_> {
     /// A `(` in the middle of a word, unless it belongs to a function definition.
     fn parenthesis(&mut self, word_start: usize) -> Option<Part> {
         let before = &self.text[word_start..self.at];
-        let variable = before.strip_suffix('=').map(|name| name.trim_end_matches('+'));
+        let variable = before
+            .strip_suffix('=')
+            .map(|name| name.trim_end_matches('+'));
         if variable.is_some_and(is_name) {
             return Some(self.array());
         }

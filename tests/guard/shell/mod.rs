@@ -1,6 +1,9 @@
 //! What guard sees in a command. The commands are only analysed, except in `against_bash`.
 
+mod against_bash;
 mod commands;
+mod languages;
+mod limits;
 mod targets;
 
 use guard::call::Dialect;
@@ -17,7 +20,15 @@ struct Shell {
 impl Shell {
     fn new() -> Self {
         let sandbox = Sandbox::empty();
-        for file in [".git/HEAD", ".env", "a.txt", "b c.txt", "src/main.rs", "src/util.rs", "docs/guide.md"] {
+        for file in [
+            ".git/HEAD",
+            ".env",
+            "a.txt",
+            "b c.txt",
+            "src/main.rs",
+            "src/util.rs",
+            "docs/guide.md",
+        ] {
             sandbox.write(file, "");
         }
         let places = Places {
@@ -46,7 +57,11 @@ impl Shell {
         let script = self.analyze(command, dialect).unwrap();
         let shown = script.invocations.iter().filter_map(|each| self.show(each));
         let mut text = shown.collect::<Vec<_>>().join("; ");
-        for (path, name) in [(&self.sandbox.project, "PROJECT"), (&self.sandbox.home, "HOME"), (&self.sandbox.root, "ROOT")] {
+        for (path, name) in [
+            (&self.sandbox.project, "PROJECT"),
+            (&self.sandbox.home, "HOME"),
+            (&self.sandbox.root, "ROOT"),
+        ] {
             text = text.replace(path.to_str().unwrap(), name);
         }
         text
@@ -55,7 +70,11 @@ impl Shell {
     fn show(&self, invocation: &Invocation) -> Option<String> {
         let mut words = Vec::new();
         if matches!(&*invocation.program, "rm" | "git") {
-            words.push(format!("{}{}", if invocation.guessed { "?" } else { "" }, invocation.program));
+            words.push(format!(
+                "{}{}",
+                if invocation.guessed { "?" } else { "" },
+                invocation.program
+            ));
             words.extend(invocation.args.iter().map(show_word));
         }
         words.extend(invocation.redirects.iter().map(|redirect| {
@@ -80,7 +99,8 @@ impl Shell {
     fn check(&self, dialect: Dialect, cases: &[(&str, &str)]) {
         let wrong = cases.iter().filter_map(|(command, expected)| {
             let seen = self.seen(command, dialect);
-            (seen != *expected).then(|| format!("{command}\n  expected: {expected}\n      seen: {seen}\n"))
+            (seen != *expected)
+                .then(|| format!("{command}\n  expected: {expected}\n      seen: {seen}\n"))
         });
         let wrong: String = wrong.collect();
         assert!(wrong.is_empty(), "\n{wrong}");
@@ -107,5 +127,10 @@ fn check(cases: &[(&str, &str)]) {
 /// Each command must be seen to do exactly `expected`.
 #[track_caller]
 fn check_all(expected: &str, commands: &[&str]) {
-    check(&commands.iter().map(|command| (*command, expected)).collect::<Vec<_>>());
+    check(
+        &commands
+            .iter()
+            .map(|command| (*command, expected))
+            .collect::<Vec<_>>(),
+    );
 }

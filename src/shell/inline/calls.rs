@@ -1,0 +1,278 @@
+//! Finds the calls that delete, run or open something, and records what a shell would have done.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Language::{self, JavaScript, Perl, Python, Ruby};
+use super::tokens::Token::{self, Command, Group, Mark, Name};
+use super::values::{MAX_EXPRESSION, keyword, positional};
+use crate::shell::command::Site;
+use crate::shell::holes::{UNKNOWN, is_hole, is_known};
+use crate::shell::options::listed;
+use crate::shell::state::State;
+use crate::shell::walk::Walker;
+use crate::shell::{Redirect, RedirectKind, Word};
+
+#[derive(Clone, Copy)]
+enum Effect {
+    DeleteTree,
+    /// A tree too, when it is passed `recursive`.
+    Delete,
+    Run,
+    /// With None, the second argument gives the mode.
+    Open(Option<RedirectKind>),
+    ChangeFolder,
+}
+
+const READ: Effect = Effect::Open(Some(RedirectKind::Read));
+const OVERWRITE: Effect = Effect::Open(Some(RedirectKind::Overwrite));
+
+/// The language, the names that the function must be called on (any, if empty; `-` for none), and
+/// the function's names.
+#[rustfmt::skip]
+const CALLS: &[(Language, &str, &str, Effect)] = &[
+    (Python, "", "rmtree remove_tree", Effect::DeleteTree),
+    (Python, "os -", "remove", Effect::Delete),
+    (Python, "", "unlink", Effect::Delete),
+    (Python, "os -", "system popen", Effect::Run),
+    (Python, "subprocess sp -", "run call", Effect::Run),
+    (Python, "", "check_call check_output Popen getoutput getstatusoutput", Effect::Run),
+    (Python, "", "open", Effect::Open(None)),
+    (Python, "", "read_text read_bytes", READ),
+    (Python, "", "write_text write_bytes", OVERWRITE),
+    (Python, "os -", "chdir", Effect::ChangeFolder),
+    (JavaScript, "", "rimraf rimrafSync removeSync emptyDir emptyDirSync", Effect::DeleteTree),
+    (JavaScript, "rimraf", "sync", Effect::DeleteTree),
+    (JavaScript, "fs fse fs-extra Deno", "remove", Effect::DeleteTree),
+    (JavaScript, "", "rm rmSync rmdir rmdirSync unlink unlinkSync", Effect::Delete),
+    (JavaScript, "child_process cp shell -", "exec", Effect::Run),
+    (JavaScript, "", "execSync execFile execFileSync spawn spawnSync execa execaSync", Effect::Run),
+    (JavaScript, "", "readFile readFileSync createReadStream readTextFile readTextFileSync", READ),
+    (JavaScript, "", "writeFile writeFileSync createWriteStream", OVERWRITE),
+    (JavaScript, "", "appendFile appendFileSync", Effect::Open(Some(RedirectKind::Append))),
+    (JavaScript, "fs", "open openSync", Effect::Open(None)),
+    (JavaScript, "process", "chdir", Effect::ChangeFolder),
+    (Ruby, "", "rm_rf rm_r rmtree remove_dir remove_entry remove_entry_secure", Effect::DeleteTree),
+    (Ruby, "File FileUtils", "delete unlink rm rm_f remove", Effect::Delete),
+    (Ruby, "Kernel Process IO Open3 -", "system exec spawn popen popen3 capture2 capture2e capture3", Effect::Run),
+    (Ruby, "File -", "open", Effect::Open(None)),
+    (Ruby, "File IO", "read binread readlines foreach", READ),
+    (Ruby, "File IO", "write binwrite", OVERWRITE),
+    (Ruby, "Dir", "chdir", Effect::ChangeFolder),
+    (Perl, "", "rmtree remove_tree", Effect::DeleteTree),
+    (Perl, "", "unlink", Effect::Delete),
+    (Perl, "", "system exec", Effect::Run),
+    (Perl, "", "open", Effect::Open(None)),
+    (Perl, "", "chdir", Effect::ChangeFolder),
+];
+
+pub struct Reader<'a> {
+    pub walker: &'a mut Walker,
+    pub language: Language,
+    pub state: State,
+    pub variables: HashMap<String, Vec<String>>,
+    /// Which of their values these hold depends on branches, and those are not followed.
+    pub reassigned: HashSet<String>,
+    pub wants_certainty: bool,
+    /// The real names behind `import a as b`.
+    imports: HashMap<String, String>,
+    source: &'a str,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(walker: &'a mut Walker, language: Language, source: &'a str, state: State) -> Self {
+        Self {
+            walker,
+            language,
+            state,
+            variables: HashMap::new(),
+            reassigned: HashSet::new(),
+            wants_certainty: false,
+            imports: HashMap::new(),
+            source,
+        }
+    }
+
+    pub fn read(&mut self, tokens: &[Token]) {
+        for (at, token) in tokens.iter().enumerate() {
+            let (before, after) = (&tokens[..at], &tokens[at + 1..]);
+            match token {
+                _ if self.walker.budget.over.is_some() => return,
+                Group(_, inside) => self.read(inside),
+                Command(text) => {
+                    let text = self.interpolate(text);
+                    self.run(&[text], self.state.clone());
+                }
+                Name(name) => {
+                    self.bind(before, name, after);
+                    self.call(before, name, after);
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn bind(&mut self, before: &[Token], name: &str, after: &[Token]) {
+        let values = match (before, after) {
+            (_, [Mark('='), Mark('=' | '>' | '~'), ..]) | ([.., Mark('.')], _) => return,
+            // A keyword argument, or one of several targets.
+            ([.., Mark(',')], [Mark('='), ..]) => vec![UNKNOWN.into()],
+            (_, [Mark('='), value @ ..]) => self.list(statement(value)),
+            ([.., Name(real), Name("as")], _) => {
+                self.imports.insert(name.to_owned(), (*real).to_owned());
+                return;
+            }
+            ([value @ .., Name("as")], _) => vec![self.value(operand(value))],
+            ([.., Name("for")], _) | (_, [Name("in" | "of"), ..] | [Mark('+' | '/' | '.'), Mark('='), ..]) => {
+                if !self.variables.contains_key(name) || matches!(before, [.., Name("if" | "not" | "assert")]) {
+                    return;
+                }
+                vec![UNKNOWN.into()]
+            }
+            _ => return,
+        };
+        let old = self.variables.insert(name.to_owned(), values);
+        if old.is_some_and(|old| Some(&old) != self.variables.get(name)) {
+            self.reassigned.insert(name.to_owned());
+        }
+    }
+
+    fn call(&mut self, before: &[Token], name: &str, after: &[Token]) {
+        let args = match after {
+            _ if matches!(before, [.., Name("def" | "function" | "sub")]) => return,
+            [Group('(', args), ..] => args,
+            _ if self.language.is_shell_like() => statement(after),
+            _ => return,
+        };
+        let receiver = match before {
+            [receiver @ .., Mark('.')] => operand(receiver),
+            _ => &[],
+        };
+        let Some(effect) = self.effect_of(receiver, name) else {
+            return;
+        };
+        self.wants_certainty = matches!(effect, Effect::DeleteTree) || keyword(args, "recursive").is_some();
+        let mut arguments: Vec<_> = positional(args).map(|arg| self.list(arg)).collect();
+        if self.is_method_of_path(receiver, name, arguments.is_empty()) {
+            arguments.insert(0, vec![self.value(receiver)]);
+        } else if let Some(path) = keyword(args, "path").or(keyword(args, "args")) {
+            arguments.insert(0, self.list(path));
+        }
+        self.apply(effect, arguments, args);
+        self.wants_certainty = false;
+    }
+
+    fn effect_of(&self, receiver: &[Token], name: &str) -> Option<Effect> {
+        let real = |name| self.imports.get(name).map_or(name, String::as_str);
+        let owner = match receiver {
+            [] => "-",
+            [.., Name(owner)] => real(*owner),
+            [.., Name("require" | "__import__"), Group(_, module)] => match &module[..] {
+                [Token::Text { text, .. }] => text.trim_start_matches("node:"),
+                _ => "",
+            },
+            _ => "",
+        };
+        let name = real(name);
+        let mut calls = CALLS.iter().filter(|(language, _, names, _)| *language == self.language && listed(names, name));
+        let (.., effect) = calls.find(|(_, owners, ..)| owners.is_empty() || listed(owners, owner))?;
+        Some(*effect)
+    }
+
+    /// Whether the path is what the method is called on, as in `Path("a").unlink()`.
+    fn is_method_of_path(&self, receiver: &[Token], name: &str, has_no_arguments: bool) -> bool {
+        let is_path = match receiver {
+            [Name(name)] => self.variables.contains_key(*name),
+            [.., Name("Path"), Group(..)] | [Group(..)] => true,
+            _ => false,
+        };
+        let opens_path = self.language == Python && name == "open" && is_path;
+        let writes_path = matches!(name, "write_text" | "write_bytes" | "read_text");
+        !receiver.is_empty() && (has_no_arguments || opens_path || writes_path)
+    }
+
+    fn apply(&mut self, effect: Effect, mut arguments: Vec<Vec<String>>, args: &[Token]) {
+        match effect {
+            Effect::DeleteTree | Effect::Delete => {
+                if !self.language.is_shell_like() {
+                    arguments.truncate(1);
+                }
+                let recursive = keyword(args, "recursive").is_some_and(|value| value != [Name("false")]);
+                let recursive = recursive || matches!(effect, Effect::DeleteTree);
+                // Without arguments it is only named, as in an import.
+                if !arguments.is_empty() || matches!(args, [_, ..]) {
+                    let targets = arguments.concat().into_iter().map(Word::literal).collect();
+                    self.walker.record_delete(targets, recursive, &mut Site::new(self.source), &self.state);
+                }
+            }
+            Effect::Run => {
+                let mut state = self.state.clone();
+                if let Some(folder) = keyword(args, "cwd").or(keyword(args, "chdir")) {
+                    state = state.in_folder(&self.value(folder));
+                }
+                // After a command that a shell reads comes only a callback or a mode.
+                if arguments.first().is_some_and(|first| matches!(&first[..], [text] if text.contains(' '))) {
+                    arguments.truncate(1);
+                }
+                self.run(&arguments.concat(), state);
+            }
+            Effect::Open(kind) => {
+                let mode = keyword(args, "mode").map(|mode| self.value(mode));
+                self.open(kind, &arguments.concat(), mode);
+            }
+            Effect::ChangeFolder => self.state = self.state.clone().in_folder(&arguments.concat().concat()),
+        }
+    }
+
+    fn run(&mut self, command: &[String], state: State) {
+        let mut site = Site::new(self.source);
+        self.walker.in_subshell(state, |walker, state| match command {
+            [] => vec![state],
+            [text] => walker.run_text(text, state),
+            _ => walker.run_program(&command.iter().map(Word::literal).collect::<Vec<_>>(), &mut site, state),
+        });
+    }
+
+    fn open(&mut self, kind: Option<RedirectKind>, values: &[String], mode: Option<String>) {
+        let (path, mode) = match (self.language, values) {
+            (Perl, [_, both]) => {
+                let path = both.trim_start_matches(['<', '>', '+', ' ']);
+                (path, &both[..both.len() - path.len()])
+            }
+            (Perl, [_, mode, path, ..]) | (_, [path, mode, ..]) => (path.as_str(), mode.as_str()),
+            (_, [path]) => (path.as_str(), mode.as_deref().unwrap_or("r")),
+            _ => return,
+        };
+        let kind = kind.unwrap_or(match mode.as_bytes() {
+            [b'a', ..] | [b'>', b'>', ..] => RedirectKind::Append,
+            [b'w' | b'>', ..] => RedirectKind::Overwrite,
+            _ => RedirectKind::Read,
+        });
+        // The end of a name is enough to tell a secret, but only a whole name can be saved.
+        if is_known(path) || (kind == RedirectKind::Read && !path.ends_with(is_hole)) {
+            let mut site = Site::new(self.source);
+            site.redirects.push(Redirect { kind, target: Word::literal(path) });
+            self.walker.record_site(&mut site, &self.state);
+        }
+    }
+}
+
+/// The start of `tokens`, up to the end of the statement.
+fn statement<'a, 'b>(tokens: &'a [Token<'b>]) -> &'a [Token<'b>] {
+    let goes_on = |token: &&Token| !matches!(token, Mark(';' | '\n'));
+    let tokens = &tokens[..tokens.iter().take(MAX_EXPRESSION + 1).take_while(goes_on).count()];
+    let is_modifier = |token: &Token| matches!(token, Name("if" | "unless" | "or" | "and" | "do"));
+    match tokens.iter().position(is_modifier) {
+        Some(at) if !tokens.contains(&Name("else")) => &tokens[..at],
+        _ => tokens,
+    }
+}
+
+/// The end of `tokens`, back to the start of its last operand, such as `a.b("c").d`.
+fn operand<'a, 'b>(tokens: &'a [Token<'b>]) -> &'a [Token<'b>] {
+    let is_linked = |pair: &&[Token]| match pair {
+        [Name("with" | "in" | "return" | "if" | "not"), _] => false,
+        _ => matches!(pair, [Mark('.'), _] | [_, Mark('.')] | [Name(_) | Group(..), Group(..)]),
+    };
+    let links = tokens.windows(2).rev().take(MAX_EXPRESSION).take_while(is_linked).count();
+    &tokens[tokens.len().saturating_sub(links + 1)..]
+}

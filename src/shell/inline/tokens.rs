@@ -1,0 +1,153 @@
+//! Cuts code into names, strings and bracketed groups, and leaves its comments out.
+
+use super::Language;
+use crate::shell::escapes::{decode, find_unescaped};
+use crate::shell::limits::{Limit, MAX_NESTING, MAX_TOKENS};
+
+#[derive(Debug, PartialEq)]
+pub enum Token<'a> {
+    Name(&'a str),
+    Text { text: String, interpolates: bool },
+    /// Backquotes, `%x` or `qx`.
+    Command(String),
+    Group(char, Vec<Token<'a>>),
+    Mark(char),
+}
+
+struct Scanner<'a> {
+    rest: &'a str,
+    language: Language,
+}
+
+pub fn read(code: &str, language: Language) -> Result<Vec<Token<'_>>, Limit> {
+    let mut scanner = Scanner { rest: code, language };
+    let mut outer: Vec<(char, Vec<Token>)> = Vec::new();
+    let mut tokens = Vec::new();
+    for _ in 0..MAX_TOKENS * 2 {
+        match scanner.next(tokens.last()) {
+            Some(Token::Mark('(' | '[' | '{')) if outer.len() == MAX_NESTING => return Err(Limit::Nesting),
+            Some(Token::Mark(open @ ('(' | '[' | '{'))) => outer.push((open, std::mem::take(&mut tokens))),
+            Some(Token::Mark('\n')) if matches!(outer.last(), Some(('(' | '[', _))) => {}
+            None if outer.is_empty() => return Ok(tokens),
+            Some(Token::Mark(')' | ']' | '}')) | None => {
+                if let Some((open, before)) = outer.pop() {
+                    let inside = std::mem::replace(&mut tokens, before);
+                    tokens.push(Token::Group(open, inside));
+                }
+            }
+            Some(token) => tokens.push(token),
+        }
+    }
+    Err(Limit::Tokens)
+}
+
+impl<'a> Scanner<'a> {
+    fn take(&mut self, length: usize) -> &'a str {
+        let taken;
+        (taken, self.rest) = self.rest.split_at(length.min(self.rest.len()));
+        taken
+    }
+
+    fn skip_blanks_and_comments(&mut self) {
+        let is_javascript = self.language == Language::JavaScript;
+        loop {
+            self.rest = self.rest.trim_start_matches([' ', '\t', '\r']);
+            let length = if self.rest.starts_with(if is_javascript { "//" } else { "#" }) {
+                self.rest.find('\n')
+            } else if is_javascript && self.rest.starts_with("/*") {
+                self.rest.find("*/").map(|end| end + 2)
+            } else if self.rest.starts_with("\\\n") {
+                Some(2)
+            } else {
+                return;
+            };
+            self.take(length.unwrap_or(usize::MAX));
+        }
+    }
+
+    fn next(&mut self, before: Option<&Token>) -> Option<Token<'a>> {
+        self.skip_blanks_and_comments();
+        let c = self.rest.chars().next()?;
+        let is_name = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
+        if is_name(c) || c == '@' {
+            let length = self.rest[c.len_utf8()..].find(|c| !is_name(c));
+            let name = self.take(length.map_or(usize::MAX, |length| length + c.len_utf8()));
+            return Some(self.after_name(name));
+        }
+        if matches!(c, '\'' | '"' | '`') {
+            return Some(self.string(""));
+        }
+        self.take(c.len_utf8());
+        let expects_value = matches!(before, None | Some(Token::Mark(_) | Token::Name("if" | "unless" | "split" | "return")));
+        if c == '/' && expects_value && self.language != Language::Python {
+            self.until('/');
+            return Some(Token::Name("regex"));
+        }
+        if c == '%' && self.language == Language::Ruby && self.rest.starts_with(['w', 'x', 'q', 'Q']) {
+            let letter = self.take(1);
+            return Some(self.quote_like(letter).unwrap_or(Token::Name(letter)));
+        }
+        Some(Token::Mark(c))
+    }
+
+    /// A name may be the prefix of a string, as `f` is in Python and `qq` in Perl.
+    fn after_name(&mut self, name: &'a str) -> Token<'a> {
+        match (self.language, name) {
+            (Language::Python, "r" | "f" | "b" | "u" | "rb" | "br" | "rf" | "fr") if self.rest.starts_with(['\'', '"']) => self.string(name),
+            (Language::Perl, "q" | "qq" | "qw" | "qx" | "qr" | "m" | "s" | "y" | "tr") => self.quote_like(name).unwrap_or(Token::Name(name)),
+            _ => Token::Name(name),
+        }
+    }
+
+    fn until(&mut self, close: char) -> &'a str {
+        let text = self.take(find_unescaped(self.rest, close).unwrap_or(usize::MAX));
+        self.take(1);
+        text
+    }
+
+    fn string(&mut self, prefix: &str) -> Token<'a> {
+        let is_python = self.language == Language::Python;
+        let triple = ["'''", "\"\"\""].into_iter().find(|quotes| is_python && self.rest.starts_with(quotes));
+        let quote = char::from(self.take(triple.map_or(1, str::len)).as_bytes()[0]);
+        let mut text = self.until(quote).to_owned();
+        while let Some(triple) = triple && !self.rest.is_empty() {
+            if let Some(rest) = self.rest.strip_prefix(&triple[1..]) {
+                self.rest = rest;
+                break;
+            }
+            text.push(quote);
+            text.push_str(self.until(quote));
+        }
+        let text = if prefix.contains('r') { text } else { decode(&text) };
+        let interpolates = match self.language {
+            Language::Python => prefix.contains('f'),
+            Language::JavaScript => quote == '`',
+            _ if quote == '`' => return Token::Command(text),
+            _ => quote == '"',
+        };
+        Token::Text { text, interpolates }
+    }
+
+    /// Reads a string with a delimiter of the writer's choice, such as `qw(a b)` or `s|a|b|`.
+    fn quote_like(&mut self, kind: &str) -> Option<Token<'a>> {
+        let open = self.rest.chars().next().filter(|c| "([{</|!#'\"~".contains(*c))?;
+        let close = match open {
+            '(' => ')',
+            '[' => ']',
+            '{' => '}',
+            '<' => '>',
+            same => same,
+        };
+        self.take(1);
+        let text = self.until(close);
+        if matches!(kind, "s" | "y" | "tr") {
+            self.until(close);
+        }
+        let plain = |text: &str| Token::Text { text: text.to_owned(), interpolates: matches!(kind, "qq" | "Q") };
+        Some(match kind {
+            "x" | "qx" => Token::Command(text.to_owned()),
+            "w" | "qw" => Token::Group('[', text.split_whitespace().flat_map(|word| [plain(word), Token::Mark(',')]).collect()),
+            _ => plain(text),
+        })
+    }
+}

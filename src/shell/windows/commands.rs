@@ -1,0 +1,140 @@
+//! Translates the PowerShell and `cmd` commands that delete, read or write files.
+
+use super::Flavor;
+use crate::shell::command::{Site, joined, program_name};
+use crate::shell::holes::UNKNOWN;
+use crate::shell::options::listed;
+use crate::shell::state::State;
+use crate::shell::walk::Walker;
+use crate::shell::{Redirect, RedirectKind, Word};
+
+const DELETES: &str = "remove-item ri rm rmdir rd del erase";
+const READS: &str = "get-content gc cat type more import-csv";
+const SEARCHES: &str = "select-string sls findstr";
+const WRITES: &str = "set-content out-file clear-content clc tee-object";
+const APPENDS: &str = "add-content ac";
+const MOVES_TO: &str = "cd chdir set-location sl pushd push-location";
+/// Commands that have a counterpart with the same operands.
+const COUNTERPARTS: [(&str, &str); 5] = [
+    ("copy-item copy cpi", "cp"),
+    ("move-item move mi rename-item ren", "mv"),
+    ("get-childitem gci dir get-item", "ls"),
+    ("test-path", "test"),
+    ("write-output write-host", "echo"),
+];
+const PATH_PARAMETERS: [&str; 3] = ["-path", "-literalpath", "-filepath"];
+const VALUED_PARAMETERS: &str = "-erroraction -ea -filter -include -exclude -encoding -value -pattern -totalcount -tail -head -inputobject";
+
+/// PowerShell takes any unambiguous start of a parameter's name.
+fn is_parameter(word: &Word, full: &str) -> bool {
+    let text = word.text.to_lowercase();
+    let name = text.strip_suffix(":$true").unwrap_or(&text);
+    name.len() > 1 && full.starts_with(name)
+}
+
+pub fn is_recurse(word: &Word) -> bool {
+    is_parameter(word, "-recurse") || matches!(&*word.text, "-rf" | "-fr")
+}
+
+/// Whether a `cmd` switch is given, alone or run together as in `/s/q`.
+fn has_switch(args: &[Word], switch: &str) -> bool {
+    let switches = args.iter().filter(|arg| is_switch(arg)).flat_map(|arg| arg.text.split('/'));
+    switches.into_iter().any(|given| given.eq_ignore_ascii_case(switch))
+}
+
+fn is_switch(word: &Word) -> bool {
+    let is_short = |name: &str| name.len() < 2 || name.contains(':') || listed("mir purge", &name.to_lowercase());
+    word.text.len() > 1 && word.text.starts_with('/') && word.text.split('/').all(is_short)
+}
+
+/// The operands, with those given by `-Path` and the like first.
+fn operands(args: &[Word]) -> Vec<&Word> {
+    let (mut named, mut positional) = (Vec::new(), Vec::new());
+    let mut args = args.iter();
+    while let Some(arg) = args.next() {
+        if listed(VALUED_PARAMETERS, &arg.text.to_lowercase()) {
+            args.next();
+        } else if arg.text.len() > 2 && PATH_PARAMETERS.iter().any(|name| is_parameter(arg, name)) {
+            named.extend(args.next());
+        } else if !arg.text.starts_with('-') && !is_switch(arg) {
+            positional.push(arg);
+        }
+    }
+    named.append(&mut positional);
+    named
+}
+
+impl Walker {
+    pub(super) fn run_windows_command(&mut self, words: &[Word], flavor: Flavor, recursive_input: bool, site: &mut Site, state: &mut State) {
+        let Some((first, args)) = without_condition(words, flavor).split_first() else {
+            return self.record_site(site, state);
+        };
+        let name = program_name(first.text.trim_start_matches('@')).to_lowercase();
+        let operands = operands(args);
+        let is = |names| listed(names, &name);
+        if args.iter().any(|arg| arg.text.eq_ignore_ascii_case("-whatif")) || is("rem") {
+            self.record_site(site, state);
+        } else if is(DELETES) {
+            let recursive = recursive_input || args.iter().any(is_recurse) || has_switch(args, "s");
+            let mut targets = self.all_paths(&operands, state);
+            // `del /s` looks for its names in every folder below.
+            if has_switch(args, "s") && is("del erase") && operands.iter().any(|word| word.text.contains('*')) {
+                targets.push(Word::literal(UNKNOWN));
+            }
+            self.record_delete(targets, recursive, site, state);
+        } else if is("robocopy") && (has_switch(args, "mir") || has_switch(args, "purge")) && !has_switch(args, "l") {
+            let targets = self.all_paths(operands.get(1..2).unwrap_or_default(), state);
+            self.record_delete(targets, true, site, state);
+        } else if first.text.to_lowercase().contains("directory]::delete") {
+            self.record_delete(Vec::new(), true, site, state);
+        } else if let Some((kind, files)) = files_used(&name, args, &operands) {
+            let targets = self.all_paths(files, state);
+            site.redirects.extend(targets.into_iter().map(|target| Redirect { kind, target }));
+            self.record_site(site, state);
+        } else if is(MOVES_TO) || is("popd pop-location") {
+            let folder = self.all_paths(&operands, state).pop().map_or(UNKNOWN.into(), |word| word.text);
+            *state = state.clone().in_folder(&folder);
+            // If it fails, what follows runs somewhere else.
+            state.dir.take_if(|dir| !dir.is_dir());
+        } else if is("invoke-expression iex") {
+            self.run_windows_text(&joined(args), flavor, state.clone());
+        } else {
+            let words = match COUNTERPARTS.iter().find(|(names, _)| is(names)) {
+                Some((_, program)) => [vec![Word::literal(*program)], self.all_paths(&operands, state)].concat(),
+                None => [&[Word::literal(name)], args].concat(),
+            };
+            self.run_program(&words, site, state.clone());
+        }
+    }
+
+    fn all_paths(&mut self, words: &[&Word], state: &State) -> Vec<Word> {
+        words.iter().flat_map(|word| self.windows_paths(word, state)).collect()
+    }
+}
+
+fn files_used<'a>(name: &str, args: &[Word], operands: &'a [&'a Word]) -> Option<(RedirectKind, &'a [&'a Word])> {
+    let has = |parameter: &str| args.iter().any(|arg| arg.text.eq_ignore_ascii_case(parameter));
+    let (first, rest) = operands.split_at(operands.len().min(1));
+    Some(match () {
+        () if listed(READS, name) => (RedirectKind::Read, operands),
+        () if listed(SEARCHES, name) => match (has("-pattern"), has("-path")) {
+            (true, _) => (RedirectKind::Read, operands),
+            (_, true) => (RedirectKind::Read, first),
+            _ => (RedirectKind::Read, rest),
+        },
+        () if listed(APPENDS, name) || (listed(WRITES, name) && has("-append")) => (RedirectKind::Append, first),
+        () if listed(WRITES, name) => (RedirectKind::Overwrite, first),
+        () => return None,
+    })
+}
+
+/// Drops the `if [not] exist PATH` or `for ... do` in front of a `cmd` command.
+fn without_condition(words: &[Word], flavor: Flavor) -> &[Word] {
+    let position = |wanted| words.iter().position(|word| word.text.eq_ignore_ascii_case(wanted));
+    let start = match flavor {
+        Flavor::Cmd if position("if") == Some(0) => position("exist").map(|at| at + 2),
+        Flavor::Cmd if position("for") == Some(0) => position("do").map(|at| at + 1),
+        _ => None,
+    };
+    words.get(start.unwrap_or(0)..).unwrap_or_default()
+}
