@@ -20,7 +20,12 @@ pub struct Site<'a> {
 }
 
 impl<'a> Site<'a> {
-pub fn new(source: &'a str) -> Self { Self { source, redirects: Vec::new() } }
+    pub fn new(source: &'a str) -> Self {
+        Self {
+            source,
+            redirects: Vec::new(),
+        }
+    }
 }
 
 impl Word {
@@ -258,14 +263,29 @@ impl Walker {
     }
 
     /// Records another language's delete as the `rm` that does the same. No target is an unknown one.
-pub fn record_delete(&mut self, mut targets: Vec<Word>, recursive: bool, site: &mut Site, state: &State) {
-if targets.is_empty() { targets.push(Word::literal(UNKNOWN)); }
-for target in targets.iter_mut().filter(|target| target.text.starts_with('-')) { target.text.insert_str(0, "./"); }
-if recursive { targets.insert(0, Word::literal("-rf")); }
-self.record("rm", &targets, site, state);
-}
+    pub fn record_delete(
+        &mut self,
+        mut targets: Vec<Word>,
+        recursive: bool,
+        site: &mut Site,
+        state: &State,
+    ) {
+        if targets.is_empty() {
+            targets.push(Word::literal(UNKNOWN));
+        }
+        for target in targets
+            .iter_mut()
+            .filter(|target| target.text.starts_with('-'))
+        {
+            target.text.insert_str(0, "./");
+        }
+        if recursive {
+            targets.insert(0, Word::literal("-rf"));
+        }
+        self.record("rm", &targets, site, state);
+    }
 
-pub fn record(&mut self, program: &str, args: &[Word], site: &mut Site, state: &State) {
+    pub fn record(&mut self, program: &str, args: &[Word], site: &mut Site, state: &State) {
         let stdin = state
             .stdin
             .as_deref()

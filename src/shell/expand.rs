@@ -213,8 +213,8 @@ impl Walker {
             };
             return words.push(Word::new(field.text, origin));
         }
-words.extend(self.glob_words(&field.text, &field.pattern, state));
-}
+        words.extend(self.glob_words(&field.text, &field.pattern, state));
+    }
 }
 
 /// Takes `!(a|b)` and its kin as `*`, which matches at least as much, and drops a zsh qualifier.

@@ -35,11 +35,7 @@ impl Walker {
                 self.run_in_submodules(rest, state)
             }
             ("bisect", [action, command @ ..]) if action.text == "run" => {
-                self.run_program(
-                    command,
-                    &mut Site::new(source),
-                    state,
-                );
+                self.run_program(command, &mut Site::new(source), state);
             }
             ("rebase", _) => {
                 for text in rebase_commands(&texts(args)) {

@@ -35,19 +35,21 @@ fn unescaped(pattern: &str) -> String {
 }
 
 impl Walker {
-/// What the word `text` becomes. `pattern` is the same word with its quoted characters escaped.
-pub fn glob_words(&mut self, text: &str, pattern: &str, state: &State) -> Vec<Word> {
-let names = match self.glob(pattern, state) {
-Some(names) if names.is_empty() => vec![text.to_owned()],
-Some(names) => names.iter().map(|name| self.holes.name(name)).collect(),
-None => {
-let (before, wild) = text.split_at(text.find(['*', '?', '[']).unwrap_or(0));
-vec![format!("{before}{}", self.holes.written(wild))]
-}
-};
-names.into_iter().map(|name| Word::new(name, Origin::Glob(text.to_owned()))).collect()
-}
-
+    /// What the word `text` becomes. `pattern` is the same word with its quoted characters escaped.
+    pub fn glob_words(&mut self, text: &str, pattern: &str, state: &State) -> Vec<Word> {
+        let names = match self.glob(pattern, state) {
+            Some(names) if names.is_empty() => vec![text.to_owned()],
+            Some(names) => names.iter().map(|name| self.holes.name(name)).collect(),
+            None => {
+                let (before, wild) = text.split_at(text.find(['*', '?', '[']).unwrap_or(0));
+                vec![format!("{before}{}", self.holes.written(wild))]
+            }
+        };
+        names
+            .into_iter()
+            .map(|name| Word::new(name, Origin::Glob(text.to_owned())))
+            .collect()
+    }
 
     /// The names that match, in order. None when there are too many to look through.
     fn glob(&mut self, pattern: &str, state: &State) -> Option<Vec<PathBuf>> {

@@ -122,9 +122,10 @@ pub fn analyze(
     let state = walker.first_state(dir, places);
     match dialect {
         Dialect::PowerShell => {
-walker.script.comments = walker.run_windows_text(&command, windows::Flavor::PowerShell, state);
-}
-Dialect::Posix => {
+            walker.script.comments =
+                walker.run_windows_text(&command, windows::Flavor::PowerShell, state);
+        }
+        Dialect::Posix => {
             let parsed = syntax::parse(&command)?;
             walker.script.comments = parsed.comments;
             let mut ends = Vec::new();

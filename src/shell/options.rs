@@ -65,10 +65,13 @@ impl<'a> Options<'a> {
 
     pub fn value(&self, names: &str) -> Option<&'a str> {
         self.values(names).last()
-}
+    }
 
-pub fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
-let given = self.given.iter().filter(move |(name, _)| listed(names, name));
-given.filter_map(|(_, value)| *value)
-}
+    pub fn values(&self, names: &str) -> impl Iterator<Item = &'a str> {
+        let given = self
+            .given
+            .iter()
+            .filter(move |(name, _)| listed(names, name));
+        given.filter_map(|(_, value)| *value)
+    }
 }

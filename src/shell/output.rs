@@ -130,7 +130,7 @@ impl Walker {
         let options = Options::parse(args, "-p --suffix");
         let template = options.operands.first().map(|word| word.text.as_str());
         let in_temporary = template.is_none() || options.has("-t --tmpdir");
-        
+
         let folder = options
             .value("-p --tmpdir")
             .or(in_temporary.then_some(state.temporary_folder()));

@@ -37,11 +37,7 @@ impl Walker {
             let mut inner = state.clone();
             inner.dir.take_if(|_| rest[action].text.ends_with("dir"));
             let command = self.replaced(&rest[action + 1..end], "{}", &found);
-            self.run_program(
-                &command,
-                &mut Site::new(source),
-                inner,
-            );
+            self.run_program(&command, &mut Site::new(source), inner);
             rest = &rest[end..];
         }
         let prints_other =

@@ -2,10 +2,10 @@
 
 use super::command::{Site, program_name};
 use super::holes::is_hole;
+use super::inline::Language;
 use super::options::listed;
 use super::state::{ARGUMENTS, State};
 use super::walk::Walker;
-use super::inline::Language;
 use super::windows::Flavor;
 use super::{Word, wrappers};
 
@@ -65,9 +65,13 @@ impl Walker {
             _ if first.text.contains('/') && self.content_of(&first.text, &state).is_some() => {
                 self.run_written_file(first, args, site, &state);
             }
-            _ if let Some(language) = Language::of(program) => self.run_inline(language, args, site.source, &state),
-_ if let Some(flavor) = Flavor::of(program) => self.run_windows_shell(flavor, args, &state),
-_ => {}
+            _ if let Some(language) = Language::of(program) => {
+                self.run_inline(language, args, site.source, &state)
+            }
+            _ if let Some(flavor) = Flavor::of(program) => {
+                self.run_windows_shell(flavor, args, &state)
+            }
+            _ => {}
         }
         vec![self.finish(program, args, state)]
     }

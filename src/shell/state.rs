@@ -51,10 +51,12 @@ impl State {
     }
 
     pub fn temporary_folder(&self) -> &str {
-self.value("TMPDIR").filter(|dir| !dir.is_empty()).unwrap_or("/tmp")
-}
+        self.value("TMPDIR")
+            .filter(|dir| !dir.is_empty())
+            .unwrap_or("/tmp")
+    }
 
-/// With None, the variable becomes unknown.
+    /// With None, the variable becomes unknown.
     pub fn put(&mut self, name: &str, variable: Option<Rc<Variable>>) {
         let has_room = self.variables.len() < MAX_VARIABLES || self.variables.contains_key(name);
         let variables = Rc::make_mut(&mut self.variables);

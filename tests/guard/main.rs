@@ -1,5 +1,5 @@
 //! Tests of the real binary with real git. They are one program, so that they link once.
 
 pub mod sandbox;
-mod snapshots;
 mod shell;
+mod snapshots;

@@ -122,8 +122,11 @@ impl<'a> Reader<'a> {
                 return;
             }
             ([value @ .., Name("as")], _) => vec![self.value(operand(value))],
-            ([.., Name("for")], _) | (_, [Name("in" | "of"), ..] | [Mark('+' | '/' | '.'), Mark('='), ..]) => {
-                if !self.variables.contains_key(name) || matches!(before, [.., Name("if" | "not" | "assert")]) {
+            ([.., Name("for")], _)
+            | (_, [Name("in" | "of"), ..] | [Mark('+' | '/' | '.'), Mark('='), ..]) => {
+                if !self.variables.contains_key(name)
+                    || matches!(before, [.., Name("if" | "not" | "assert")])
+                {
                     return;
                 }
                 vec![UNKNOWN.into()]
@@ -150,7 +153,8 @@ impl<'a> Reader<'a> {
         let Some(effect) = self.effect_of(receiver, name) else {
             return;
         };
-        self.wants_certainty = matches!(effect, Effect::DeleteTree) || keyword(args, "recursive").is_some();
+        self.wants_certainty =
+            matches!(effect, Effect::DeleteTree) || keyword(args, "recursive").is_some();
         let mut arguments: Vec<_> = positional(args).map(|arg| self.list(arg)).collect();
         if self.is_method_of_path(receiver, name, arguments.is_empty()) {
             arguments.insert(0, vec![self.value(receiver)]);
@@ -173,8 +177,11 @@ impl<'a> Reader<'a> {
             _ => "",
         };
         let name = real(name);
-        let mut calls = CALLS.iter().filter(|(language, _, names, _)| *language == self.language && listed(names, name));
-        let (.., effect) = calls.find(|(_, owners, ..)| owners.is_empty() || listed(owners, owner))?;
+        let mut calls = CALLS
+            .iter()
+            .filter(|(language, _, names, _)| *language == self.language && listed(names, name));
+        let (.., effect) =
+            calls.find(|(_, owners, ..)| owners.is_empty() || listed(owners, owner))?;
         Some(*effect)
     }
 
@@ -196,12 +203,18 @@ impl<'a> Reader<'a> {
                 if !self.language.is_shell_like() {
                     arguments.truncate(1);
                 }
-                let recursive = keyword(args, "recursive").is_some_and(|value| value != [Name("false")]);
+                let recursive =
+                    keyword(args, "recursive").is_some_and(|value| value != [Name("false")]);
                 let recursive = recursive || matches!(effect, Effect::DeleteTree);
                 // Without arguments it is only named, as in an import.
                 if !arguments.is_empty() || matches!(args, [_, ..]) {
                     let targets = arguments.concat().into_iter().map(Word::literal).collect();
-                    self.walker.record_delete(targets, recursive, &mut Site::new(self.source), &self.state);
+                    self.walker.record_delete(
+                        targets,
+                        recursive,
+                        &mut Site::new(self.source),
+                        &self.state,
+                    );
                 }
             }
             Effect::Run => {
@@ -210,7 +223,10 @@ impl<'a> Reader<'a> {
                     state = state.in_folder(&self.value(folder));
                 }
                 // After a command that a shell reads comes only a callback or a mode.
-                if arguments.first().is_some_and(|first| matches!(&first[..], [text] if text.contains(' '))) {
+                if arguments
+                    .first()
+                    .is_some_and(|first| matches!(&first[..], [text] if text.contains(' ')))
+                {
                     arguments.truncate(1);
                 }
                 self.run(&arguments.concat(), state);
@@ -219,17 +235,24 @@ impl<'a> Reader<'a> {
                 let mode = keyword(args, "mode").map(|mode| self.value(mode));
                 self.open(kind, &arguments.concat(), mode);
             }
-            Effect::ChangeFolder => self.state = self.state.clone().in_folder(&arguments.concat().concat()),
+            Effect::ChangeFolder => {
+                self.state = self.state.clone().in_folder(&arguments.concat().concat())
+            }
         }
     }
 
     fn run(&mut self, command: &[String], state: State) {
         let mut site = Site::new(self.source);
-        self.walker.in_subshell(state, |walker, state| match command {
-            [] => vec![state],
-            [text] => walker.run_text(text, state),
-            _ => walker.run_program(&command.iter().map(Word::literal).collect::<Vec<_>>(), &mut site, state),
-        });
+        self.walker
+            .in_subshell(state, |walker, state| match command {
+                [] => vec![state],
+                [text] => walker.run_text(text, state),
+                _ => walker.run_program(
+                    &command.iter().map(Word::literal).collect::<Vec<_>>(),
+                    &mut site,
+                    state,
+                ),
+            });
     }
 
     fn open(&mut self, kind: Option<RedirectKind>, values: &[String], mode: Option<String>) {
@@ -250,7 +273,10 @@ impl<'a> Reader<'a> {
         // The end of a name is enough to tell a secret, but only a whole name can be saved.
         if is_known(path) || (kind == RedirectKind::Read && !path.ends_with(is_hole)) {
             let mut site = Site::new(self.source);
-            site.redirects.push(Redirect { kind, target: Word::literal(path) });
+            site.redirects.push(Redirect {
+                kind,
+                target: Word::literal(path),
+            });
             self.walker.record_site(&mut site, &self.state);
         }
     }
@@ -259,7 +285,11 @@ impl<'a> Reader<'a> {
 /// The start of `tokens`, up to the end of the statement.
 fn statement<'a, 'b>(tokens: &'a [Token<'b>]) -> &'a [Token<'b>] {
     let goes_on = |token: &&Token| !matches!(token, Mark(';' | '\n'));
-    let tokens = &tokens[..tokens.iter().take(MAX_EXPRESSION + 1).take_while(goes_on).count()];
+    let tokens = &tokens[..tokens
+        .iter()
+        .take(MAX_EXPRESSION + 1)
+        .take_while(goes_on)
+        .count()];
     let is_modifier = |token: &Token| matches!(token, Name("if" | "unless" | "or" | "and" | "do"));
     match tokens.iter().position(is_modifier) {
         Some(at) if !tokens.contains(&Name("else")) => &tokens[..at],
@@ -271,8 +301,16 @@ fn statement<'a, 'b>(tokens: &'a [Token<'b>]) -> &'a [Token<'b>] {
 fn operand<'a, 'b>(tokens: &'a [Token<'b>]) -> &'a [Token<'b>] {
     let is_linked = |pair: &&[Token]| match pair {
         [Name("with" | "in" | "return" | "if" | "not"), _] => false,
-        _ => matches!(pair, [Mark('.'), _] | [_, Mark('.')] | [Name(_) | Group(..), Group(..)]),
+        _ => matches!(
+            pair,
+            [Mark('.'), _] | [_, Mark('.')] | [Name(_) | Group(..), Group(..)]
+        ),
     };
-    let links = tokens.windows(2).rev().take(MAX_EXPRESSION).take_while(is_linked).count();
+    let links = tokens
+        .windows(2)
+        .rev()
+        .take(MAX_EXPRESSION)
+        .take_while(is_linked)
+        .count();
     &tokens[tokens.len().saturating_sub(links + 1)..]
 }

@@ -64,10 +64,16 @@ impl Walker {
         let options = Options::parse(args, valued);
         let is_javascript = language == Language::JavaScript;
         let file = match options.operands {
-            _ if options.has(holds_code) => return Some(options.values(holds_code).collect::<Vec<_>>().join("\n")),
+            _ if options.has(holds_code) => {
+                return Some(options.values(holds_code).collect::<Vec<_>>().join("\n"));
+            }
             _ if language == Language::Python && options.has("-m") => return None,
-            [code, ..] if is_javascript && options.has("-p --print") => return Some(code.text.clone()),
-            [eval, code, ..] if is_javascript && eval.text == "eval" => return Some(code.text.clone()),
+            [code, ..] if is_javascript && options.has("-p --print") => {
+                return Some(code.text.clone());
+            }
+            [eval, code, ..] if is_javascript && eval.text == "eval" => {
+                return Some(code.text.clone());
+            }
             [file, ..] => &file.text,
             [] => "-",
         };

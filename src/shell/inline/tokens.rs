@@ -7,7 +7,10 @@ use crate::shell::limits::{Limit, MAX_NESTING, MAX_TOKENS};
 #[derive(Debug, PartialEq)]
 pub enum Token<'a> {
     Name(&'a str),
-    Text { text: String, interpolates: bool },
+    Text {
+        text: String,
+        interpolates: bool,
+    },
     /// Backquotes, `%x` or `qx`.
     Command(String),
     Group(char, Vec<Token<'a>>),
@@ -20,13 +23,20 @@ struct Scanner<'a> {
 }
 
 pub fn read(code: &str, language: Language) -> Result<Vec<Token<'_>>, Limit> {
-    let mut scanner = Scanner { rest: code, language };
+    let mut scanner = Scanner {
+        rest: code,
+        language,
+    };
     let mut outer: Vec<(char, Vec<Token>)> = Vec::new();
     let mut tokens = Vec::new();
     for _ in 0..MAX_TOKENS * 2 {
         match scanner.next(tokens.last()) {
-            Some(Token::Mark('(' | '[' | '{')) if outer.len() == MAX_NESTING => return Err(Limit::Nesting),
-            Some(Token::Mark(open @ ('(' | '[' | '{'))) => outer.push((open, std::mem::take(&mut tokens))),
+            Some(Token::Mark('(' | '[' | '{')) if outer.len() == MAX_NESTING => {
+                return Err(Limit::Nesting);
+            }
+            Some(Token::Mark(open @ ('(' | '[' | '{'))) => {
+                outer.push((open, std::mem::take(&mut tokens)))
+            }
             Some(Token::Mark('\n')) if matches!(outer.last(), Some(('(' | '[', _))) => {}
             None if outer.is_empty() => return Ok(tokens),
             Some(Token::Mark(')' | ']' | '}')) | None => {
@@ -52,7 +62,10 @@ impl<'a> Scanner<'a> {
         let is_javascript = self.language == Language::JavaScript;
         loop {
             self.rest = self.rest.trim_start_matches([' ', '\t', '\r']);
-            let length = if self.rest.starts_with(if is_javascript { "//" } else { "#" }) {
+            let length = if self
+                .rest
+                .starts_with(if is_javascript { "//" } else { "#" })
+            {
                 self.rest.find('\n')
             } else if is_javascript && self.rest.starts_with("/*") {
                 self.rest.find("*/").map(|end| end + 2)
@@ -78,12 +91,18 @@ impl<'a> Scanner<'a> {
             return Some(self.string(""));
         }
         self.take(c.len_utf8());
-        let expects_value = matches!(before, None | Some(Token::Mark(_) | Token::Name("if" | "unless" | "split" | "return")));
+        let expects_value = matches!(
+            before,
+            None | Some(Token::Mark(_) | Token::Name("if" | "unless" | "split" | "return"))
+        );
         if c == '/' && expects_value && self.language != Language::Python {
             self.until('/');
             return Some(Token::Name("regex"));
         }
-        if c == '%' && self.language == Language::Ruby && self.rest.starts_with(['w', 'x', 'q', 'Q']) {
+        if c == '%'
+            && self.language == Language::Ruby
+            && self.rest.starts_with(['w', 'x', 'q', 'Q'])
+        {
             let letter = self.take(1);
             return Some(self.quote_like(letter).unwrap_or(Token::Name(letter)));
         }
@@ -93,8 +112,14 @@ impl<'a> Scanner<'a> {
     /// A name may be the prefix of a string, as `f` is in Python and `qq` in Perl.
     fn after_name(&mut self, name: &'a str) -> Token<'a> {
         match (self.language, name) {
-            (Language::Python, "r" | "f" | "b" | "u" | "rb" | "br" | "rf" | "fr") if self.rest.starts_with(['\'', '"']) => self.string(name),
-            (Language::Perl, "q" | "qq" | "qw" | "qx" | "qr" | "m" | "s" | "y" | "tr") => self.quote_like(name).unwrap_or(Token::Name(name)),
+            (Language::Python, "r" | "f" | "b" | "u" | "rb" | "br" | "rf" | "fr")
+                if self.rest.starts_with(['\'', '"']) =>
+            {
+                self.string(name)
+            }
+            (Language::Perl, "q" | "qq" | "qw" | "qx" | "qr" | "m" | "s" | "y" | "tr") => {
+                self.quote_like(name).unwrap_or(Token::Name(name))
+            }
             _ => Token::Name(name),
         }
     }
@@ -107,10 +132,14 @@ impl<'a> Scanner<'a> {
 
     fn string(&mut self, prefix: &str) -> Token<'a> {
         let is_python = self.language == Language::Python;
-        let triple = ["'''", "\"\"\""].into_iter().find(|quotes| is_python && self.rest.starts_with(quotes));
+        let triple = ["'''", "\"\"\""]
+            .into_iter()
+            .find(|quotes| is_python && self.rest.starts_with(quotes));
         let quote = char::from(self.take(triple.map_or(1, str::len)).as_bytes()[0]);
         let mut text = self.until(quote).to_owned();
-        while let Some(triple) = triple && !self.rest.is_empty() {
+        while let Some(triple) = triple
+            && !self.rest.is_empty()
+        {
             if let Some(rest) = self.rest.strip_prefix(&triple[1..]) {
                 self.rest = rest;
                 break;
@@ -118,7 +147,11 @@ impl<'a> Scanner<'a> {
             text.push(quote);
             text.push_str(self.until(quote));
         }
-        let text = if prefix.contains('r') { text } else { decode(&text) };
+        let text = if prefix.contains('r') {
+            text
+        } else {
+            decode(&text)
+        };
         let interpolates = match self.language {
             Language::Python => prefix.contains('f'),
             Language::JavaScript => quote == '`',
@@ -130,7 +163,11 @@ impl<'a> Scanner<'a> {
 
     /// Reads a string with a delimiter of the writer's choice, such as `qw(a b)` or `s|a|b|`.
     fn quote_like(&mut self, kind: &str) -> Option<Token<'a>> {
-        let open = self.rest.chars().next().filter(|c| "([{</|!#'\"~".contains(*c))?;
+        let open = self
+            .rest
+            .chars()
+            .next()
+            .filter(|c| "([{</|!#'\"~".contains(*c))?;
         let close = match open {
             '(' => ')',
             '[' => ']',
@@ -143,10 +180,18 @@ impl<'a> Scanner<'a> {
         if matches!(kind, "s" | "y" | "tr") {
             self.until(close);
         }
-        let plain = |text: &str| Token::Text { text: text.to_owned(), interpolates: matches!(kind, "qq" | "Q") };
+        let plain = |text: &str| Token::Text {
+            text: text.to_owned(),
+            interpolates: matches!(kind, "qq" | "Q"),
+        };
         Some(match kind {
             "x" | "qx" => Token::Command(text.to_owned()),
-            "w" | "qw" => Token::Group('[', text.split_whitespace().flat_map(|word| [plain(word), Token::Mark(',')]).collect()),
+            "w" | "qw" => Token::Group(
+                '[',
+                text.split_whitespace()
+                    .flat_map(|word| [plain(word), Token::Mark(',')])
+                    .collect(),
+            ),
             _ => plain(text),
         })
     }

@@ -38,12 +38,19 @@ pub fn is_recurse(word: &Word) -> bool {
 
 /// Whether a `cmd` switch is given, alone or run together as in `/s/q`.
 fn has_switch(args: &[Word], switch: &str) -> bool {
-    let switches = args.iter().filter(|arg| is_switch(arg)).flat_map(|arg| arg.text.split('/'));
-    switches.into_iter().any(|given| given.eq_ignore_ascii_case(switch))
+    let switches = args
+        .iter()
+        .filter(|arg| is_switch(arg))
+        .flat_map(|arg| arg.text.split('/'));
+    switches
+        .into_iter()
+        .any(|given| given.eq_ignore_ascii_case(switch))
 }
 
 fn is_switch(word: &Word) -> bool {
-    let is_short = |name: &str| name.len() < 2 || name.contains(':') || listed("mir purge", &name.to_lowercase());
+    let is_short = |name: &str| {
+        name.len() < 2 || name.contains(':') || listed("mir purge", &name.to_lowercase())
+    };
     word.text.len() > 1 && word.text.starts_with('/') && word.text.split('/').all(is_short)
 }
 
@@ -65,34 +72,55 @@ fn operands(args: &[Word]) -> Vec<&Word> {
 }
 
 impl Walker {
-    pub(super) fn run_windows_command(&mut self, words: &[Word], flavor: Flavor, recursive_input: bool, site: &mut Site, state: &mut State) {
+    pub(super) fn run_windows_command(
+        &mut self,
+        words: &[Word],
+        flavor: Flavor,
+        recursive_input: bool,
+        site: &mut Site,
+        state: &mut State,
+    ) {
         let Some((first, args)) = without_condition(words, flavor).split_first() else {
             return self.record_site(site, state);
         };
         let name = program_name(first.text.trim_start_matches('@')).to_lowercase();
         let operands = operands(args);
         let is = |names| listed(names, &name);
-        if args.iter().any(|arg| arg.text.eq_ignore_ascii_case("-whatif")) || is("rem") {
+        if args
+            .iter()
+            .any(|arg| arg.text.eq_ignore_ascii_case("-whatif"))
+            || is("rem")
+        {
             self.record_site(site, state);
         } else if is(DELETES) {
             let recursive = recursive_input || args.iter().any(is_recurse) || has_switch(args, "s");
             let mut targets = self.all_paths(&operands, state);
             // `del /s` looks for its names in every folder below.
-            if has_switch(args, "s") && is("del erase") && operands.iter().any(|word| word.text.contains('*')) {
+            if has_switch(args, "s")
+                && is("del erase")
+                && operands.iter().any(|word| word.text.contains('*'))
+            {
                 targets.push(Word::literal(UNKNOWN));
             }
             self.record_delete(targets, recursive, site, state);
-        } else if is("robocopy") && (has_switch(args, "mir") || has_switch(args, "purge")) && !has_switch(args, "l") {
+        } else if is("robocopy")
+            && (has_switch(args, "mir") || has_switch(args, "purge"))
+            && !has_switch(args, "l")
+        {
             let targets = self.all_paths(operands.get(1..2).unwrap_or_default(), state);
             self.record_delete(targets, true, site, state);
         } else if first.text.to_lowercase().contains("directory]::delete") {
             self.record_delete(Vec::new(), true, site, state);
         } else if let Some((kind, files)) = files_used(&name, args, &operands) {
             let targets = self.all_paths(files, state);
-            site.redirects.extend(targets.into_iter().map(|target| Redirect { kind, target }));
+            site.redirects
+                .extend(targets.into_iter().map(|target| Redirect { kind, target }));
             self.record_site(site, state);
         } else if is(MOVES_TO) || is("popd pop-location") {
-            let folder = self.all_paths(&operands, state).pop().map_or(UNKNOWN.into(), |word| word.text);
+            let folder = self
+                .all_paths(&operands, state)
+                .pop()
+                .map_or(UNKNOWN.into(), |word| word.text);
             *state = state.clone().in_folder(&folder);
             // If it fails, what follows runs somewhere else.
             state.dir.take_if(|dir| !dir.is_dir());
@@ -100,7 +128,11 @@ impl Walker {
             self.run_windows_text(&joined(args), flavor, state.clone());
         } else {
             let words = match COUNTERPARTS.iter().find(|(names, _)| is(names)) {
-                Some((_, program)) => [vec![Word::literal(*program)], self.all_paths(&operands, state)].concat(),
+                Some((_, program)) => [
+                    vec![Word::literal(*program)],
+                    self.all_paths(&operands, state),
+                ]
+                .concat(),
                 None => [&[Word::literal(name)], args].concat(),
             };
             self.run_program(&words, site, state.clone());
@@ -108,12 +140,22 @@ impl Walker {
     }
 
     fn all_paths(&mut self, words: &[&Word], state: &State) -> Vec<Word> {
-        words.iter().flat_map(|word| self.windows_paths(word, state)).collect()
+        words
+            .iter()
+            .flat_map(|word| self.windows_paths(word, state))
+            .collect()
     }
 }
 
-fn files_used<'a>(name: &str, args: &[Word], operands: &'a [&'a Word]) -> Option<(RedirectKind, &'a [&'a Word])> {
-    let has = |parameter: &str| args.iter().any(|arg| arg.text.eq_ignore_ascii_case(parameter));
+fn files_used<'a>(
+    name: &str,
+    args: &[Word],
+    operands: &'a [&'a Word],
+) -> Option<(RedirectKind, &'a [&'a Word])> {
+    let has = |parameter: &str| {
+        args.iter()
+            .any(|arg| arg.text.eq_ignore_ascii_case(parameter))
+    };
     let (first, rest) = operands.split_at(operands.len().min(1));
     Some(match () {
         () if listed(READS, name) => (RedirectKind::Read, operands),
@@ -122,7 +164,9 @@ fn files_used<'a>(name: &str, args: &[Word], operands: &'a [&'a Word]) -> Option
             (_, true) => (RedirectKind::Read, first),
             _ => (RedirectKind::Read, rest),
         },
-        () if listed(APPENDS, name) || (listed(WRITES, name) && has("-append")) => (RedirectKind::Append, first),
+        () if listed(APPENDS, name) || (listed(WRITES, name) && has("-append")) => {
+            (RedirectKind::Append, first)
+        }
         () if listed(WRITES, name) => (RedirectKind::Overwrite, first),
         () => return None,
     })
@@ -130,7 +174,11 @@ fn files_used<'a>(name: &str, args: &[Word], operands: &'a [&'a Word]) -> Option
 
 /// Drops the `if [not] exist PATH` or `for ... do` in front of a `cmd` command.
 fn without_condition(words: &[Word], flavor: Flavor) -> &[Word] {
-    let position = |wanted| words.iter().position(|word| word.text.eq_ignore_ascii_case(wanted));
+    let position = |wanted| {
+        words
+            .iter()
+            .position(|word| word.text.eq_ignore_ascii_case(wanted))
+    };
     let start = match flavor {
         Flavor::Cmd if position("if") == Some(0) => position("exist").map(|at| at + 2),
         Flavor::Cmd if position("for") == Some(0) => position("do").map(|at| at + 1),

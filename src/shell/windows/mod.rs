@@ -18,8 +18,14 @@ pub enum Flavor {
 
 impl Flavor {
     pub fn of(program: &str) -> Option<Self> {
-        let names = [("pwsh", Self::PowerShell), ("powershell", Self::PowerShell), ("cmd", Self::Cmd)];
-        let (_, flavor) = names.into_iter().find(|(name, _)| program.eq_ignore_ascii_case(name))?;
+        let names = [
+            ("pwsh", Self::PowerShell),
+            ("powershell", Self::PowerShell),
+            ("cmd", Self::Cmd),
+        ];
+        let (_, flavor) = names
+            .into_iter()
+            .find(|(name, _)| program.eq_ignore_ascii_case(name))?;
         Some(flavor)
     }
 }
@@ -42,7 +48,13 @@ impl Walker {
             [only] => only.text.clone(),
             words if flavor == Flavor::PowerShell => joined(words),
             words => {
-                let quoted = |word: &Word| if word.text.contains(' ') { format!("\"{}\"", word.text) } else { word.text.clone() };
+                let quoted = |word: &Word| {
+                    if word.text.contains(' ') {
+                        format!("\"{}\"", word.text)
+                    } else {
+                        word.text.clone()
+                    }
+                };
                 words.iter().map(quoted).collect::<Vec<_>>().join(" ")
             }
         };
@@ -50,12 +62,19 @@ impl Walker {
     }
 
     /// Returns the comments in the text.
-    pub fn run_windows_text(&mut self, text: &str, flavor: Flavor, mut state: State) -> Vec<String> {
+    pub fn run_windows_text(
+        &mut self,
+        text: &str,
+        flavor: Flavor,
+        mut state: State,
+    ) -> Vec<String> {
         (state.stdin, state.stdout) = (None, None);
         let mut scanner = Scanner::new(text, flavor);
         if self.budget.spend(text.len() * 8) {
             match scanner.commands() {
-                Ok(commands) => self.deeper(|walker| walker.run_windows_commands(&commands, flavor, &mut state)),
+                Ok(commands) => {
+                    self.deeper(|walker| walker.run_windows_commands(&commands, flavor, &mut state))
+                }
                 Err(limit) => self.budget.over = Some(limit),
             }
         }
@@ -77,7 +96,10 @@ impl Walker {
             }
             let mut site = Site::new(&command.source);
             let expanded = self.windows_words(words, flavor, &mut site, state);
-            let is_value = !matches!(words.first().and_then(|word| word.first()), Some(Piece::Bare(_)));
+            let is_value = !matches!(
+                words.first().and_then(|word| word.first()),
+                Some(Piece::Bare(_))
+            );
             if let Some(name) = variable {
                 // Branches are not told apart, so a second assignment leaves the value in doubt.
                 let is_first = state.variable(name).is_none();
@@ -95,19 +117,37 @@ impl Walker {
         }
     }
 
-    fn windows_words(&mut self, words: &[Vec<Piece>], flavor: Flavor, site: &mut Site, state: &mut State) -> Vec<Word> {
+    fn windows_words(
+        &mut self,
+        words: &[Vec<Piece>],
+        flavor: Flavor,
+        site: &mut Site,
+        state: &mut State,
+    ) -> Vec<Word> {
         let mut expanded = Vec::new();
         let mut redirection = None;
         for pieces in words {
-            if let [Piece::Bare(arrow)] = &pieces[..] && arrow.ends_with('>') {
-                redirection = Some(if arrow.ends_with(">>") { RedirectKind::Append } else { RedirectKind::Overwrite });
+            if let [Piece::Bare(arrow)] = &pieces[..]
+                && arrow.ends_with('>')
+            {
+                redirection = Some(if arrow.ends_with(">>") {
+                    RedirectKind::Append
+                } else {
+                    RedirectKind::Overwrite
+                });
                 continue;
             }
             let word = self.windows_word(pieces, flavor, state);
             match redirection.take() {
                 None => expanded.push(word),
-                Some(_) if word.text.starts_with('&') || matches!(&*word.text.to_lowercase(), "nul" | "$null") => {}
-                Some(kind) => site.redirects.extend(self.windows_paths(&word, state).into_iter().map(|target| Redirect { kind, target })),
+                Some(_)
+                    if word.text.starts_with('&')
+                        || matches!(&*word.text.to_lowercase(), "nul" | "$null") => {}
+                Some(kind) => site.redirects.extend(
+                    self.windows_paths(&word, state)
+                        .into_iter()
+                        .map(|target| Redirect { kind, target }),
+                ),
             }
         }
         expanded
@@ -120,7 +160,9 @@ impl Walker {
                 Piece::Bare(text) | Piece::Quoted(text) => word.text.push_str(text),
                 Piece::Variable(name) => {
                     let value = self.windows_variable(name, state);
-                    self.budget.spend(value.len()).then(|| word.text.push_str(&value));
+                    self.budget
+                        .spend(value.len())
+                        .then(|| word.text.push_str(&value));
                     word.origin = Origin::Expanded;
                 }
                 Piece::Block(commands) => {
@@ -140,7 +182,9 @@ impl Walker {
             "pwd" | "env:cd" => "PWD",
             _ => name,
         };
-        let value = self.values_of(name, state).and_then(|mut values| values.pop());
+        let value = self
+            .values_of(name, state)
+            .and_then(|mut values| values.pop());
         value.unwrap_or_else(|| self.holes.written(&format!("${name}")).into())
     }
 

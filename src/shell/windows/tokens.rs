@@ -1,6 +1,5 @@
 //! Cuts PowerShell and `cmd` text into commands and words.
 
-
 use super::Flavor;
 use crate::shell::limits::{Limit, MAX_NESTING, MAX_TOKENS};
 
@@ -34,7 +33,15 @@ pub struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str, flavor: Flavor) -> Self {
-        Self { text, at: 0, flavor, depth: 0, count: 0, comments: Vec::new(), unclosed: false }
+        Self {
+            text,
+            at: 0,
+            flavor,
+            depth: 0,
+            count: 0,
+            comments: Vec::new(),
+            unclosed: false,
+        }
     }
 
     fn rest(&self) -> &'a str {
@@ -76,8 +83,16 @@ impl<'a> Scanner<'a> {
             let start = self.at;
             let words = self.words()?;
             if !words.is_empty() {
-                let source = self.text[start..self.at].trim().chars().take(MAX_SOURCE_CHARS).collect();
-                commands.push(Command { words, piped, source });
+                let source = self.text[start..self.at]
+                    .trim()
+                    .chars()
+                    .take(MAX_SOURCE_CHARS)
+                    .collect();
+                commands.push(Command {
+                    words,
+                    piped,
+                    source,
+                });
                 piped = false;
             }
             match self.next() {
@@ -97,15 +112,21 @@ impl<'a> Scanner<'a> {
         let mut word = Vec::new();
         while let Some(c) = self.rest().chars().next() {
             if "\n|&)".contains(c) || (is_powershell && ";}".contains(c)) {
-                if c != '&' || !matches!(word.last(), Some(Piece::Bare(text)) if text.ends_with('>')) {
+                if c != '&'
+                    || !matches!(word.last(), Some(Piece::Bare(text)) if text.ends_with('>'))
+                {
                     break;
                 }
             } else if is_powershell && word.is_empty() && self.comment() {
                 continue;
             }
-            let is_blank = ["`\n", "`\r\n", "^\n", " ", "\t", "\r", ","].iter().any(|blank| self.eat(blank));
-            let is_arrow = |word: &[Piece]| matches!(word, [Piece::Bare(text)] if text.ends_with('>'));
-            let starts_arrow = c == '>' && !matches!(&word[..], [Piece::Bare(text)] if text.len() == 1);
+            let is_blank = ["`\n", "`\r\n", "^\n", " ", "\t", "\r", ","]
+                .iter()
+                .any(|blank| self.eat(blank));
+            let is_arrow =
+                |word: &[Piece]| matches!(word, [Piece::Bare(text)] if text.ends_with('>'));
+            let starts_arrow =
+                c == '>' && !matches!(&word[..], [Piece::Bare(text)] if text.len() == 1);
             let ends_arrow = is_arrow(&word) && c != '>';
             if (is_blank || starts_arrow || ends_arrow) && !word.is_empty() {
                 words.push(std::mem::take(&mut word));
@@ -142,12 +163,20 @@ impl<'a> Scanner<'a> {
             (_, '(') if !quoted => Piece::Block(self.commands()?),
             (Flavor::PowerShell, '{') if !quoted => Piece::Block(self.commands()?),
             (Flavor::PowerShell, '$') if self.eat("(") => Piece::Block(self.commands()?),
-            (Flavor::PowerShell, '$') if self.eat("{") => Piece::Variable(self.until("}").to_lowercase()),
+            (Flavor::PowerShell, '$') if self.eat("{") => {
+                Piece::Variable(self.until("}").to_lowercase())
+            }
             (Flavor::PowerShell, '$') => Piece::Variable(self.name()),
             (Flavor::PowerShell, '\'') if !quoted => Piece::Quoted(self.until("'").to_owned()),
-            (Flavor::PowerShell, '@') if !quoted && self.eat("'") => Piece::Quoted(self.until("\n'@").to_owned()),
-            (Flavor::PowerShell, '@') if !quoted && self.eat("\"") => Piece::Quoted(self.until("\n\"@").to_owned()),
-            (Flavor::PowerShell, '`') | (Flavor::Cmd, '^') => Piece::Quoted(self.next().into_iter().collect()),
+            (Flavor::PowerShell, '@') if !quoted && self.eat("'") => {
+                Piece::Quoted(self.until("\n'@").to_owned())
+            }
+            (Flavor::PowerShell, '@') if !quoted && self.eat("\"") => {
+                Piece::Quoted(self.until("\n\"@").to_owned())
+            }
+            (Flavor::PowerShell, '`') | (Flavor::Cmd, '^') => {
+                Piece::Quoted(self.next().into_iter().collect())
+            }
             (Flavor::Cmd, '%') => {
                 let name = self.name();
                 self.eat("%");
@@ -181,7 +210,9 @@ impl<'a> Scanner<'a> {
 
     fn name(&mut self) -> String {
         let rest = self.rest();
-        let length = rest.find(|c: char| !c.is_alphanumeric() && c != '_' && c != ':').unwrap_or(rest.len());
+        let length = rest
+            .find(|c: char| !c.is_alphanumeric() && c != '_' && c != ':')
+            .unwrap_or(rest.len());
         self.at += length;
         rest[..length].to_lowercase()
     }

@@ -45,13 +45,21 @@ impl Generator {
         let number = self.numbers.to_string();
         let outer = self.in_text;
         let mut text = String::new();
-        
+
         for c in shape.chars() {
-            self.in_text = outer || c == 'Q' || (shape.contains("<<") && c != 'K' && !shape.contains("<<<"));
+            self.in_text =
+                outer || c == 'Q' || (shape.contains("<<") && c != 'K' && !shape.contains("<<<"));
             match c {
                 'C' => text += &self.command(depth),
                 'Q' => text += &format!("'{}'", self.command(depth).replace('\'', r"'\''")),
-                'B' => text += &format!("`{}\n`", self.command(depth.min(1)).replace('\\', r"\\").replace('`', r"\`")),
+                'B' => {
+                    text += &format!(
+                        "`{}\n`",
+                        self.command(depth.min(1))
+                            .replace('\\', r"\\")
+                            .replace('`', r"\`")
+                    )
+                }
                 'W' if depth == 0 => text += "a",
                 'W' => text += &self.fill(WORDS, depth - 1),
                 'M' => text += &number,
@@ -77,7 +85,9 @@ impl Generator {
 
 fn probes(text: &str) -> BTreeSet<String> {
     let after = text.split("probe").skip(1);
-    after.filter_map(|rest| Some(rest.split_once('_')?.0.to_owned())).collect()
+    after
+        .filter_map(|rest| Some(rest.split_once('_')?.0.to_owned()))
+        .collect()
 }
 
 /// The marks that ran, and whether bash found a syntax error.
@@ -85,9 +95,23 @@ fn marks_in_bash(shell: &Shell, command: &str) -> (BTreeSet<String>, bool) {
     let sandbox = &shell.sandbox;
     let log = sandbox.root.join("marks");
     sandbox.write(&log, "");
-    let path = format!("{}:{}", sandbox.root.join("bin").display(), std::env::var("PATH").unwrap());
-    let ran = run(sandbox.command("bash").env("PATH", path).env("MARKS", &log).args(["-c", command]), "");
-    (sandbox.read(&log).lines().map(str::to_owned).collect(), ran.stderr.contains("syntax error"))
+    let path = format!(
+        "{}:{}",
+        sandbox.root.join("bin").display(),
+        std::env::var("PATH").unwrap()
+    );
+    let ran = run(
+        sandbox
+            .command("bash")
+            .env("PATH", path)
+            .env("MARKS", &log)
+            .args(["-c", command]),
+        "",
+    );
+    (
+        sandbox.read(&log).lines().map(str::to_owned).collect(),
+        ran.stderr.contains("syntax error"),
+    )
 }
 
 /// bash prints a function back without its comments. It keeps those in backquotes and in `$((a) )`,
@@ -95,7 +119,10 @@ fn marks_in_bash(shell: &Shell, command: &str) -> (BTreeSet<String>, bool) {
 fn comments_in_bash(shell: &Shell, command: &str) -> Option<BTreeSet<String>> {
     let script = format!("f() {{\n{command}\n}}\ndeclare -f f");
     let ran = run(shell.sandbox.command("bash").args(["-c", &script]), "");
-    let is_exact = ran.code == Some(0) && !command.contains('`') && !command.contains("$((") && !command.contains("(( $(");
+    let is_exact = ran.code == Some(0)
+        && !command.contains('`')
+        && !command.contains("$((")
+        && !command.contains("(( $(");
     is_exact.then(|| &probes(command) - &probes(&ran.stdout))
 }
 
@@ -103,14 +130,21 @@ fn comments_in_bash(shell: &Shell, command: &str) -> Option<BTreeSet<String>> {
 fn sees_every_command_that_bash_runs() {
     let shell = Shell::new();
     let mark = shell.sandbox.root.join("bin/mark");
-    shell.sandbox.write(&mark, "#!/bin/sh\necho \"$1\" >> \"$MARKS\"\n");
+    shell
+        .sandbox
+        .write(&mark, "#!/bin/sh\necho \"$1\" >> \"$MARKS\"\n");
     std::fs::set_permissions(&mark, std::fs::Permissions::from_mode(0o755)).unwrap();
     // Before 5.2, bash prints the comments in `$(...)` back too.
-    let drops_all_comments = comments_in_bash(&shell, ": $(: #probe1_\n)").is_some_and(|found| found.len() == 1);
+    let drops_all_comments =
+        comments_in_bash(&shell, ": $(: #probe1_\n)").is_some_and(|found| found.len() == 1);
     let seeds = std::env::var("GUARD_SEEDS").map_or(100, |seeds| seeds.parse().unwrap());
     let (mut marks, mut comments, mut given_up) = (0, 0, 0);
     for seed in 0..seeds {
-        let mut generator = Generator { rng: Rng::with_seed(seed), numbers: 0, in_text: false };
+        let mut generator = Generator {
+            rng: Rng::with_seed(seed),
+            numbers: 0,
+            in_text: false,
+        };
         let command = generator.fill(COMMANDS, 3);
         let script = shell.script(&command);
         let (ran, is_invalid) = marks_in_bash(&shell, &command);
@@ -118,12 +152,25 @@ fn sees_every_command_that_bash_runs() {
             given_up += u64::from(!is_invalid);
             continue;
         }
-        let calls = script.invocations.iter().filter(|each| each.program == "mark");
+        let calls = script
+            .invocations
+            .iter()
+            .filter(|each| each.program == "mark");
         let seen: BTreeSet<_> = calls.map(|mark| mark.args[0].text.clone()).collect();
-        assert!(ran.is_subset(&seen), "seed {seed} missed {:?} in\n{command}", &ran - &seen);
+        assert!(
+            ran.is_subset(&seen),
+            "seed {seed} missed {:?} in\n{command}",
+            &ran - &seen
+        );
         marks += ran.len();
-        if let Some(expected) = comments_in_bash(&shell, &command).filter(|_| drops_all_comments || !command.contains(['$', '<'])) {
-            assert_eq!(probes(&script.comments.join("\n")), expected, "seed {seed}:\n{command}");
+        if let Some(expected) = comments_in_bash(&shell, &command)
+            .filter(|_| drops_all_comments || !command.contains(['$', '<']))
+        {
+            assert_eq!(
+                probes(&script.comments.join("\n")),
+                expected,
+                "seed {seed}:\n{command}"
+            );
             comments += expected.len();
         }
     }
