@@ -42,6 +42,10 @@ impl Walker {
             "shopt" if texts(args).contains(&"dotglob") => {
                 state.globs_dot_files = args[0].text == "-s"
             }
+            "let" => {
+                state.forget_counters(&joined(args));
+                state.succeeded = None;
+            }
             "shift" => self.shift(args, &mut state),
             "read" => self.read(args, &mut state),
             "mapfile" | "readarray" => self.read_lines(args, &mut state),
@@ -56,7 +60,8 @@ impl Walker {
                 if let [action, _, ..] = Options::parse(args, "").operands
                     && action.text != "-"
                 {
-                    self.traps.push(action.text.clone());
+                    Rc::make_mut(state.traps.get_or_insert_default())
+                        .insert(action.text.as_str().into());
                 }
             }
             "alias" => {
@@ -147,8 +152,8 @@ impl Walker {
             moved.set(DIRECTORY_STACK, stack);
         }
         moved.set("OLDPWD", here);
-        let exists = |dir: &std::path::Path| self.made_folders.contains(dir) || dir.is_dir();
-        if moved.dir.as_deref().is_some_and(exists) {
+
+        if moved.dir.as_deref().is_some_and(|dir| self.is_folder(dir)) {
             return vec![moved];
         }
         vec![moved, state.ending(Some(false))]

@@ -80,15 +80,22 @@ impl Walker {
             .split_at(command.words.iter().take_while(is_assignment).count());
         let words = self.command_words(tokens, &mut state);
         let outer = state.clone();
+        let mut may_fail = false;
         for (name, token) in assignments
             .iter()
             .filter_map(|token| Some((assigned_name(token)?, token)))
         {
             self.assign(name, token, &mut state);
+            let has_result = state
+                .value(name)
+                .is_some_and(|value| !value.is_empty() && is_known(value));
+            may_fail |= !has_result && token.source.as_str().contains(['(', '`']);
             if let Some(variable) = state.variable(name).filter(|_| !tokens.is_empty()) {
                 state.export(name, variable.values.clone());
             }
         }
+        // With no program to run, this is the result.
+        state.succeeded = (!may_fail).then_some(true);
         let source = command.source.as_str();
         let mut states = self.with_redirections(
             &command.redirections,
@@ -132,7 +139,7 @@ impl Walker {
             if !site.redirects.is_empty() {
                 self.record_site(site, &state);
             }
-            return vec![state.ending(Some(true))];
+            return vec![state];
         };
         if site.source.starts_with("[[") || site.source.starts_with("((") {
             return vec![state.ending(None)];

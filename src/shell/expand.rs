@@ -159,6 +159,7 @@ impl Walker {
             Part::Array(items) => self.expand_values(items, state),
             Part::Opaque(parts, source) => {
                 self.expand_text(parts, state);
+                state.forget_counters(source.as_str());
                 vec![self.holes.written(source.as_str()).into()]
             }
         };

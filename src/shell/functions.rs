@@ -22,7 +22,7 @@ pub struct Functions {
 
 struct Frame {
     name: String,
-    forks: usize,
+
     locals: Vec<String>,
 }
 
@@ -60,7 +60,7 @@ impl Walker {
 
     /// A function with no call in sight may still be reached through a variable or a later command.
     pub fn run_uncalled_functions(&mut self, ends: &[State]) {
-        let mut state = ends.first().cloned().unwrap_or_default();
+        let mut state = ends.last().cloned().unwrap_or_default();
         state.jump = None;
         while let Some((name, body)) = self.functions.defined.pop() {
             if !self.functions.called.contains_key(&Rc::as_ptr(&body)) {
@@ -76,23 +76,22 @@ impl Walker {
         mut args: Vec<String>,
         caller: &State,
     ) -> Vec<State> {
-        let mut own_frames = self
+        match self
             .functions
             .running
             .iter()
-            .filter(|frame| frame.name == name);
-        if let Some(outermost) = own_frames.next() {
+            .filter(|frame| frame.name == name)
+            .count()
+        {
+            0 => {}
             // One more round, with unknown arguments, stands for all the deeper ones.
-            if own_frames.next().is_some() {
-                self.script.fork_bomb |= self.forks > outermost.forks;
-                return vec![caller.clone().ending(None)];
-            }
-            args = vec![UNKNOWN.into()];
+            1 => args = vec![UNKNOWN.into()],
+            _ => return vec![caller.clone().ending(None)],
         }
         self.functions.called.insert(Rc::as_ptr(body), body.clone());
         self.functions.running.push(Frame {
             name: name.to_owned(),
-            forks: self.forks,
+
             locals: vec![ARGUMENTS.to_owned()],
         });
         let mut state = caller.clone();
@@ -111,5 +110,25 @@ impl Walker {
             }
         }
         states
+    }
+}
+
+/// Whether a function's body always calls the function again in a pipeline or in the background.
+pub fn forks_itself(name: &str, node: &Node, forked: bool) -> bool {
+    match node {
+        Node::Simple(command) => {
+            forked
+                && command
+                    .words
+                    .first()
+                    .is_some_and(|word| word.source.as_str() == name)
+        }
+        Node::Sequence(nodes) => nodes.iter().any(|node| forks_itself(name, node, forked)),
+        Node::Pipeline(stages) => stages.iter().any(|stage| forks_itself(name, stage, true)),
+        Node::Background(inner) => forks_itself(name, inner, true),
+        Node::Subshell(inner) | Node::Redirected(inner, _) | Node::Chain(inner, _) => {
+            forks_itself(name, inner, forked)
+        }
+        _ => false,
     }
 }

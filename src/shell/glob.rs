@@ -64,7 +64,12 @@ impl Walker {
         };
         let mut found = vec![PathBuf::from(if is_absolute { "/" } else { "" })];
         let mut unchecked = false;
-        for component in pattern.trim_start_matches('/').split('/') {
+        let mut components = pattern.trim_start_matches('/').split('/').peekable();
+        while let Some(component) = components.next() {
+            if component == "**" && components.peek().is_some_and(|next| !next.is_empty()) {
+                self.add_folders_below(base, &mut found, state)?;
+                continue;
+            }
             unchecked = !is_pattern(component);
             self.budget.spend(found.len() * (component.len() + 1));
             if unchecked {
@@ -79,7 +84,29 @@ impl Walker {
         }
         found.retain(|path| !unchecked || base.join(path).symlink_metadata().is_ok());
         found.sort();
+        found.dedup();
         Some(found)
+    }
+
+    /// `**/` as zsh reads it, which takes in what it means to bash.
+    fn add_folders_below(
+        &mut self,
+        base: &Path,
+        folders: &mut Vec<PathBuf>,
+        state: &State,
+    ) -> Option<()> {
+        let mut next = 0;
+        while let Some(folder) = folders.get(next).cloned() {
+            let names = self.matching_names(&base.join(&folder), "*", state)?;
+            let is_folder = |path: &PathBuf| {
+                base.join(path)
+                    .symlink_metadata()
+                    .is_ok_and(|found| found.is_dir())
+            };
+            folders.extend(names.iter().map(|name| folder.join(name)).filter(is_folder));
+            next += 1;
+        }
+        Some(())
     }
 
     fn matching_names(

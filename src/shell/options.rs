@@ -10,7 +10,7 @@ pub struct Options<'a> {
 
 /// Whether a list of names with spaces between holds this one.
 pub fn listed(names: &str, name: &str) -> bool {
-    names.split_ascii_whitespace().any(|each| each == name)
+    names.contains(name) && names.split_ascii_whitespace().any(|each| each == name)
 }
 
 impl<'a> Options<'a> {

@@ -97,6 +97,11 @@ impl Walker {
         (is_found && !rewrites && !reads_files).then(|| input.clone())
     }
 
+    /// Whether it exists now, or will by this point of the command.
+    pub fn is_folder(&self, path: &Path) -> bool {
+        self.made_folders.contains(path) || path.is_dir()
+    }
+
     fn make_folders(&mut self, args: &[Word], state: &State) {
         let options = Options::parse(args, "-m --mode");
         for folder in options
@@ -104,9 +109,9 @@ impl Walker {
             .iter()
             .filter_map(|word| state.path(&word.text))
         {
-            let has_parent = |parent: &Path| self.made_folders.contains(parent) || parent.is_dir();
             let size = folder.as_os_str().len() * folder.components().count();
-            if (options.has("-p --parents") || folder.parent().is_some_and(has_parent))
+            if (options.has("-p --parents")
+                || folder.parent().is_some_and(|parent| self.is_folder(parent)))
                 && self.budget.can_spare(size)
             {
                 self.made_folders

@@ -24,6 +24,7 @@ impl Walker {
     /// None when it is unknown. An unset variable has no values.
     pub fn values_of(&mut self, name: &str, state: &State) -> Option<Vec<String>> {
         let values = match (name, name.parse::<usize>()) {
+            ("", _) => return None,
             ("PWD", _) => vec![self.holes.name(state.dir.as_ref()?.as_os_str())],
             ("*", _) => vec![state.variable(ARGUMENTS)?.values.join(" ")],
             (_, Ok(position @ 1..)) => element(&state.variable(ARGUMENTS)?.values, position - 1)?,

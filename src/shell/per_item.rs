@@ -1,4 +1,4 @@
-//! Programs that run a command for each of many items: `find`, `xargs` and `parallel`.
+//! Programs that run a command for each of many items: `find`, `fd`, `xargs` and `parallel`.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -45,6 +45,22 @@ impl Walker {
         let names = (!args.iter().any(prints_other)).then(|| found + "\n");
         self.print(names.as_deref(), &mut state);
         state.ending(None)
+    }
+
+    pub fn run_fd(&mut self, args: &[Word], source: &str, state: &State) {
+        let is_action =
+            |word: &Word| matches!(&*word.text, "-x" | "-X" | "--exec" | "--exec-batch");
+        if let Some(action) = args.iter().position(is_action) {
+            let template = args[action + 1..]
+                .split(|word| word.text == ";")
+                .next()
+                .unwrap_or_default();
+            let mut command = self.replaced(template, "{}", &UNKNOWN.to_string());
+            if command == template {
+                command.push(Word::literal(UNKNOWN));
+            }
+            self.run_program(&command, &mut Site::new(source), state.clone());
+        }
     }
 
     pub fn run_xargs(&mut self, args: &[Word], site: &mut Site, state: State) -> State {

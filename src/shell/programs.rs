@@ -51,6 +51,7 @@ impl Walker {
         }
         match program {
             "find" | "gfind" => return vec![self.run_find(args, site.source, state)],
+            "fd" | "fdfind" => self.run_fd(args, site.source, &state),
             "git" => self.run_for_git(args, site.source, &state),
             // An unknown word may be empty or a wrapper, as in `$SUDO rm`.
             "" if first.text.chars().all(is_hole)

@@ -1,6 +1,6 @@
 //! What a shell knows at one point of one way through a command.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
@@ -21,6 +21,8 @@ pub struct State {
     /// Whether the last command succeeded, when that is certain.
     pub succeeded: Option<bool>,
     pub jump: Option<Jump>,
+    /// Trap actions, which are followed when the shell ends.
+    pub traps: Option<Rc<BTreeSet<Rc<str>>>>,
     pub exits_on_error: bool,
     pub globs_dot_files: bool,
     pub remote: bool,
@@ -56,6 +58,24 @@ impl State {
             .unwrap_or("/tmp")
     }
 
+    /// Forgets the variables that arithmetic such as `i++` may assign to.
+    pub fn forget_counters(&mut self, arithmetic: &str) {
+        if !arithmetic.starts_with("[[")
+            && ["=", "++", "--"]
+                .iter()
+                .any(|operator| arithmetic.contains(operator))
+        {
+            for name in arithmetic.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
+                if self
+                    .value(name)
+                    .is_some_and(|value| value.parse::<i64>().is_ok())
+                {
+                    self.put(name, None);
+                }
+            }
+        }
+    }
+
     /// With None, the variable becomes unknown.
     pub fn put(&mut self, name: &str, variable: Option<Rc<Variable>>) {
         let has_room = self.variables.len() < MAX_VARIABLES || self.variables.contains_key(name);
@@ -76,8 +96,9 @@ impl State {
         self.put(name, Some(Rc::new(Variable { values, exported })));
     }
 
-    pub fn variable_count(&self) -> usize {
-        self.variables.len()
+    /// Roughly what it costs to copy or compare.
+    pub fn size(&self) -> usize {
+        self.variables.len() + self.traps.as_ref().map_or(0, |traps| traps.len())
     }
 
     pub fn exported(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -166,6 +187,9 @@ impl State {
         self.succeeded
             .take_if(|mine| Some(*mine) != other.succeeded);
         self.jump.take_if(|jump| Some(*jump) != other.jump);
+        if let Some(traps) = other.traps.as_ref().filter(|_| self.traps != other.traps) {
+            Rc::make_mut(self.traps.get_or_insert_default()).extend(traps.iter().cloned());
+        }
         self.exits_on_error &= other.exits_on_error;
         self.globs_dot_files |= other.globs_dot_files;
     }
@@ -175,7 +199,9 @@ impl State {
 pub fn tidy(states: Vec<State>) -> Vec<State> {
     let mut states = merge_alike(states, State::is_like);
     if states.len() > MAX_STATES {
-        states = merge_alike(states, |a, b| a.jump == b.jump && a.dir == b.dir);
+        states = merge_alike(states, |a, b| {
+            a.jump == b.jump && a.dir == b.dir && a.traps == b.traps
+        });
     }
     if states.len() > MAX_STATES {
         states = merge_alike(states, |a, b| a.jump == b.jump);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::Script;
-use super::functions::Functions;
+use super::functions::{Functions, forks_itself};
 use super::holes::{Holes, UNKNOWN};
 use super::limits::{Budget, Limit, MAX_DEPTH, STEP};
 use super::state::{Jump, State, split, tidy};
@@ -20,13 +20,11 @@ pub struct Walker {
     /// What the command has written to each file so far.
     pub files: HashMap<PathBuf, Rc<String>>,
     pub made_folders: HashSet<PathBuf>,
-    /// Trap actions, which are followed when the shell that set them ends.
-    pub traps: Vec<String>,
+
     pub glob_entries: usize,
     /// Counts the names made up for `mktemp` and process substitutions.
     pub made_up_names: usize,
-    /// How many pipelines and background jobs are open.
-    pub forks: usize,
+
     pub guessing: bool,
     /// A failure is being tested for, so `set -e` does not apply.
     testing: bool,
@@ -43,10 +41,10 @@ impl Walker {
             functions: Functions::default(),
             files: HashMap::new(),
             made_folders: HashSet::new(),
-            traps: Vec::new(),
+
             glob_entries: 0,
             made_up_names: 0,
-            forks: 0,
+
             guessing: false,
             testing: false,
             running_scripts: Vec::new(),
@@ -118,7 +116,7 @@ impl Walker {
 
     /// A command that seems out of reach is judged too, but changes nothing for those after it.
     pub fn run_unreachable(&mut self, node: &Node, near: &[State]) {
-        if let Some(mut state) = near.first().cloned() {
+        if let Some(mut state) = near.last().cloned() {
             state.jump = None;
             self.run(node, vec![state]);
         }
@@ -162,12 +160,7 @@ impl Walker {
             }
             Node::Pipeline(stages) => vec![self.run_pipeline(stages, state)],
             Node::Subshell(inner) => vec![self.run_apart(inner, state)],
-            Node::Background(inner) => {
-                self.forks += 1;
-                let state = self.run_apart(inner, state);
-                self.forks -= 1;
-                vec![state]
-            }
+            Node::Background(inner) => vec![self.run_apart(inner, state).ending(Some(true))],
             Node::Redirected(inner, redirections) => {
                 self.run_redirected(inner, redirections, state)
             }
@@ -178,6 +171,7 @@ impl Walker {
                 body,
             } => self.run_for(variable, items.as_deref(), body, state),
             Node::Function(name, body) => {
+                self.script.fork_bomb |= forks_itself(name, body, false);
                 self.functions.define(name, body);
                 vec![state.ending(Some(true))]
             }
@@ -195,7 +189,7 @@ impl Walker {
         let mut after = Vec::new();
         for state in states {
             let again = self.script.invocations.len();
-            self.budget.spend(state.variable_count());
+            self.budget.spend(state.size());
             after.extend(work(self, state));
             self.drop_repeats(start, again);
         }
@@ -287,13 +281,13 @@ impl Walker {
         let Some((last, earlier)) = stages.split_last() else {
             return state;
         };
-        self.forks += 1;
+
         let mut piped = state.clone();
         for stage in earlier {
             piped.stdin = Some(self.output_of(stage, &piped));
         }
         let mut after = self.run_apart(last, piped);
-        self.forks -= 1;
+
         after.stdin = state.stdin;
         after.ending(None)
     }
@@ -314,25 +308,32 @@ impl Walker {
         mut state: State,
         work: impl FnOnce(&mut Self, State) -> Vec<State>,
     ) -> State {
-        let outer_traps = std::mem::take(&mut self.traps);
-        let ends = work(self, state.clone());
+        let mut inner = state.clone();
+        inner.traps = None;
+        let ends = work(self, inner);
         self.run_traps(&ends);
-        self.traps = outer_traps;
+
         state.stdout = self.any_output(&ends);
         let result = ends.first().and_then(|end| end.succeeded);
         state.ending(result.filter(|_| ends.iter().all(|end| end.succeeded == result)))
     }
 
     fn run_traps(&mut self, ends: &[State]) {
-        let mut done = HashSet::new();
-        while let Some(action) = self.traps.pop() {
-            if done.insert(action.clone()) {
-                self.in_each(ends.to_vec(), |walker, mut end| {
-                    end.jump = None;
-                    walker.run_text(&action, end)
-                });
+        let trapped = ends
+            .iter()
+            .filter(|end| end.traps.is_some())
+            .cloned()
+            .collect();
+        self.in_each(trapped, |walker, mut end| {
+            end.jump = None;
+            for action in end.traps.take().iter().flat_map(|actions| actions.iter()) {
+                let mut later = walker.run_text(action, end.clone());
+                // A trap that sets itself again has been seen already.
+                later.retain(|state| !state.traps.iter().any(|traps| traps.contains(action)));
+                walker.deeper(|walker| walker.run_traps(&later));
             }
-        }
+            Vec::new()
+        });
     }
 
     /// Where the ways through differ, the output is unknown, and may hold what any of them printed.

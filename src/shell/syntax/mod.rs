@@ -3,6 +3,7 @@
 //! shuck-parser supplies the grammar. It misreads some quoting, comments and substitutions without
 //! reporting an error, so words are cut here, and the grammar sees only a placeholder for each.
 
+mod builder;
 mod grammar;
 mod heredoc;
 mod substitution;

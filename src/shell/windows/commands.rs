@@ -15,11 +15,12 @@ const WRITES: &str = "set-content out-file clear-content clc tee-object";
 const APPENDS: &str = "add-content ac";
 const MOVES_TO: &str = "cd chdir set-location sl pushd push-location";
 /// Commands that have a counterpart with the same operands.
-const COUNTERPARTS: [(&str, &str); 5] = [
+const COUNTERPARTS: [(&str, &str); 6] = [
     ("copy-item copy cpi", "cp"),
     ("move-item move mi rename-item ren", "mv"),
     ("get-childitem gci dir get-item", "ls"),
     ("test-path", "test"),
+    ("md mkdir", "mkdir"),
     ("write-output write-host", "echo"),
 ];
 const PATH_PARAMETERS: [&str; 3] = ["-path", "-literalpath", "-filepath"];
@@ -123,7 +124,7 @@ impl Walker {
                 .map_or(UNKNOWN.into(), |word| word.text);
             *state = state.clone().in_folder(&folder);
             // If it fails, what follows runs somewhere else.
-            state.dir.take_if(|dir| !dir.is_dir());
+            state.dir.take_if(|dir| !self.is_folder(dir));
         } else if is("invoke-expression iex") {
             self.run_windows_text(&joined(args), flavor, state.clone());
         } else {

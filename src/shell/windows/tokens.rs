@@ -120,6 +120,10 @@ impl<'a> Scanner<'a> {
             } else if is_powershell && word.is_empty() && self.comment() {
                 continue;
             }
+            if words.is_empty() && matches!(word[..], [Piece::Variable(_)]) && self.eat("=") {
+                words.extend([std::mem::take(&mut word), vec![Piece::Bare("=".into())]]);
+                continue;
+            }
             let is_blank = ["`\n", "`\r\n", "^\n", " ", "\t", "\r", ","]
                 .iter()
                 .any(|blank| self.eat(blank));

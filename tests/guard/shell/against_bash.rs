@@ -145,7 +145,7 @@ fn sees_every_command_that_bash_runs() {
             numbers: 0,
             in_text: false,
         };
-        let command = generator.fill(COMMANDS, 3);
+        let command = generator.fill(&["C\nC\nC"], 4);
         let script = shell.script(&command);
         let (ran, is_invalid) = marks_in_bash(&shell, &command);
         if script.not_parsed {

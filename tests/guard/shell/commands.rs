@@ -167,6 +167,11 @@ fn removes_wrappers() {
             "npx -y rm x",
             "direnv exec . rm x",
             "pnpm exec -- rm x",
+            "mise exec node@20 -- rm x",
+            "nix develop -c rm x",
+            "runuser -u me -- rm x",
+            "su -c 'rm x' root",
+            "sudo -i <<< 'rm x'",
         ],
     );
     check_all(
@@ -281,6 +286,7 @@ fn tells_a_fork_bomb_from_recursion() {
         ("b() { b & b; }; b", true),
         ("f() { a | b; f; }; f", false),
         ("f() { a; }; f | f &", false),
+        ("f() { ls $1 | while read d; do f $d; done; }; f .", false),
     ] {
         assert_eq!(shell.script(command).fork_bomb, expected, "{command}");
     }

@@ -159,7 +159,7 @@ fn powershell_is_translated() {
                 "git reset --hard @PROJECT/src",
             ),
             (
-                "$a = git stash drop; \"$(git clean -f)\"",
+                "$a=git stash drop; \"$(git clean -f)\"",
                 "git stash drop; git clean -f",
             ),
             (

@@ -25,6 +25,10 @@ fn long_commands_are_judged_to_the_end() {
     ));
     assert!(ends_with_rm(&shell, &"a && ".repeat(5_000)));
     assert!(ends_with_rm(&shell, &"a | ".repeat(5_000)));
+    assert!(ends_with_rm(
+        &shell,
+        &format!("if a; then {}fi; ", "b; ".repeat(5_000))
+    ));
     let branches: String = (0..300)
         .map(|n| format!("a && v{n}=1; cd d{n}\n"))
         .collect();

@@ -2,6 +2,7 @@
 
 mod against_bash;
 mod commands;
+mod fuzz;
 mod languages;
 mod limits;
 mod targets;
@@ -31,6 +32,10 @@ impl Shell {
         ] {
             sandbox.write(file, "");
         }
+        Self::of(sandbox)
+    }
+
+    fn of(sandbox: Sandbox) -> Self {
         let places = Places {
             cwd: sandbox.project.clone(),
             project: sandbox.project.clone(),

@@ -21,6 +21,7 @@ fn follows_the_directory() {
         ("cd \"$D\" && rm x", "rm x @?"),
         ("pushd src; rm x; popd; rm y", "rm x @PROJECT/src; rm y"),
         ("cd src; cd -; rm x", "rm x"),
+        ("a=$(b) && cd src; rm x", "rm x @PROJECT/src; rm x"),
         ("f() { cd src; }; f; rm x", "rm x @PROJECT/src"),
         ("eval cd src; sh -c 'cd ..'; rm x", "rm x @PROJECT/src"),
         ("while a; do rm x; cd ..; done", "rm x; rm x @?"),
@@ -63,6 +64,9 @@ fn follows_variables() {
             "rm d/e.tar d/e e.tar.gz d/f.tar.gz e",
         ),
         ("trap 'rm $t' EXIT; t=x", "rm x"),
+        ("set -e; a; t=x; trap 'rm $t' EXIT; b; c", "rm x"),
+        ("f() { trap f EXIT; rm x; }; f", "rm x; rm x"),
+        ("n=1; ((n++)); rm a$n", "rm a<?$n>"),
     ]);
 }
 
@@ -106,6 +110,7 @@ fn expands_braces_and_globs() {
             "rm docs/ src/ src/main.rs .env none*",
         ),
         ("rm */guide.md", "rm docs/guide.md"),
+        ("rm **/[am]*", "rm a.txt src/main.rs"),
         (
             "cd src && rm *(N) !(a)",
             "rm main.rs util.rs main.rs util.rs @PROJECT/src",
@@ -160,6 +165,7 @@ fn knows_what_feeds_a_command() {
             "rm a/x; rm a/y",
         ),
         ("ls | xargs rm", "rm <?…>"),
+        ("fd -e log -X rm", "rm <?…>"),
         ("parallel -j2 rm ::: x 'y z'", "rm x; rm 'y z'"),
         ("parallel ::: 'rm x'", "rm x"),
     ]);
