@@ -12,7 +12,6 @@ use crate::config::{self, Config};
 use crate::decide::{self, Context, Hit, Outcome, Refusal, Trace, wording};
 use crate::places::Places;
 use crate::redact::redact;
-use crate::rules::Class;
 use crate::shell::Invocation;
 use crate::snapshot::Kind;
 use crate::text::{printable, shortened};
@@ -244,12 +243,7 @@ impl From<&Hit> for Found {
         Self {
             rule: hit.id,
             origin: hit.origin.clone(),
-            class: match hit.class {
-                Class::Lossy => "lossy",
-                Class::MustSave => "must-save",
-                Class::Destructive => "destructive",
-                Class::BeyondUndo => "beyond-undo",
-            },
+            class: hit.class.name(),
             subject: redact(&hit.subject),
             invocation: hit.invocation,
             reason: hit.reason.clone(),

@@ -182,8 +182,9 @@ impl File<'_> {
     }
 
     pub fn choice<T: Copy>(&mut self, field: &ObjectProp, choices: &[(&str, T)]) -> Option<T> {
-        let given = filled_string(&field.value);
-        if let Some((_, choice)) = choices.iter().find(|(name, _)| Some(*name) == given) {
+        let given = filled_string(&field.value).unwrap_or_default().trim();
+        let is_given = |(name, _): &&(&str, T)| name.eq_ignore_ascii_case(given);
+        if let Some((_, choice)) = choices.iter().find(is_given) {
             return Some(*choice);
         }
         let names: Vec<_> = choices

@@ -13,6 +13,7 @@ use crate::rules::Policy;
 use crate::snapshot::{Limits, Setting};
 use crate::text;
 
+pub const DISABLING_VARIABLES: [&str; 2] = ["GUARD_DISABLE", "OPENCODE_GIT_GUARD_DISABLE"];
 const PROJECT_FILES: [&str; 2] = [".guard.json", ".claude/command-guard.json"];
 
 #[derive(Debug)]
@@ -130,13 +131,14 @@ fn launch_folder(places: &Places) -> Option<PathBuf> {
 
 /// The variable in guard's own environment that turns denials off, if one is set.
 pub fn disabling_variable() -> Option<&'static str> {
-    let is_on = |value: String| {
-        let value = value.trim().to_ascii_lowercase();
-        !["", "0", "false", "no", "off"].contains(&value.as_str())
-    };
-    ["GUARD_DISABLE", "OPENCODE_GIT_GUARD_DISABLE"]
-        .into_iter()
-        .find(|name| std::env::var(name).is_ok_and(is_on))
+    let is_set = |name: &&str| std::env::var(name).is_ok_and(|value| is_on(&value));
+    DISABLING_VARIABLES.into_iter().find(is_set)
+}
+
+/// Whether this value of a disabling variable turns denials off.
+pub fn is_on(value: &str) -> bool {
+    let value = value.trim().to_ascii_lowercase();
+    !["", "0", "false", "no", "off"].contains(&value.as_str())
 }
 
 /// Whether this rule protects guard itself. A project's config cannot exempt a call from it.

@@ -18,7 +18,7 @@ pub fn without_secret_file_data(text: &str) -> String {
         } else if let Some(at) = line.find("<<<") {
             let data = value_at(line, after_spaces(line, at + 3));
             kept.extend([&line[..data.start], MARK, &line[data.end..]]);
-        } else if let Some(delimiter) = heredoc_delimiter(line) {
+        } else if let Some(delimiter) = heredoc_delimiter(line).filter(|_| line.ends_with('\n')) {
             let end = lines.find(|line| line.trim() == delimiter);
             kept.extend([line, MARK, "\n", end.unwrap_or_default()]);
         } else if let Some((start, sign)) = printed.take().zip(head.rfind(['>', '|'])) {

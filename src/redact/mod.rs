@@ -37,6 +37,7 @@ mod tests {
         "cat <<-END | tee ~/.aws/credentials\n«\tanything»\n\tEND\n",
         "cd app && echo «'HOST=db'» >> .env && ls",
         "printf «'%s' abc» | tee prod.env",
+        "cat > .env <<EOF",
         "tee .env <<< '«HOST=db»'",
         "echo «\"HOST=db\nPORT=1\"» > .env\nls",
         "TOKEN=$(curl -u bob:«pw» x) KEY=\"$(cat a)\" PASS=«$ecret1»",
