@@ -1,7 +1,10 @@
 //! The command line. Each subcommand's arguments and output are in a file of its own.
 
 mod check;
+mod completions;
+mod doctor;
 mod hook;
+mod install;
 mod log;
 mod rules;
 pub mod table;
@@ -28,6 +31,16 @@ enum Command {
     Rules(rules::Args),
     /// Show past denials, overrides and restores
     Log(log::Args),
+    /// Hook guard into your agents
+    Install(install::Args),
+    /// Take guard out of your agents. Snapshots are kept
+    Uninstall(install::Targets),
+    /// Prove that each hook denies and that a snapshot restores. Exits 1 on a problem
+    Doctor,
+    /// Print a shell's completion script
+    Completions(completions::Args),
+    /// Print the manual page, for `man`
+    Man,
 }
 
 pub fn main() -> ExitCode {
@@ -53,6 +66,11 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Check(args) => check::run(args),
         Command::Rules(args) => rules::run(args),
         Command::Log(args) => log::run(args),
+        Command::Install(args) => install::install(&args),
+        Command::Uninstall(targets) => install::uninstall(&targets),
+        Command::Doctor => doctor::run(),
+        Command::Completions(args) => completions::run(&args),
+        Command::Man => completions::man(),
     }
 }
 

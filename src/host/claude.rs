@@ -1,10 +1,18 @@
 //! Claude Code. Its payloads and replies are also the base of Codex's and Copilot's.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
+use serde_json::{Value, json};
 
 use super::payload::{Fields, Reply, tool_event};
+use super::setup::{
+    Launch, Layout, Problem, Registration, Scope, Settings, Setup, Shape, Syntax, TIMEOUT_SECONDS,
+    Wiring, folder_from,
+};
 use super::{Host, Moment};
 use crate::call::{Action, Answer, Call, Dialect, Event};
+use crate::places::Places;
 
 #[derive(Debug)]
 pub struct Claude;
@@ -12,6 +20,14 @@ pub struct Claude;
 impl Host for Claude {
     fn name(&self) -> &'static str {
         "claude"
+    }
+
+    fn setup(&self) -> &'static Setup {
+        &SETUP
+    }
+
+    fn plugin(&self, places: &Places) -> Option<Registration> {
+        plugin(places)
     }
 
     fn moment(&self, payload: Fields<'_>) -> Moment {
@@ -101,4 +117,114 @@ fn split_globs(list: &str) -> Vec<String> {
         .filter(|glob| !glob.is_empty())
         .map(str::to_owned)
         .collect()
+}
+
+const SETUP: Setup = Setup {
+    program: "claude",
+    folder,
+    user_file: "settings.json",
+    project_file: ".claude/settings.json",
+    personal_file: Some(".claude/settings.local.json"),
+    wiring: Wiring::Entries(Layout {
+        syntax: Syntax::Json,
+        events: &[
+            "PreToolUse",
+            "PostToolUse",
+            "PostToolUseFailure",
+            "UserPromptSubmit",
+            "Stop",
+        ],
+        shape: Shape::Grouped,
+        handler,
+    }),
+    next_step: |_| None,
+    obstacles,
+    sample,
+    denial: DENIAL,
+};
+
+pub const DENIAL: &str = "/hookSpecificOutput/permissionDecision";
+
+fn folder(places: &Places) -> PathBuf {
+    folder_from("CLAUDE_CONFIG_DIR").unwrap_or(places.home.join(".claude"))
+}
+
+/// On any other event, `onFailure` would let a missing binary block every prompt.
+pub fn handler(command: &str, before_tool: bool) -> Value {
+    let mut handler = json!({ "type": "command", "command": command, "timeout": TIMEOUT_SECONDS });
+    if before_tool {
+        handler["onFailure"] = "block".into();
+    }
+    handler
+}
+
+pub fn sample(command: &str, cwd: &str) -> Value {
+    json!({
+        "hook_event_name": "PreToolUse",
+        "cwd": cwd,
+        "tool_name": "Bash",
+        "tool_input": { "command": command },
+    })
+}
+
+/// The settings in force, strongest first. A broken file is reported where its hooks are read.
+fn layers(places: &Places) -> Vec<(PathBuf, Value)> {
+    let files = [Scope::Project, Scope::User].map(|scope| SETUP.files(scope, places));
+    (files.into_iter().flatten())
+        .filter_map(|file| {
+            Some((
+                file.clone(),
+                Settings::read(&file, Syntax::Json).ok()?.value,
+            ))
+        })
+        .collect()
+}
+
+fn obstacles(_registration: &Registration, places: &Places) -> Result<Vec<Problem>> {
+    let layers = layers(places);
+    let in_force = |pointer: &str| {
+        (layers.iter())
+            .find_map(|(file, settings)| Some((file.display(), settings.pointer(pointer)?)))
+    };
+    let mut problems = Vec::new();
+    if let Some((file, Value::Bool(true))) = in_force("/disableAllHooks") {
+        let what = format!("{file} sets disableAllHooks");
+        problems.push(Problem::new(what, "remove that key"));
+    }
+    for name in ["GUARD_DISABLE", "OPENCODE_GIT_GUARD_DISABLE"] {
+        if let Some((file, value)) = in_force(&format!("/env/{name}"))
+            && !["", "0", "false", "no", "off"].contains(&value.to_string().trim_matches('"'))
+        {
+            let what = format!("{file} sets {name}, so destructive commands run");
+            problems.push(Problem::new(what, "remove it from `env`"));
+        }
+    }
+    Ok(problems)
+}
+
+/// guard's plugin, if it is installed and enabled.
+fn plugin(places: &Places) -> Option<Registration> {
+    let list = folder(places).join("plugins/installed_plugins.json");
+    let installed = Settings::read(&list, Syntax::Json).ok()?.value;
+    let layers = layers(places);
+    let is_enabled = |id: &str| {
+        let mut choices = layers.iter().map(|(_, it)| &it["enabledPlugins"][id]);
+        choices.find_map(Value::as_bool) == Some(true)
+    };
+    let script = (installed["plugins"].as_object()?.iter())
+        .filter(|(id, _)| id.starts_with("guard@") && is_enabled(id))
+        .filter_map(|(_, copies)| copies[0]["installPath"].as_str())
+        .map(|root| format!("{root}/hooks/run-guard.sh"))
+        .find(|script| Path::new(script).is_file())?;
+    Some(Registration {
+        file: PathBuf::from(&script),
+        scope: Scope::User,
+        launch: Launch {
+            program: "sh".to_owned(),
+            args: vec![script, "PreToolUse".to_owned()],
+            optional: false,
+        },
+        entries: Vec::new(),
+        gap: None,
+    })
 }

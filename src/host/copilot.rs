@@ -2,14 +2,20 @@
 //! project's Claude Code entries, with Claude Code's keys and tool names but its own arguments.
 
 use std::io::{Read, Seek, SeekFrom};
+use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::claude::{self, Claude};
 use super::payload::{Fields, Reply, call_id_from_time, tool_event};
+use super::setup::{
+    Layout, Problem, Registration, Scope, Settings, Setup, Shape, Syntax, TIMEOUT_SECONDS, Wiring,
+    folder_from,
+};
 use super::{Host, Moment, patch};
 use crate::call::{Action, Answer, Call, Dialect, Event};
+use crate::places::{Places, resolve};
 
 #[derive(Debug)]
 pub struct Copilot;
@@ -17,6 +23,10 @@ pub struct Copilot;
 impl Host for Copilot {
     fn name(&self) -> &'static str {
         "copilot"
+    }
+
+    fn setup(&self) -> &'static Setup {
+        &SETUP
     }
 
     fn sent(&self, payload: Fields<'_>) -> bool {
@@ -113,4 +123,58 @@ fn last_message(transcript: &str) -> Option<String> {
         .filter_map(|line| serde_json::from_slice::<Value>(line).ok())
         .find(|event| event["type"] == "assistant.message")?;
     Some(Fields(&message["data"]).label_or_empty("content"))
+}
+
+const SETUP: Setup = Setup {
+    program: "copilot",
+    folder,
+    user_file: "hooks/guard.json",
+    project_file: ".github/hooks/guard.json",
+    personal_file: None,
+    wiring: Wiring::Entries(Layout {
+        syntax: Syntax::Json,
+        events: &[
+            "preToolUse",
+            "postToolUse",
+            "userPromptSubmitted",
+            "agentStop",
+        ],
+        shape: Shape::Flat,
+        handler: |command, _| json!({ "type": "command", "bash": command, "timeoutSec": TIMEOUT_SECONDS }),
+    }),
+    next_step: |scope| {
+        (scope == Scope::Project)
+            .then_some("Copilot CLI runs a project's hooks only in a folder that you trust.")
+    },
+    obstacles,
+    sample: |command, cwd| json!({ "cwd": cwd, "toolName": "bash", "toolArgs": { "command": command } }),
+    denial: "/permissionDecision",
+};
+
+fn folder(places: &Places) -> PathBuf {
+    folder_from("COPILOT_HOME").unwrap_or(places.home.join(".copilot"))
+}
+
+fn obstacles(registration: &Registration, places: &Places) -> Result<Vec<Problem>> {
+    let mut problems = Vec::new();
+    let mut is_trusted = registration.scope == Scope::User;
+    for file in ["config.json", "settings.json"].map(|name| folder(places).join(name)) {
+        let settings = Settings::read(&file, Syntax::JsonWithComments)?.value;
+        if settings["disableAllHooks"] == true {
+            let what = format!("{} sets disableAllHooks", file.display());
+            problems.push(Problem::new(what, "remove that key"));
+        }
+        let trusted: Vec<PathBuf> = Fields(&settings).texts("trustedFolders")?;
+        is_trusted |= trusted
+            .iter()
+            .any(|it| places.project.starts_with(resolve(it)));
+    }
+    if !is_trusted {
+        let what = "Copilot CLI does not trust this folder, so it skips its hooks";
+        problems.push(Problem::new(
+            what,
+            "start copilot here and trust the folder",
+        ));
+    }
+    Ok(problems)
 }

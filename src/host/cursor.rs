@@ -4,8 +4,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::payload::{Fields, Reply, refusal, tool_event};
+use super::setup::{Layout, Setup, Shape, Syntax, TIMEOUT_SECONDS, Wiring};
 use super::{Host, Moment, claude};
 use crate::call::{Action, Answer, Call, Dialect, Event};
 
@@ -15,6 +17,10 @@ pub struct Cursor;
 impl Host for Cursor {
     fn name(&self) -> &'static str {
         "cursor"
+    }
+
+    fn setup(&self) -> &'static Setup {
+        &SETUP
     }
 
     fn sent(&self, payload: Fields<'_>) -> bool {
@@ -106,3 +112,33 @@ fn actions(tool: &str, input: Fields<'_>) -> Result<Vec<Action>> {
         _ => claude::actions(tool, input),
     }
 }
+
+const SETUP: Setup = Setup {
+    program: "cursor-agent",
+    folder: |places| places.home.join(".cursor"),
+    user_file: "hooks.json",
+    project_file: ".cursor/hooks.json",
+    personal_file: None,
+    wiring: Wiring::Entries(Layout {
+        syntax: Syntax::Json,
+        events: &["preToolUse", "postToolUse", "beforeSubmitPrompt", "stop"],
+        shape: Shape::Flat,
+        // No `failClosed`: it is reported to block on empty output, which is how guard has no opinion.
+        handler: |command, _| json!({ "command": command, "timeout": TIMEOUT_SECONDS }),
+    }),
+    next_step: |_| {
+        Some(
+            "guard has not been tested against the real Cursor: see it deny a command before you rely on it.",
+        )
+    },
+    obstacles: |_, _| Ok(Vec::new()),
+    sample: |command, cwd| {
+        json!({
+            "hook_event_name": "preToolUse",
+            "workspace_roots": [cwd],
+            "tool_name": "Shell",
+            "tool_input": { "command": command },
+        })
+    },
+    denial: "/permission",
+};

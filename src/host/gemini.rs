@@ -5,8 +5,13 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::payload::{Fields, Reply, call_id_from_time, fingerprint, refusal};
+use super::setup::{
+    Layout, Problem, Registration, Scope, Settings, Setup, Shape, Syntax, TIMEOUT_SECONDS, Wiring,
+    folder_from,
+};
 use super::{Host, Moment, claude};
 use crate::call::{Action, Answer, Call, Dialect, Event, Tool};
 use crate::places::Places;
@@ -17,6 +22,10 @@ pub struct Gemini;
 impl Host for Gemini {
     fn name(&self) -> &'static str {
         "gemini"
+    }
+
+    fn setup(&self) -> &'static Setup {
+        &SETUP
     }
 
     fn sent(&self, payload: Fields<'_>) -> bool {
@@ -133,4 +142,56 @@ fn take_note(call: &Call, tool: &Tool) -> Result<String> {
     let note = fs::read_to_string(&path)?;
     fs::remove_file(path)?;
     Ok(note)
+}
+
+const SETUP: Setup = Setup {
+    program: "gemini",
+    folder: |places| {
+        folder_from("GEMINI_CLI_HOME")
+            .unwrap_or(places.home.clone())
+            .join(".gemini")
+    },
+    user_file: "settings.json",
+    project_file: ".gemini/settings.json",
+    personal_file: None,
+    wiring: Wiring::Entries(Layout {
+        syntax: Syntax::JsonWithComments,
+        events: &["BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent"],
+        shape: Shape::Grouped,
+        handler: |command, _| {
+            let milliseconds = TIMEOUT_SECONDS * 1000;
+            json!({ "name": "guard", "type": "command", "command": command, "timeout": milliseconds })
+        },
+    }),
+    next_step: |scope| {
+        (scope == Scope::Project)
+            .then_some("Gemini CLI runs a project's hooks only in a folder that you trust.")
+    },
+    obstacles,
+    sample: |command, cwd| {
+        json!({
+            "hook_event_name": "BeforeTool",
+            "cwd": cwd,
+            "tool_name": SHELL,
+            "tool_input": { "command": command },
+        })
+    },
+    denial: "/decision",
+};
+
+fn obstacles(_registration: &Registration, places: &Places) -> Result<Vec<Problem>> {
+    let mut problems = Vec::new();
+    for file in [Scope::User, Scope::Project]
+        .map(|scope| SETUP.files(scope, places))
+        .concat()
+    {
+        let settings = Settings::read(&file, Syntax::JsonWithComments)?.value;
+        let config = &settings["hooksConfig"];
+        let disabled = config["disabled"].as_array();
+        if config["enabled"] == false || disabled.is_some_and(|it| it.contains(&json!("guard"))) {
+            let what = format!("`hooksConfig` in {} switches guard off", file.display());
+            problems.push(Problem::new(what, "remove that setting"));
+        }
+    }
+    Ok(problems)
 }

@@ -9,12 +9,15 @@ mod gemini;
 mod opencode;
 mod patch;
 mod payload;
+pub mod setup;
 
 use anyhow::Result;
 
 use crate::call::{Answer, Call};
+use crate::places::Places;
 pub use exchange::{PAYLOAD_LIMIT, parse, respond};
 use payload::{Fields, Reply};
+use setup::{Registration, Setup};
 
 /// A payload is put down to the first host that recognises it.
 pub const ALL: [&dyn Host; 6] = [
@@ -44,6 +47,13 @@ pub enum Moment {
 pub trait Host: std::fmt::Debug + Sync {
     /// As typed on the command line.
     fn name(&self) -> &'static str;
+
+    fn setup(&self) -> &'static Setup;
+
+    /// guard as the host's own plugin manager installed it.
+    fn plugin(&self, _places: &Places) -> Option<Registration> {
+        None
+    }
 
     /// Whether this host sent a payload that came through one of Claude Code's hook entries.
     fn sent(&self, _payload: Fields<'_>) -> bool {

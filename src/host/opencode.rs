@@ -4,10 +4,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::payload::{Fields, Reply, tool_event};
+use super::setup::{Setup, Wiring, folder_from};
 use super::{Host, Moment, patch};
 use crate::call::{Action, Answer, Call, Dialect, Event};
+use crate::places::Places;
 
 #[derive(Debug)]
 pub struct OpenCode;
@@ -15,6 +18,10 @@ pub struct OpenCode;
 impl Host for OpenCode {
     fn name(&self) -> &'static str {
         "opencode"
+    }
+
+    fn setup(&self) -> &'static Setup {
+        &SETUP
     }
 
     fn moment(&self, payload: Fields<'_>) -> Moment {
@@ -100,4 +107,23 @@ fn attached_path(part: Fields<'_>) -> Option<PathBuf> {
     let decoded = path.map(|path| percent_encoding::percent_decode_str(path).decode_utf8_lossy());
     let path = decoded.map(|path| PathBuf::from(&*path));
     path.or(part.label("filename").map(PathBuf::from))
+}
+
+const SETUP: Setup = Setup {
+    program: "opencode",
+    folder,
+    user_file: "plugins/guard.js",
+    project_file: ".opencode/plugins/guard.js",
+    personal_file: None,
+    wiring: Wiring::Plugin,
+    next_step: |_| None,
+    obstacles: |_, _| Ok(Vec::new()),
+    sample: |command, cwd| json!({ "cwd": cwd, "input": { "tool": "bash" }, "output": { "args": { "command": command } } }),
+    denial: "/decision",
+};
+
+/// The same on macOS.
+pub fn folder(places: &Places) -> PathBuf {
+    let config = folder_from("XDG_CONFIG_HOME").unwrap_or(places.home.join(".config"));
+    config.join("opencode")
 }

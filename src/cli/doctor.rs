@@ -1,0 +1,202 @@
+//! `guard doctor`: proves that each hook denies and that a snapshot restores.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::table::{BAD, DIM, GOOD};
+use crate::config::{self, Config};
+use crate::host::setup::{Problem, Registration, Scope, Workbench, find_program};
+use crate::host::{self, Host};
+use crate::places::Places;
+use crate::text::{bytes, count, printable};
+
+enum Check {
+    Passed(String),
+    Note(String),
+    Failed(Problem),
+}
+
+fn failed(what: impl Into<String>, remedy: impl Into<String>) -> Check {
+    Check::Failed(Problem::new(what, remedy))
+}
+
+pub fn run() -> Result<ExitCode> {
+    let places = Places::here()?;
+    let bench = Workbench::new(&places.home)?;
+    let config = Config::load(&places);
+    let mut sections: Vec<_> = (host::ALL.into_iter())
+        .map(|host| (host.name(), check_host(host, &places, &bench)))
+        .collect();
+    let mut checks = sections.iter().flat_map(|(_, checks)| checks);
+    if checks.all(|check| matches!(check, Check::Note(_))) {
+        let nowhere = failed("guard is not hooked into any agent", "run: guard install");
+        sections.push(("hooks", vec![nowhere]));
+    }
+    sections.extend([
+        ("env", check_environment()),
+        ("config", check_config(&config)),
+        ("snapshot", vec![check_round_trip(&bench)]),
+        ("vault", vec![check_vault(&config, &places)]),
+    ]);
+    print(&sections)
+}
+
+fn print(sections: &[(&str, Vec<Check>)]) -> Result<ExitCode> {
+    let mut out = anstream::stdout();
+    let mut problems = 0;
+    for (section, checks) in sections {
+        for check in checks {
+            let (style, status, text) = match check {
+                Check::Passed(text) => (GOOD, "ok", text),
+                Check::Note(text) => (DIM, "note", text),
+                Check::Failed(problem) => (BAD, "PROBLEM", &problem.what),
+            };
+            let text = printable(text);
+            writeln!(out, "{style}{status:7}{style:#}  {section:8}  {text}")?;
+            if let Check::Failed(problem) = check {
+                writeln!(out, "{:19}To fix it, {}", "", printable(&problem.remedy))?;
+                problems += 1;
+            }
+        }
+    }
+    if problems == 0 {
+        writeln!(out, "\nNo problems.")?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    writeln!(out, "\n{}.", count(problems, "problem"))?;
+    Ok(ExitCode::FAILURE)
+}
+
+fn check_host(host: &dyn Host, places: &Places, bench: &Workbench) -> Vec<Check> {
+    let setup = host.setup();
+    let found = [Scope::User, Scope::Project].into_iter().flat_map(|scope| {
+        let files = setup.files(scope, places).into_iter();
+        files.filter_map(move |file| setup.registration(&file, scope).transpose())
+    });
+    let mut checks = Vec::new();
+    let mut reported = Vec::new();
+    for registration in found.chain(host.plugin(places).map(Ok)) {
+        let checked = registration.and_then(|registration| {
+            let mut problems = (setup.obstacles)(&registration, places)?;
+            problems.extend(check_hook(host, &registration, places, bench).err());
+            Ok((registration.file, problems))
+        });
+        let problems = match checked {
+            Ok((file, problems)) if problems.is_empty() => {
+                let proof = format!("the hook in {} denies `git reset --hard`", file.display());
+                checks.push(Check::Passed(proof));
+                continue;
+            }
+            Ok((_, problems)) => problems,
+            Err(error) => vec![Problem::new(format!("{error:#}"), "mend that file")],
+        };
+        for problem in problems {
+            if !reported.contains(&problem) {
+                reported.push(problem);
+            }
+        }
+    }
+    checks.extend(reported.into_iter().map(Check::Failed));
+    if checks.is_empty() && setup.is_present(places) {
+        let name = host.name();
+        checks.push(Check::Note(format!(
+            "not guarded. Run: guard install {name}"
+        )));
+    }
+    checks
+}
+
+fn check_hook(
+    host: &dyn Host,
+    registration: &Registration,
+    places: &Places,
+    bench: &Workbench,
+) -> Result<(), Problem> {
+    let file = registration.file.display();
+    let reinstall = match registration.scope {
+        Scope::User => format!("run: guard install {}", host.name()),
+        Scope::Project => format!("run: guard install {} --project", host.name()),
+    };
+    let launch = registration.launch.with_home(&places.home);
+    let program = &launch.program;
+    if find_program(program).is_none() {
+        return Err(match program.contains('/') {
+            true => Problem::new(
+                format!("{file} runs {program}, which has moved or is gone"),
+                reinstall,
+            ),
+            false => Problem::new(
+                format!("{file} runs {program}, which is not on PATH"),
+                "add guard's folder to PATH",
+            ),
+        });
+    }
+    if let Err(error) = bench.prove_denial(host.setup(), &launch) {
+        let what = format!("the hook in {file} does not work: {error:#}");
+        return Err(Problem::new(what, reinstall));
+    }
+    match &registration.gap {
+        Some(gap) => Err(Problem::new(format!("{file} {gap}"), reinstall)),
+        None => Ok(()),
+    }
+}
+
+fn check_environment() -> Vec<Check> {
+    let disabled = |name| {
+        let what = format!("{name} is set, so destructive commands run");
+        failed(what, format!("run `unset {name}` and restart the agent"))
+    };
+    Vec::from_iter(config::disabling_variable().map(disabled))
+}
+
+fn check_config(config: &Config) -> Vec<Check> {
+    if config.problems.is_empty() {
+        return vec![Check::Passed("no errors".to_owned())];
+    }
+    let broken = |problem: &String| failed(problem, "mend that file");
+    config.problems.iter().map(broken).collect()
+}
+
+fn check_round_trip(bench: &Workbench) -> Check {
+    match bench.prove_round_trip() {
+        Ok(()) => Check::Passed("a deleted file came back in a temporary repository".to_owned()),
+        Err(error) => failed(
+            format!("the round trip failed: {error:#}"),
+            "check that the temporary folder has room, or install guard again",
+        ),
+    }
+}
+
+fn check_vault(config: &Config, places: &Places) -> Check {
+    let vault = places.vault.display();
+    let limit = config.snapshots.max_vault_bytes;
+    let nearest = places.vault.ancestors().find(|folder| folder.exists());
+    let can_write = |folder| rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_ok();
+    if !nearest.is_some_and(|folder| folder.is_dir() && can_write(folder)) {
+        return failed(
+            format!("guard cannot write to {vault}"),
+            "make it a folder that you own",
+        );
+    }
+    match crate::snapshot::vault_size(places) {
+        Ok(size) if size <= limit => Check::Passed(format!(
+            "{vault} holds {} of at most {}",
+            bytes(size),
+            bytes(limit)
+        )),
+        Ok(size) => failed(
+            format!(
+                "{vault} holds {}, over its limit of {}",
+                bytes(size),
+                bytes(limit)
+            ),
+            "run `guard prune`, or raise snapshots.maxVaultBytes",
+        ),
+        Err(error) => failed(
+            format!("cannot read {vault}: {error:#}"),
+            "check its permissions",
+        ),
+    }
+}

@@ -1,0 +1,194 @@
+//! `guard install` and `guard uninstall`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+
+use super::hook::host_parser;
+use crate::host::setup::{self, Launch, Scope};
+use crate::host::{self, Host};
+use crate::places::Places;
+use crate::text::printable;
+
+#[derive(Debug, clap::Args)]
+pub struct Targets {
+    /// The agents [default: those found on this machine]
+    #[arg(value_name = "HOST", value_parser = host_parser())]
+    hosts: Vec<&'static dyn Host>,
+    /// Use this project's settings instead of your own
+    #[arg(long)]
+    project: bool,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    targets: Targets,
+    /// Also make OpenCode ask you before each git command that does more than read
+    #[arg(long)]
+    ask_git: bool,
+}
+
+impl Targets {
+    fn scope(&self, places: &Places) -> Result<Scope> {
+        if !self.project {
+            return Ok(Scope::User);
+        }
+        ensure!(
+            places.project != places.home,
+            "the home folder is not a project: leave out --project"
+        );
+        Ok(Scope::Project)
+    }
+
+    fn or_those(&self, wanted: impl Fn(&dyn Host) -> bool) -> Vec<&'static dyn Host> {
+        if !self.hosts.is_empty() {
+            return self.hosts.clone();
+        }
+        host::ALL.into_iter().filter(|host| wanted(*host)).collect()
+    }
+}
+
+pub fn install(args: &Args) -> Result<ExitCode> {
+    let places = Places::here()?;
+    let scope = args.targets.scope(&places)?;
+    let hosts = (args.targets).or_those(|host| host.setup().is_present(&places));
+    ensure!(
+        !hosts.is_empty(),
+        "found no agent on this machine. Name one: guard install {}",
+        host::ALL.map(Host::name).join("|")
+    );
+    ensure!(
+        !args.ask_git || hosts.iter().any(|host| is_opencode(*host)),
+        "--ask-git is for OpenCode: guard install opencode --ask-git"
+    );
+    let code = for_each(&hosts, |host| {
+        let mut lines = hook_in(host, scope, &places)?;
+        if is_opencode(host) {
+            lines.push(pair(args.ask_git, scope, &places)?);
+        }
+        Ok(lines)
+    })?;
+    if code == ExitCode::SUCCESS {
+        let closing = "Restart any agent that is running, then check with: guard doctor";
+        writeln!(std::io::stdout(), "{closing}")?;
+    }
+    Ok(code)
+}
+
+pub fn uninstall(targets: &Targets) -> Result<ExitCode> {
+    let places = Places::here()?;
+    let scope = targets.scope(&places)?;
+    let hosts = targets.or_those(|host| {
+        let files = host.setup().files(scope, &places);
+        files.iter().any(|file| file.exists())
+    });
+    let code = for_each(&hosts, |host| hook_out(host, scope, &places))?;
+    writeln!(std::io::stdout(), "Your snapshots and config are kept.")?;
+    Ok(code)
+}
+
+fn is_opencode(host: &dyn Host) -> bool {
+    host.name() == "opencode"
+}
+
+/// One host's failure does not stop the others.
+fn for_each(
+    hosts: &[&dyn Host],
+    change: impl Fn(&dyn Host) -> Result<Vec<String>>,
+) -> Result<ExitCode> {
+    let mut code = ExitCode::SUCCESS;
+    for host in hosts {
+        match change(*host) {
+            Ok(lines) => {
+                let names = std::iter::once(host.name()).chain(std::iter::repeat(""));
+                for (name, line) in names.zip(lines) {
+                    writeln!(std::io::stdout(), "{name:8}  {}", printable(&line))?;
+                }
+            }
+            Err(error) => {
+                let cause = printable(&format!("{error:#}"));
+                eprintln!("guard: {}: {cause}. That file is unchanged.", host.name());
+                code = ExitCode::FAILURE;
+            }
+        }
+    }
+    Ok(code)
+}
+
+fn hook_in(host: &dyn Host, scope: Scope, places: &Places) -> Result<Vec<String>> {
+    let setup = host.setup();
+    let file = setup.files(scope, places).remove(0);
+    let is_shared = scope == Scope::Project
+        && !(setup.personal_file.is_some() && keep_out_of_git(&file, places)?);
+    let launch = match is_shared {
+        true => Launch::shared(host.name()),
+        false => Launch::personal(host.name())?,
+    };
+    let mut lines = vec![match setup.register(&file, Some(&launch))? {
+        true => format!("installed in {}", file.display()),
+        false => format!("already installed in {}", file.display()),
+    }];
+    if is_shared && setup::find_program("guard").is_none() {
+        lines.push("That file finds guard through PATH, and guard is not on yours: add it.".into());
+    }
+    lines.extend((setup.next_step)(scope).map(str::to_owned));
+    Ok(lines)
+}
+
+/// Has git ignore a personal file. Returns false if it is too late, because git tracks the file.
+fn keep_out_of_git(file: &Path, places: &Places) -> Result<bool> {
+    let Some(repo) = crate::repo::open(&places.project)? else {
+        return Ok(true);
+    };
+    let name = file.strip_prefix(&places.project)?.to_string_lossy();
+    if (repo.index_or_empty()?.entry_by_path(name.as_ref().into())).is_some() {
+        return Ok(false);
+    }
+    let exclude = repo.common_dir().join("info/exclude");
+    let mut patterns = setup::read_if_present(&exclude)?.unwrap_or_default();
+    let pattern = format!("/{name}");
+    if !patterns.lines().any(|line| line == pattern) {
+        if !patterns.is_empty() && !patterns.ends_with('\n') {
+            patterns.push('\n');
+        }
+        setup::replace_file(&exclude, &format!("{patterns}{pattern}\n"))?;
+    }
+    Ok(true)
+}
+
+fn pair(wanted: bool, scope: Scope, places: &Places) -> Result<String> {
+    const EFFECT: &str = "OpenCode asks you before each git command that does more than read";
+    if !wanted {
+        return Ok(format!("Optional: with --ask-git, {EFFECT}."));
+    }
+    Ok(match setup::pair_git_permissions(scope, places)? {
+        Some(file) => format!("added rows to {}: {EFFECT}", file.display()),
+        None => "the --ask-git rows are already there".to_owned(),
+    })
+}
+
+fn hook_out(host: &dyn Host, scope: Scope, places: &Places) -> Result<Vec<String>> {
+    let mut changed: Vec<PathBuf> = Vec::new();
+    for file in host.setup().files(scope, places) {
+        if host.setup().register(&file, None)? {
+            changed.push(file);
+        }
+    }
+    if is_opencode(host) {
+        let unpaired = setup::unpair_git_permissions(scope, places);
+        changed.extend(unpaired.context("cannot look for the --ask-git rows")?);
+    }
+    let mut lines: Vec<_> = (changed.iter())
+        .map(|file| format!("removed from {}", file.display()))
+        .collect();
+    if lines.is_empty() {
+        lines.push("was not installed".to_owned());
+    }
+    if host.plugin(places).is_some() {
+        lines.push("The plugin stays. Remove it with: claude plugin uninstall guard".to_owned());
+    }
+    Ok(lines)
+}

@@ -1,0 +1,173 @@
+//! A host's JSON file, edited so that everything else in it stays as it was typed.
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use serde_json::{Map, Value};
+
+const BOM: &str = "\u{feff}";
+
+/// What the host's own parser accepts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    Json,
+    JsonWithComments,
+}
+
+pub struct Settings {
+    path: PathBuf,
+    had_bom: bool,
+    tree: CstRootNode,
+    /// Always an object. Change it, then [`Self::save`].
+    pub value: Value,
+}
+
+impl Settings {
+    /// A missing or empty file has no settings.
+    pub fn read(path: &Path, syntax: Syntax) -> Result<Self> {
+        let text = read_if_present(path)?.unwrap_or_default();
+        let json = text.strip_prefix(BOM).unwrap_or(&text);
+        let invalid = || format!("{} is not valid JSON", path.display());
+        if syntax == Syntax::Json && !json.trim().is_empty() {
+            serde_json::from_str::<Value>(json).with_context(invalid)?;
+        }
+        let options = ParseOptions {
+            allow_missing_commas: false,
+            allow_loose_object_property_names: false,
+            allow_single_quoted_strings: false,
+            ..ParseOptions::default()
+        };
+        let tree = CstRootNode::parse(json, &options).with_context(invalid)?;
+        let value = tree.to_serde_value().unwrap_or_else(|| Map::new().into());
+        if !value.is_object() {
+            bail!("{} does not hold a JSON object", path.display());
+        }
+        Ok(Self {
+            path: path.to_owned(),
+            had_bom: text.starts_with(BOM),
+            tree,
+            value,
+        })
+    }
+
+    /// Returns whether there was anything to write.
+    pub fn save(self) -> Result<bool> {
+        let before = self.tree.to_serde_value();
+        if before.unwrap_or_else(|| Map::new().into()) == self.value {
+            return Ok(false);
+        }
+        if let Value::Object(members) = &self.value {
+            update_object(&self.tree.object_value_or_set(), members);
+        }
+        // A repeated key can make the edit land on the copy that the host ignores.
+        if self.tree.to_serde_value().as_ref() != Some(&self.value) {
+            bail!("{} has a key twice: remove one", self.path.display());
+        }
+        let bom = if self.had_bom { BOM } else { "" };
+        replace_file(&self.path, &format!("{bom}{}", self.tree))?;
+        Ok(true)
+    }
+}
+
+fn update_object(object: &CstObject, members: &Map<String, Value>) {
+    for property in object.properties() {
+        let name = property.decoded_name().unwrap_or_default();
+        if !members.contains_key(&name) {
+            property.remove();
+        }
+    }
+    for (index, (name, value)) in members.iter().enumerate() {
+        let Some(property) = object.get(name) else {
+            object.insert(index, name, input(value));
+            continue;
+        };
+        if property
+            .value()
+            .and_then(|old| old.to_serde_value())
+            .as_ref()
+            == Some(value)
+        {
+            continue;
+        }
+        match (value, property.object_value(), property.array_value()) {
+            (Value::Object(members), Some(object), _) => update_object(&object, members),
+            (Value::Array(items), _, Some(array)) => update_array(&array, items),
+            _ => property.set_value(input(value)),
+        }
+    }
+}
+
+fn update_array(array: &CstArray, items: &[Value]) {
+    for element in array.elements() {
+        if !element
+            .to_serde_value()
+            .is_some_and(|old| items.contains(&old))
+        {
+            element.remove();
+        }
+    }
+    for (index, item) in items.iter().enumerate() {
+        let old = array
+            .elements()
+            .get(index)
+            .and_then(|it| it.to_serde_value());
+        if old.as_ref() != Some(item) {
+            array.insert(index, input(item));
+        }
+    }
+    for surplus in array.elements().into_iter().skip(items.len()) {
+        surplus.remove();
+    }
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(members) => {
+            let members = members.iter().map(|(name, it)| (name.clone(), input(it)));
+            CstInputValue::Object(members.collect())
+        }
+    }
+}
+
+pub fn read_if_present(path: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => {
+            Ok(Some(read.with_context(|| {
+                format!("cannot read {}", path.display())
+            })?))
+        }
+    }
+}
+
+/// Writes all of the file or none of it. A symlink stays, and the file keeps its permissions.
+pub fn replace_file(path: &Path, text: &str) -> Result<()> {
+    let write = || -> Result<()> {
+        let target = match fs::read_link(path) {
+            Ok(link) => crate::places::resolve(&path.with_file_name(link)),
+            Err(_) => path.to_owned(),
+        };
+        let folder = target.parent().context("it has no folder")?;
+        fs::create_dir_all(folder)?;
+        let usual = fs::Permissions::from_mode(0o666);
+        let mut new = (tempfile::Builder::new().permissions(usual)).tempfile_in(folder)?;
+        if let Ok(old) = target.metadata() {
+            new.as_file().set_permissions(old.permissions())?;
+        }
+        new.write_all(text.as_bytes())?;
+        new.as_file().sync_all()?;
+        new.persist(target)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
