@@ -176,3 +176,17 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
         result => result.map(Some),
     }
 }
+
+/// Writes files or folders of one file system through to the disk.
+pub fn flush(paths: &[std::path::PathBuf]) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    if paths.len() > 32 {
+        return Ok(rustix::fs::syncfs(File::open(&paths[0])?)?);
+    }
+    // On macOS `sync_all` also empties the drive's cache, which is slow and needed only once.
+    let Some((last, others)) = paths.split_last() else { return Ok(()) };
+    for path in others {
+        rustix::fs::fsync(File::open(path)?)?;
+    }
+    File::open(last)?.sync_all()
+}

@@ -16,6 +16,14 @@ use crate::encoding::Text;
 
 pub const GUARD_REFS: &str = "refs/guard/";
 pub const STASH: &str = "refs/stash";
+/// The state of an operation that a reftable repository keeps in its table, and others in files.
+pub const OPERATION_REFS: [&str; 4] = ["CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "MERGE_AUTOSTASH"];
+
+/// Whether a snapshot may hold a ref of this name.
+pub fn is_ordinary(name: &[u8]) -> bool {
+    let is_named = name.starts_with(b"refs/") && !name.starts_with(GUARD_REFS.as_bytes());
+    is_named || OPERATION_REFS.iter().any(|known| known.as_bytes() == name)
+}
 
 #[serde_as]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -127,7 +135,7 @@ impl Repo {
             true => self.read_reftable()?,
             false => self.read_ref_files()?,
         };
-        named.retain(|name, _| !name.starts_with(GUARD_REFS.as_bytes()));
+        named.retain(|name, _| is_ordinary(name));
         let stash = match named.remove(BStr::new(STASH)).and_then(|tip| tip.object()) {
             Some(tip) => self.read_stash(tip)?,
             None => Vec::new(),
@@ -160,7 +168,7 @@ impl Repo {
         for line in self
             .run_git([
                 "for-each-ref",
-                "--format=%(refname) %(objectname) %(symref)",
+                "--include-root-refs", "--format=%(refname) %(objectname) %(symref)",
             ])?
             .lines()
         {

@@ -1,6 +1,30 @@
 //! Saves what is at stake, and puts it back.
 
+mod capture;
+mod checkpoint;
+mod commit;
+mod describe;
+mod evacuate;
+mod lock;
+pub mod manifest;
+mod operation;
+mod pace;
+mod pack;
+mod portable;
+mod ref_edits;
+mod remote;
+mod rescue;
+mod retention;
+pub mod summary;
+mod vault;
+
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use capture::take;
+pub use checkpoint::{Occasion, checkpoint, uncovered};
+pub use describe::describe;
+pub use retention::prune;
 
 use crate::places::Places;
 use crate::rules::Secrets;
@@ -28,13 +52,26 @@ impl Default for Limits {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Kind {
     Override,
     Manual,
     Quiet,
     Checkpoint,
     Restore,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Override => "override",
+            Self::Manual => "manual",
+            Self::Quiet => "quiet",
+            Self::Checkpoint => "checkpoint",
+            Self::Restore => "restore",
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -69,26 +106,7 @@ pub struct Saved {
     pub caveats: Vec<String>,
 }
 
-/// The snapshot is whole and on disk when this returns. An error names the cause and the way forward.
-pub fn take(_request: Request<'_>, _setting: Setting<'_>) -> Result<Saved> {
-    todo!()
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Occasion {
-    Prompt,
-    ShellCall,
-}
-
-/// Takes a checkpoint if one is due. It never fails a call, and costs one `stat` when none is due.
-pub fn checkpoint(_occasion: Occasion, _setting: Setting<'_>) {}
-
-/// Words what is at stake right now, for a denial. It gives less detail rather than take 300 ms.
-pub fn describe(_stakes: &[Stake], _places: &Places) -> String {
-    String::new()
-}
-
 /// The bytes that the vault takes up.
-pub fn vault_size(_places: &Places) -> Result<u64> {
-    todo!()
+pub fn vault_size(places: &Places) -> Result<u64> {
+    vault::Vault::of(places).size()
 }

@@ -1,0 +1,116 @@
+//! Takes a snapshot in three steps: draft what it will hold, read the content, and seal it.
+
+mod draft;
+mod drafts;
+mod fill;
+mod keeper;
+mod limits;
+mod paths;
+mod ref_stakes;
+mod seal;
+mod whole;
+mod worktree_stakes;
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+pub use keeper::Keeper;
+pub use seal::{Label, new_header};
+pub use worktree_stakes::covers;
+
+use self::draft::{Draft, Need, Shared};
+use self::drafts::Drafts;
+use super::pace::Pace;
+use super::{Kind, Request, Saved, Setting};
+use crate::repo::Repos;
+use crate::stake::Stake;
+
+const TIME_IF_REQUIRED: Duration = Duration::from_secs(20);
+const TIME_OTHERWISE: Duration = Duration::from_secs(2);
+
+/// The snapshot is whole and on disk when this returns. An error names the cause and the way forward.
+pub fn take(request: Request<'_>, setting: Setting<'_>) -> Result<Saved> {
+    let pace = match request.kind {
+        Kind::Manual => Pace::unlimited(),
+        Kind::Quiet if request.required.is_empty() => Pace::within(TIME_OTHERWISE),
+        _ => Pace::within(TIME_IF_REQUIRED),
+    };
+    let shared = Shared { setting, repos: Repos::default(), pace };
+    let mut drafts = draft(&request, &shared)?;
+    limits::enforce(&mut drafts, &shared)?;
+    let label = Label { kind: request.kind, command: request.command, reason: request.reason };
+    let twin = (request.kind != Kind::Manual).then(|| request.call_id.unwrap_or_default());
+    seal::seal(drafts, label, twin, &shared)
+}
+
+fn draft<'a>(request: &Request<'a>, shared: &'a Shared<'a>) -> Result<Vec<Draft>> {
+    let mut drafts = Drafts::new(request.kind, request.required.iter().chain(request.optional), shared);
+    let places = shared.setting.places;
+    match request.kind {
+        Kind::Manual => match shared.repos.containing(&places.project)? {
+            Some(repo) => drafts.whole_of(repo)?.stake_everything(shared)?,
+            None => {
+                ensure!(!places.home.starts_with(&places.project), "this is not a project: run it in a repository or a project's folder");
+                drafts.add(&Stake::Path(places.project.clone()), Need::Required)?;
+            }
+        },
+        Kind::Override => {
+            if let Err(error) = drafts.add_project() {
+                drafts.outside().gaps.skipped.push(format!("the worktree ({error:#})"));
+            }
+        }
+        _ => {}
+    }
+    for stake in request.required {
+        drafts.add(stake, Need::Required)?;
+    }
+    for stake in request.optional {
+        if let Err(error) = drafts.add(stake, Need::Wanted) {
+            drafts.outside().gaps.unsaved.push(format!("{error:#}"));
+        }
+    }
+    Ok(drafts.into_vec())
+}
+
+/// What became of a checkpoint.
+pub struct Checkpointed {
+    /// Of the files' status, if they are all old enough for that to vouch for their content.
+    pub status: Option<String>,
+    /// Of what the newest checkpoint holds.
+    pub content: String,
+}
+
+/// Saves the project's uncommitted work, unless it is as `last` left it.
+pub fn checkpoint(last: &Checkpointed, setting: Setting<'_>) -> Result<Checkpointed> {
+    let shared = Shared { setting, repos: Repos::default(), pace: Pace::within(TIME_OTHERWISE) };
+    let mut drafts = Drafts::new(Kind::Checkpoint, std::iter::empty(), &shared);
+    drafts.add_project()?;
+    let mut drafts = drafts.into_vec();
+    for draft in &mut drafts {
+        ensure!(draft.gaps.unsaved.is_empty(), "{}", draft.gaps.unsaved.join(", "));
+        draft.stake_uncommitted_work(&shared)?;
+    }
+    let status = status_digest(&drafts)?;
+    if status.is_some() && status == last.status {
+        return Ok(Checkpointed { status, content: last.content.clone() });
+    }
+    limits::check_all_fits(&drafts, &shared)?;
+    Ok(Checkpointed { status, content: seal::seal_checkpoint(drafts, &last.content, &shared)? })
+}
+
+fn status_digest(drafts: &[Draft]) -> Result<Option<String>> {
+    // Wider than the tick of any file system's clock.
+    let settled = jiff::Timestamp::now().as_second() - 2;
+    let mut hasher = blake3::Hasher::new();
+    for draft in drafts {
+        serde_json::to_writer(&mut hasher, &draft.state.as_ref().map(|state| &state.index))?;
+        for ((_, path), pending) in &draft.pending {
+            if pending.stat.is_some_and(|stat| stat.changed.0 >= settled) {
+                return Ok(None);
+            }
+            hasher.update(format!("{path:?}{:?}", pending.stat).as_bytes());
+        }
+    }
+    Ok(Some(hasher.finalize().to_string()))
+}

@@ -1,0 +1,156 @@
+//! Drafts what a git command puts at stake among refs, reflogs and history.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use gix::bstr::{BStr, BString, ByteSlice};
+
+use super::draft::{Draft, Need, Shared, Shelf};
+use crate::disk;
+use crate::repo::pathspec::Pathspec;
+use crate::repo::refs::{OPERATION_REFS, STASH, is_ordinary};
+use crate::repo::{as_bytes, as_path};
+use crate::snapshot::manifest::{Ref, Section};
+use crate::snapshot::operation;
+
+impl Draft {
+    /// Adds the refs, their upstreams, the stash and any operation under way, with none at stake.
+    pub fn add_refs(&mut self) -> Result<()> {
+        let repo = self.repo()?;
+        let (refs, sections) = (repo.refs()?, repo.sections()?);
+        let state = self.state()?;
+        let local = refs.named.iter().filter(|(name, _)| !name.starts_with(b"refs/remotes/"));
+        state.refs = local.map(|(name, target)| Ref { name: name.clone(), target: Some(target.clone()), at_stake: false }).collect();
+        let branches = sections.into_iter().filter(|((kind, _), _)| kind == "branch");
+        state.config = branches.map(|((kind, name), values)| Section { kind, name, values, at_stake: false }).collect();
+        state.stash = refs.stash.clone();
+        self.add_operation(Need::Extra).map(drop)
+    }
+
+    fn add_operation(&mut self, need: Need) -> Result<bool> {
+        let repo = self.repo()?;
+        let is_under_way = operation::is_under_way(&repo);
+        if is_under_way {
+            self.shelve(Shelf::Operation, operation::files(&repo)?, need)?;
+            self.tips = operation::tips(&repo);
+        }
+        Ok(is_under_way)
+    }
+
+    pub fn stake_operation(&mut self, need: Need, shared: &Shared<'_>) -> Result<()> {
+        if !self.add_operation(need)? {
+            return Ok(());
+        }
+        let repo = self.repo()?;
+        self.state()?.scope.operation = true;
+        let in_table = OPERATION_REFS.map(BString::from).into_iter().filter(|name| repo.refs().is_ok_and(|refs| refs.named.contains_key(name)));
+        self.stake_refs(in_table.collect())?;
+        // Aborting a merge or one cherry-pick moves nothing. The others go back to where they began.
+        let origins = ["rebase-merge/orig-head", "rebase-apply/orig-head", "sequencer/head"];
+        let origin = origins.iter().find_map(|name| std::fs::read_to_string(repo.git_dir.join(name)).ok());
+        let origin = origin.or_else(|| repo.git_dir.join("rebase-apply").exists().then(|| "ORIG_HEAD".to_owned()));
+        if origin.is_some() {
+            self.stake_current_branch(need)?;
+        }
+        self.stake_edits(&mut Pathspec::new(&repo, &repo.root, &[])?, origin.as_deref().map(str::trim), need, shared)
+    }
+
+    pub fn stake_stash(&mut self) -> Result<()> {
+        let stash = self.repo()?.refs()?.stash.clone();
+        if !stash.is_empty() {
+            let state = self.state()?;
+            (state.scope.stash, state.stash) = (true, stash);
+        }
+        Ok(())
+    }
+
+    pub fn stake_current_branch(&mut self, need: Need) -> Result<()> {
+        self.state()?.scope.head = true;
+        match self.repo()?.refs()?.current_branch() {
+            Some(name) => self.stake_ref(name, need),
+            None => Ok(()),
+        }
+    }
+
+    /// Adds a ref with its reflog and its upstream, which git deletes along with it.
+    pub fn stake_ref(&mut self, name: &BStr, need: Need) -> Result<()> {
+        match name.as_bytes() {
+            b"HEAD" => return self.stake_current_branch(need),
+            name if name == STASH.as_bytes() => return self.stake_stash(),
+            name if !is_ordinary(name) || gix::validate::reference::name(name.as_bstr()).is_err() => return Ok(()),
+            _ => {}
+        }
+        self.stake_refs(BTreeSet::from([name.to_owned()]))?;
+        let repo = self.repo()?;
+        if repo.refs()?.current_branch() != Some(name) {
+            let log = disk::walk(&repo.common_dir.join("logs").join(as_path(name)))?;
+            self.shelve(Shelf::Archive, log.into_iter().filter(|(_, stat)| stat.is_file()).collect(), need)?;
+        }
+        let Some(branch) = name.strip_prefix(b"refs/heads/") else { return Ok(()) };
+        self.stake_sections(|kind, name| kind == "branch" && name == branch)?;
+        let config = &mut self.state()?.config;
+        if !config.iter().any(|section| section.kind == "branch" && section.name == branch) {
+            config.push(Section { kind: "branch".to_owned(), name: branch.into(), values: Vec::new(), at_stake: true });
+        }
+        Ok(())
+    }
+
+    pub fn stake_refs(&mut self, mut names: BTreeSet<BString>) -> Result<()> {
+        let repo = self.repo()?;
+        let (now, listed) = (repo.refs()?, &mut self.state()?.refs);
+        for saved in listed.iter_mut() {
+            saved.at_stake |= names.remove(&saved.name);
+        }
+        listed.extend(names.into_iter().map(|name| Ref { target: now.named.get(&name).cloned(), name, at_stake: true }));
+        Ok(())
+    }
+
+    pub fn stake_sections(&mut self, is_at_stake: impl Fn(&str, &[u8]) -> bool) -> Result<()> {
+        let sections = self.repo()?.sections()?.into_iter().filter(|((kind, name), _)| is_at_stake(kind, name));
+        let config = &mut self.state()?.config;
+        config.retain(|section| !is_at_stake(&section.kind, &section.name) || section.values.is_empty());
+        config.extend(sections.map(|((kind, name), values)| Section { kind, name, values, at_stake: true }));
+        Ok(())
+    }
+
+    /// Copies the object store and the reflogs. Telling the unreachable objects from the rest takes longer.
+    pub fn stake_unreachable(&mut self, need: Need) -> Result<()> {
+        let common = self.repo()?.common_dir.clone();
+        let is_kept = |path: &Path| {
+            let name = as_bytes(Path::new(path.file_name().unwrap_or_default()));
+            match path.iter().map(|name| name.as_encoded_bytes()).collect::<Vec<_>>()[..] {
+                [b"objects", b"pack", _] => name.starts_with(b"pack-") && !name.ends_with(b".bitmap"),
+                [b"objects", folder, _] => folder.len() == 2 && name.iter().all(u8::is_ascii_hexdigit),
+                [b"logs", ..] | [b"worktrees", _, b"logs", ..] => !path.ends_with(STASH),
+                _ => false,
+            }
+        };
+        for folder in ["objects", "logs", "worktrees"] {
+            let mut files = disk::walk(&common.join(folder))?;
+            files.retain(|(file, stat)| stat.is_file() && file.strip_prefix(&common).is_ok_and(is_kept));
+            self.shelve(Shelf::Archive, files, need)?;
+        }
+        if self.repo()?.is_reftable() {
+            self.gaps.caveats.push("The commits are saved, but not the reflogs of a reftable repository.".to_owned());
+        }
+        self.state()?.scope.unreachable = true;
+        Ok(())
+    }
+
+    pub fn stake_history(&mut self, need: Need, shared: &Shared<'_>) -> Result<()> {
+        let repo = self.repo()?;
+        let names = repo.refs()?.named.keys();
+        // filter-repo turns each branch of `origin` into a local one.
+        let adopted = names.clone().filter_map(|name| name.strip_prefix(b"refs/remotes/origin/")).filter(|branch| *branch != b"HEAD");
+        self.stake_refs(adopted.map(|branch| [b"refs/heads/", branch].concat().into()).chain(names.cloned()).collect())?;
+        self.stake_sections(|kind, _| matches!(kind, "branch" | "remote"))?;
+        self.stake_stash()?;
+        self.stake_unreachable(need)?;
+        self.add_converted(shared)?;
+        self.stake_edits(&mut Pathspec::new(&repo, &repo.root, &[])?, None, need, shared)?;
+        let scope = &mut self.state()?.scope;
+        (scope.head, scope.history) = (true, true);
+        Ok(())
+    }
+}
