@@ -11,6 +11,11 @@ pub fn now() -> Timestamp {
         .unwrap_or(now)
 }
 
+/// [`now`], for a file's modification time.
+pub fn system_now() -> std::time::SystemTime {
+    std::time::UNIX_EPOCH + now().as_duration().unsigned_abs()
+}
+
 pub fn since(time: Timestamp) -> SignedDuration {
     now().duration_since(time)
 }

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use gix::ObjectId;
@@ -88,6 +89,10 @@ pub fn open(path: &Path) -> io::Result<(File, Stat)> {
     stat.is_file()
         .then_some((file, stat))
         .ok_or_else(|| io::Error::other("it is not a regular file"))
+}
+
+pub fn create_private(path: &Path) -> io::Result<File> {
+    File::options().write(true).create_new(true).mode(0o600).open(path)
 }
 
 /// The names that content has in the vault and in git.

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::path::Path;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
@@ -72,7 +72,7 @@ fn attempt(occasion: Occasion, vault: &Vault, path: &Path, setting: Setting<'_>)
     file.set_len(0)?;
     file.rewind()?;
     file.write_all(&serde_json::to_vec(&note)?)?;
-    Ok(file.set_modified(SystemTime::from(clock::now()))?)
+    Ok(file.set_modified(clock::system_now())?)
 }
 
 fn read_note(path: &Path) -> Note {

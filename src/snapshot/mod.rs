@@ -5,6 +5,7 @@ mod checkpoint;
 mod commit;
 mod describe;
 mod evacuate;
+mod library;
 mod lock;
 pub mod manifest;
 mod operation;
@@ -14,7 +15,9 @@ mod portable;
 mod ref_edits;
 mod remote;
 mod rescue;
+pub mod restore;
 mod retention;
+mod site;
 pub mod summary;
 mod vault;
 
@@ -24,7 +27,9 @@ use serde::{Deserialize, Serialize};
 pub use capture::take;
 pub use checkpoint::{Occasion, checkpoint, uncovered};
 pub use describe::describe;
+pub use library::{Choice, Library};
 pub use retention::prune;
+pub use site::Site;
 
 use crate::places::Places;
 use crate::rules::Secrets;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
@@ -40,7 +40,7 @@ pub fn prune_if_due(vault: &Vault, growth: u64, setting: Setting<'_>) {
     let is_due = last.is_none_or(|last| clock::since(last).abs() > INTERVAL) || growth > setting.limits.max_vault_bytes / 100;
     if is_due && let Ok(Some(_alone)) = vault.enter_alone(Duration::ZERO) {
         // Pruning is no part of the call at hand, and `guard prune` names whatever stops it.
-        let _ = File::create(stamp).and_then(|stamp| stamp.set_modified(SystemTime::from(clock::now())));
+        let _ = File::create(stamp).and_then(|stamp| stamp.set_modified(clock::system_now()));
         let _ = prune_alone(vault, ALL_STAY, setting);
     }
 }

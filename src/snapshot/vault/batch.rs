@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -38,7 +38,7 @@ impl<'a> Batch<'a> {
         // Comparing, and not only looking, keeps a damaged blob from spoiling new snapshots.
         if !fs::read(self.vault.blob(&hash)).is_ok_and(|stored| stored == bytes) {
             let path = self.new_name();
-            create_private(&path)?.write_all(bytes)?;
+            disk::create_private(&path)?.write_all(bytes)?;
             self.stage(hash, path, bytes.len() as u64);
         }
         Ok(hash)
@@ -54,7 +54,7 @@ impl<'a> Batch<'a> {
             fs::set_permissions(&copy_path, fs::Permissions::from_mode(0o600))?;
             File::open(&copy_path)?
         } else {
-            let mut copy = create_private(&copy_path)?;
+            let mut copy = disk::create_private(&copy_path)?;
             file.rewind()?;
             while io::copy(&mut Read::by_ref(file).take(64 << 20), &mut copy)? > 0 {
                 pace.check()?;
@@ -93,10 +93,6 @@ impl<'a> Batch<'a> {
         disk::flush(&Vec::from_iter(folders))?;
         Ok(self.bytes.into_inner())
     }
-}
-
-fn create_private(path: &Path) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(0o600).open(path)
 }
 
 fn hash_file(path: &Path) -> io::Result<Hash> {

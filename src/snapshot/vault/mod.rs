@@ -20,6 +20,7 @@ use crate::repo::as_bytes;
 
 const MANIFEST_ENDING: &str = ".jsonl";
 
+#[derive(Clone)]
 pub struct Vault {
     pub root: PathBuf,
 }
