@@ -92,7 +92,11 @@ pub fn open(path: &Path) -> io::Result<(File, Stat)> {
 }
 
 pub fn create_private(path: &Path) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(0o600).open(path)
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(path)
 }
 
 /// The names that content has in the vault and in git.
@@ -189,7 +193,9 @@ pub fn flush(paths: &[std::path::PathBuf]) -> io::Result<()> {
         return Ok(rustix::fs::syncfs(File::open(&paths[0])?)?);
     }
     // On macOS `sync_all` also empties the drive's cache, which is slow and needed only once.
-    let Some((last, others)) = paths.split_last() else { return Ok(()) };
+    let Some((last, others)) = paths.split_last() else {
+        return Ok(());
+    };
     for path in others {
         rustix::fs::fsync(File::open(path)?)?;
     }

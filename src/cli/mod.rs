@@ -5,8 +5,14 @@ mod completions;
 mod doctor;
 mod hook;
 mod install;
+mod list;
 mod log;
+mod patch;
+mod prune;
+mod restore;
 mod rules;
+mod show;
+mod snapshot;
 pub mod table;
 
 use std::process::ExitCode;
@@ -23,6 +29,18 @@ struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Bring back what a snapshot holds. It can be undone
+    Restore(restore::Args),
+    /// List this project's snapshots, newest first
+    List(list::Args),
+    /// Show what a snapshot holds
+    Show(show::Args),
+    /// Save the worktree, index, stash and refs now
+    Snapshot(snapshot::Args),
+    /// Keep a snapshot however old it gets
+    Pin(prune::PinArgs),
+    /// Remove the snapshots that are past the configured age or size
+    Prune,
     /// Answer an agent's hook payload on stdin
     Hook(hook::Args),
     /// Explain what the hook would do with a command. Exits 0 if it would run
@@ -62,6 +80,12 @@ fn run() -> anyhow::Result<ExitCode> {
         return hook::run(&args);
     }
     match Cli::parse().command {
+        Command::Restore(args) => restore::run(args),
+        Command::List(args) => list::run(args),
+        Command::Show(args) => show::run(args),
+        Command::Snapshot(args) => snapshot::run(args),
+        Command::Pin(args) => prune::pin(args),
+        Command::Prune => prune::prune(),
         Command::Hook(args) => hook::run(&args),
         Command::Check(args) => check::run(args),
         Command::Rules(args) => rules::run(args),

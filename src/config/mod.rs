@@ -96,6 +96,7 @@ impl Config {
         let mut config = Self::default();
         let user_file = places.user_config.to_string_lossy();
         config.merge_file(&places.user_config, &text::printable(&user_file), false);
+        config.snapshots.may_prune = config.problems.is_empty();
         let launched_in = launch_folder(places);
         for folder in launched_in.iter().chain([&places.project]) {
             for path in PROJECT_FILES.map(|name| folder.join(name)) {

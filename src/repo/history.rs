@@ -205,7 +205,7 @@ impl Repo {
                         }
                     }
                 }
-                gix::objs::ObjectRef::Blob(_) => drop(blobs.remove(&id)),
+                gix::objs::ObjectRef::Blob(_) => _ = blobs.remove(&id),
             }
         }
         Ok(())

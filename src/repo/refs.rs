@@ -17,7 +17,12 @@ use crate::encoding::Text;
 pub const GUARD_REFS: &str = "refs/guard/";
 pub const STASH: &str = "refs/stash";
 /// The state of an operation that a reftable repository keeps in its table, and others in files.
-pub const OPERATION_REFS: [&str; 4] = ["CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD", "MERGE_AUTOSTASH"];
+pub const OPERATION_REFS: [&str; 4] = [
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "REBASE_HEAD",
+    "MERGE_AUTOSTASH",
+];
 
 /// Whether a snapshot may hold a ref of this name.
 pub fn is_ordinary(name: &[u8]) -> bool {
@@ -168,7 +173,8 @@ impl Repo {
         for line in self
             .run_git([
                 "for-each-ref",
-                "--include-root-refs", "--format=%(refname) %(objectname) %(symref)",
+                "--include-root-refs",
+                "--format=%(refname) %(objectname) %(symref)",
             ])?
             .lines()
         {

@@ -9,9 +9,9 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use super::Setting;
 use super::capture::{self, Checkpointed};
 use super::vault::{Vault, lock_within};
-use super::Setting;
 use crate::clock;
 use crate::places::Places;
 
@@ -37,7 +37,10 @@ struct Note {
 /// Takes a checkpoint if one is due. It never fails a call, and costs one `stat` when none is due.
 pub fn checkpoint(occasion: Occasion, setting: Setting<'_>) {
     let places = setting.places;
-    if !setting.limits.checkpoints || !places.in_repository || places.home.starts_with(&places.project) {
+    if !setting.limits.checkpoints
+        || !places.in_repository
+        || places.home.starts_with(&places.project)
+    {
         return;
     }
     let vault = Vault::of(places);
@@ -49,23 +52,54 @@ pub fn checkpoint(occasion: Occasion, setting: Setting<'_>) {
 }
 
 fn is_due(occasion: Occasion, note: &Path) -> bool {
-    let last = fs::metadata(note).ok().filter(|note| note.len() > 0).and_then(|note| note.modified().ok());
-    let age = last.and_then(|last| Timestamp::try_from(last).ok()).map(clock::since);
+    let last = fs::metadata(note)
+        .ok()
+        .filter(|note| note.len() > 0)
+        .and_then(|note| note.modified().ok());
+    let age = last
+        .and_then(|last| Timestamp::try_from(last).ok())
+        .map(clock::since);
     occasion == Occasion::Prompt || age.is_none_or(|age| age.abs() > INTERVAL)
 }
 
 fn attempt(occasion: Occasion, vault: &Vault, path: &Path, setting: Setting<'_>) -> Result<()> {
     drop(vault.enter()?);
-    let file = File::options().create(true).truncate(false).write(true).open(path)?;
-    let Some(mut file) = lock_within(file, Duration::from_secs(3)).filter(|_| is_due(occasion, path)) else { return Ok(()) };
+    let file = File::options()
+        .create(true)
+        .truncate(false)
+        .write(true)
+        .open(path)?;
+    let Some(mut file) =
+        lock_within(file, Duration::from_secs(3)).filter(|_| is_due(occasion, path))
+    else {
+        return Ok(());
+    };
     let mut note = read_note(path);
     if note.not_before.is_none_or(|time| time <= clock::now()) {
         let start = Instant::now();
-        note = match capture::checkpoint(&Checkpointed { status: note.status.clone(), content: note.content.clone() }, setting) {
-            Ok(Checkpointed { status, content }) => Note { status, content, ..Note::default() },
+        note = match capture::checkpoint(
+            &Checkpointed {
+                status: note.status.clone(),
+                content: note.content.clone(),
+            },
+            setting,
+        ) {
+            Ok(Checkpointed { status, content }) => Note {
+                status,
+                content,
+                ..Note::default()
+            },
             Err(error) => {
-                let rest = if start.elapsed() > Duration::from_secs(1) { REST_AFTER_TIMEOUT } else { INTERVAL };
-                Note { failure: Some(format!("{error:#}")), not_before: Some(clock::now() + rest), ..note }
+                let rest = if start.elapsed() > Duration::from_secs(1) {
+                    REST_AFTER_TIMEOUT
+                } else {
+                    INTERVAL
+                };
+                Note {
+                    failure: Some(format!("{error:#}")),
+                    not_before: Some(clock::now() + rest),
+                    ..note
+                }
             }
         };
     }

@@ -23,15 +23,27 @@ const MANIFEST: &str = "manifest.jsonl";
 const TAGS: &str = "tags";
 
 /// Adds the commit and all that it needs to `pack`. `in_tree` are the files whose content may be seen.
-pub fn write(repo: &Repo, header: &Header, part: &Part, in_tree: &BTreeSet<PathBuf>, tips: &[ObjectId], pack: &PackWriter) -> Result<ObjectId> {
-    let state = part.git.as_ref().context("a snapshot with a ref has git's state")?;
+pub fn write(
+    repo: &Repo,
+    header: &Header,
+    part: &Part,
+    in_tree: &BTreeSet<PathBuf>,
+    tips: &[ObjectId],
+    pack: &PackWriter,
+) -> Result<ObjectId> {
+    let state = part
+        .git
+        .as_ref()
+        .context("a snapshot with a ref has git's state")?;
     let writer = Writer { repo, header, pack };
     let mut parents = Vec::from_iter(state.head_commit);
     parents.push(writer.commit(repo.index_tree()?, &parents, "Index of guard snapshot", "")?);
 
     let mut extras = writer.loose_blobs(state);
     for tip in state.tips().chain(tips.iter().copied()) {
-        let Some(peeled) = repo.peel(tip)? else { continue };
+        let Some(peeled) = repo.peel(tip)? else {
+            continue;
+        };
         for tag in peeled.tags {
             let id = pack.add(Kind::Blob, repo.objects.find(&tag, &mut Vec::new())?.data)?;
             extras.insert(format!("{TAGS}/{tag}"), blob(id));
@@ -39,22 +51,41 @@ pub fn write(repo: &Repo, header: &Header, part: &Part, in_tree: &BTreeSet<PathB
         match peeled.kind {
             Kind::Commit if parents.contains(&peeled.id) => {}
             Kind::Commit => parents.push(peeled.id),
-            Kind::Tree => drop(extras.insert(format!("trees/{}", peeled.id), Leaf::tree(peeled.id))),
-            Kind::Blob | Kind::Tag => drop(extras.insert(format!("blobs/{}", peeled.id), blob(peeled.id))),
+            Kind::Tree => {
+                extras.insert(format!("trees/{}", peeled.id), Leaf::tree(peeled.id));
+            }
+            Kind::Blob | Kind::Tag => {
+                extras.insert(format!("blobs/{}", peeled.id), blob(peeled.id));
+            }
         }
     }
     let manifest = portable::of(header, part, in_tree).encode()?;
     extras.insert(MANIFEST.to_owned(), blob(pack.add(Kind::Blob, &manifest)?));
-    let extras: Vec<_> = extras.iter().map(|(path, leaf)| (path.as_bytes(), Some(*leaf))).collect();
+    let extras: Vec<_> = extras
+        .iter()
+        .map(|(path, leaf)| (path.as_bytes(), Some(*leaf)))
+        .collect();
     let extras = repo.trees.edit(repo.trees.empty(), &extras)?;
     parents.push(writer.commit(extras, &[], "Manifest of guard snapshot", "")?);
 
-    let body = format!("\nCommand: {}\nReason: {}\n", crate::text::printable(&header.command), crate::text::printable(&header.reason));
-    writer.commit(writer.worktree(part, in_tree)?, &parents, "guard snapshot", &body)
+    let body = format!(
+        "\nCommand: {}\nReason: {}\n",
+        crate::text::printable(&header.command),
+        crate::text::printable(&header.reason)
+    );
+    writer.commit(
+        writer.worktree(part, in_tree)?,
+        &parents,
+        "guard snapshot",
+        &body,
+    )
 }
 
 fn blob(id: ObjectId) -> Leaf {
-    Leaf { kind: EntryKind::Blob, id }
+    Leaf {
+        kind: EntryKind::Blob,
+        id,
+    }
 }
 
 struct Writer<'a> {
@@ -66,13 +97,37 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn worktree(&self, part: &Part, in_tree: &BTreeSet<PathBuf>) -> Result<ObjectId> {
         let mut edits: Vec<(&[u8], _)> = Vec::new();
-        for entry in part.files.iter().filter(|entry| in_tree.contains(&entry.path)) {
+        for entry in part
+            .files
+            .iter()
+            .filter(|entry| in_tree.contains(&entry.path))
+        {
             let leaf = match &entry.node {
-                Node::File { mode, content: Content::Git(id) } if mode & 0o100 == 0 => Some(blob(*id)),
-                Node::File { content: Content::Git(id), .. } => Some(Leaf { kind: EntryKind::BlobExecutable, id: *id }),
-                Node::Link { target } => Some(Leaf { kind: EntryKind::Link, id: self.pack.add(Kind::Blob, as_bytes(target))? }),
+                Node::File {
+                    mode,
+                    content: Content::Git(id),
+                } if mode & 0o100 == 0 => Some(blob(*id)),
+                Node::File {
+                    content: Content::Git(id),
+                    ..
+                } => Some(Leaf {
+                    kind: EntryKind::BlobExecutable,
+                    id: *id,
+                }),
+                Node::Link { target } => Some(Leaf {
+                    kind: EntryKind::Link,
+                    id: self.pack.add(Kind::Blob, as_bytes(target))?,
+                }),
                 Node::Absent => None,
-                Node::Folder { .. } if self.repo.stages(&entry.path)?.iter().any(|entry| !entry.mode.is_submodule()) => None,
+                Node::Folder { .. }
+                    if self
+                        .repo
+                        .stages(&entry.path)?
+                        .iter()
+                        .any(|entry| !entry.mode.is_submodule()) =>
+                {
+                    None
+                }
                 Node::File { .. } | Node::Folder { .. } => continue,
             };
             // Clean files stay as the index has them, converted or not.
@@ -85,16 +140,34 @@ impl Writer<'_> {
 
     /// Conflict stages and the files of an operation, which neither tree has.
     fn loose_blobs(&self, state: &GitState) -> BTreeMap<String, Leaf> {
-        let conflicts = state.index.iter().flat_map(|path| &path.stages).filter(|stage| stage.flags != 0);
-        let staged = conflicts.filter_map(|stage| stage.blob()).filter(|id| self.repo.objects.exists(id));
-        let operation = state.operation.iter().filter_map(|entry| match entry.node.content()? {
-            Content::Git(id) => Some(id),
-            Content::Vault(_) => None,
-        });
-        staged.chain(operation).map(|id| (format!("blobs/{id}"), blob(id))).collect()
+        let conflicts = state
+            .index
+            .iter()
+            .flat_map(|path| &path.stages)
+            .filter(|stage| stage.flags != 0);
+        let staged = conflicts
+            .filter_map(|stage| stage.blob())
+            .filter(|id| self.repo.objects.exists(id));
+        let operation = state
+            .operation
+            .iter()
+            .filter_map(|entry| match entry.node.content()? {
+                Content::Git(id) => Some(id),
+                Content::Vault(_) => None,
+            });
+        staged
+            .chain(operation)
+            .map(|id| (format!("blobs/{id}"), blob(id)))
+            .collect()
     }
 
-    fn commit(&self, tree: ObjectId, parents: &[ObjectId], title: &str, body: &str) -> Result<ObjectId> {
+    fn commit(
+        &self,
+        tree: ObjectId,
+        parents: &[ObjectId],
+        title: &str,
+        body: &str,
+    ) -> Result<ObjectId> {
         for (id, data) in self.repo.trees.built_for(tree)? {
             // gix says that the empty tree exists in any repository, but `git fsck` wants it stored.
             if id.is_empty_tree() || !self.repo.objects.exists(&id) {
@@ -119,7 +192,11 @@ impl Writer<'_> {
 /// guard signs as itself, so it needs no `user.name`.
 pub fn signature(time: jiff::Timestamp) -> gix::actor::Signature {
     let time = gix::date::Time::new(time.as_second(), 0);
-    gix::actor::Signature { name: "guard".into(), email: "guard@localhost".into(), time }
+    gix::actor::Signature {
+        name: "guard".into(),
+        email: "guard@localhost".into(),
+        time,
+    }
 }
 
 /// The commit of a snapshot, if the repository has its ref.
@@ -128,14 +205,21 @@ pub fn find(repo: &Repo, id: &str) -> Option<ObjectId> {
 }
 
 fn extras_of(repo: &Repo, commit: ObjectId) -> Result<ObjectId> {
-    let parents = repo.commit(commit)?.context("its commit is missing")?.parents;
+    let parents = repo
+        .commit(commit)?
+        .context("its commit is missing")?
+        .parents;
     repo.trees.of_commit(parents.last().copied())
 }
 
 /// The manifest in a snapshot's commit, less anything that a stranger's must not do.
 pub fn read(repo: &Repo, id: &str) -> Result<Option<Manifest>> {
-    let Some(commit) = find(repo, id) else { return Ok(None) };
-    let leaf = repo.trees.leaf(extras_of(repo, commit)?, Path::new(MANIFEST))?;
+    let Some(commit) = find(repo, id) else {
+        return Ok(None);
+    };
+    let leaf = repo
+        .trees
+        .leaf(extras_of(repo, commit)?, Path::new(MANIFEST))?;
     let leaf = leaf.context("its commit has no manifest")?;
     let manifest = Manifest::decode(repo.objects.find_blob(&leaf.id, &mut Vec::new())?.data)?;
     portable::adopt(manifest, id, repo).map(Some)
@@ -144,9 +228,19 @@ pub fn read(repo: &Repo, id: &str) -> Result<Option<Manifest>> {
 /// The text of each tag object that a snapshot's commit keeps and the repository has lost.
 pub fn lost_tags(repo: &Repo, commit: ObjectId) -> Result<Vec<Vec<u8>>> {
     let mut lost = Vec::new();
-    for (_, leaf) in repo.trees.leaves(extras_of(repo, commit)?, Path::new(TAGS))? {
-        let text = repo.objects.find_blob(&leaf.id, &mut Vec::new())?.data.to_vec();
-        if !repo.objects.exists(&gix::objs::compute_hash(repo.hash(), Kind::Tag, &text)?) {
+    for (_, leaf) in repo
+        .trees
+        .leaves(extras_of(repo, commit)?, Path::new(TAGS))?
+    {
+        let text = repo
+            .objects
+            .find_blob(&leaf.id, &mut Vec::new())?
+            .data
+            .to_vec();
+        if !repo
+            .objects
+            .exists(&gix::objs::compute_hash(repo.hash(), Kind::Tag, &text)?)
+        {
             lost.push(text);
         }
     }

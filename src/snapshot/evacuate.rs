@@ -16,28 +16,46 @@ use crate::repo::refs::GUARD_REFS;
 
 pub fn move_refs_to_vault(repo: &Repo, vault: &Vault, pace: &Pace) -> Result<()> {
     let names = repo.snapshot_ids()?;
-    let commits: BTreeSet<_> = names.iter().filter_map(|name| commit::find(repo, name)).collect();
+    let commits: BTreeSet<_> = names
+        .iter()
+        .filter_map(|name| commit::find(repo, name))
+        .collect();
     if commits.is_empty() {
         return Ok(());
     }
     let refs = repo.refs()?;
-    let lasting = refs.named.values().filter_map(|target| target.object()).collect();
+    let lasting = refs
+        .named
+        .values()
+        .filter_map(|target| target.object())
+        .collect();
     let mut objects = repo.objects_only_on(&commits, &lasting)?;
-    let keeper = Keeper { batch: Batch::new(vault)?, pace };
+    let keeper = Keeper {
+        batch: Batch::new(vault)?,
+        pace,
+    };
     let mut manifests = Vec::new();
     for name in &names {
         // A ref whose manifest cannot be read is no snapshot that guard could restore, but its objects are kept too.
         let stored = vault.load(id_of(name)).ok().flatten();
         manifests.extend(stored.or_else(|| commit::read(repo, name).ok().flatten()));
     }
-    let tips = manifests.iter().flat_map(|manifest| &manifest.parts).flat_map(|part| &part.git).flat_map(|state| state.tips());
-    objects.extend(repo.objects_only_on(&tips.collect(), &commits.union(&lasting).copied().collect())?);
+    let tips = manifests
+        .iter()
+        .flat_map(|manifest| &manifest.parts)
+        .flat_map(|part| &part.git)
+        .flat_map(|state| state.tips());
+    objects.extend(
+        repo.objects_only_on(&tips.collect(), &commits.union(&lasting).copied().collect())?,
+    );
     let archive = rescue::archive(repo, &objects, vault, &keeper)?;
     keeper.batch.commit()?;
 
     for mut manifest in manifests {
         let project = manifest.header.project.clone();
-        let here = manifest.parts.iter_mut().filter(|part| part.repository.as_ref() == Some(&repo.common_dir) || part.root == project);
+        let here = manifest.parts.iter_mut().filter(|part| {
+            part.repository.as_ref() == Some(&repo.common_dir) || part.root == project
+        });
         for state in here.filter_map(|part| part.git.as_mut()) {
             state.archive.extend(archive.iter().cloned());
         }
@@ -53,10 +71,16 @@ pub fn id_of(name: &str) -> &str {
 }
 
 pub fn delete_refs<'a>(repo: &Repo, names: impl Iterator<Item = &'a String>) -> Result<()> {
-    let names: Vec<BString> = names.map(|name| format!("{GUARD_REFS}{name}").into()).collect();
+    let names: Vec<BString> = names
+        .map(|name| format!("{GUARD_REFS}{name}").into())
+        .collect();
     if names.is_empty() {
         return Ok(());
     }
     let locks = Locks::enter(repo)?;
-    RefEditor { repo, locks: &locks }.delete(&names.iter().map(|name| name.as_bstr()).collect::<Vec<_>>())
+    RefEditor {
+        repo,
+        locks: &locks,
+    }
+    .delete(&names.iter().map(|name| name.as_bstr()).collect::<Vec<_>>())
 }

@@ -39,16 +39,29 @@ impl<'a> Library<'a> {
     pub fn open(places: &'a Places) -> Self {
         // A broken repository must not stand between a person and the vault.
         let here = Repo::containing(&places.cwd).ok().flatten();
-        let refs = here.as_ref().and_then(|repo| repo.snapshot_ids().ok()).unwrap_or_default();
-        Self { places, vault: Vault::of(places), here, refs }
+        let refs = here
+            .as_ref()
+            .and_then(|repo| repo.snapshot_ids().ok())
+            .unwrap_or_default();
+        Self {
+            places,
+            vault: Vault::of(places),
+            here,
+            refs,
+        }
     }
 
     /// Newest first.
     pub fn list(&self, every_project: bool) -> Result<Vec<Header>> {
         let mut headers = self.vault.headers()?;
         let stored: HashSet<_> = headers.iter().map(|header| header.id.as_str()).collect();
-        let only_refs = self.refs.iter().filter(|name| !stored.contains(id_of(name)));
-        let only_refs: Vec<_> = only_refs.filter_map(|id| self.read_ref(id).ok().flatten()).collect();
+        let only_refs = self
+            .refs
+            .iter()
+            .filter(|name| !stored.contains(id_of(name)));
+        let only_refs: Vec<_> = only_refs
+            .filter_map(|id| self.read_ref(id).ok().flatten())
+            .collect();
         headers.extend(only_refs.into_iter().map(|manifest| manifest.header));
         headers.sort_by_key(|header| std::cmp::Reverse(header.time));
 
@@ -63,46 +76,87 @@ impl<'a> Library<'a> {
     }
 
     fn read_ref(&self, id: &str) -> Result<Option<Manifest>> {
-        self.here.as_ref().map_or(Ok(None), |repo| commit::read(repo, id))
+        self.here
+            .as_ref()
+            .map_or(Ok(None), |repo| commit::read(repo, id))
     }
 
     /// Whether the project at hand is the snapshot's own under another path, or a copy of it.
     fn has_moved_here(&self, header: &Header, seen: &mut HashMap<PathBuf, (bool, bool)>) -> bool {
         let Some(here) = &self.here else { return false };
-        let &mut (leads_here, shares_refs) = seen.entry(header.project.clone()).or_insert_with(|| {
-            let shares_refs = header.project.join(".git").exists() && Repo::at(&header.project).is_ok_and(|old| old.common_dir == here.common_dir);
-            (resolve(&header.project) == here.root, shares_refs)
-        });
-        let is_one_of_several = || self.vault.load(&header.id).ok().flatten().is_some_and(|found| found.parts.iter().any(|part| part.root == here.root));
-        leads_here || (self.refs.contains(&header.id) && !shares_refs && !header.linked_worktree && !is_one_of_several())
+        let &mut (leads_here, shares_refs) =
+            seen.entry(header.project.clone()).or_insert_with(|| {
+                let shares_refs = header.project.join(".git").exists()
+                    && Repo::at(&header.project).is_ok_and(|old| old.common_dir == here.common_dir);
+                (resolve(&header.project) == here.root, shares_refs)
+            });
+        let is_one_of_several = || {
+            self.vault
+                .load(&header.id)
+                .ok()
+                .flatten()
+                .is_some_and(|found| found.parts.iter().any(|part| part.root == here.root))
+        };
+        leads_here
+            || (self.refs.contains(&header.id)
+                && !shares_refs
+                && !header.linked_worktree
+                && !is_one_of_several())
     }
 
     /// Outside a repository, the project may be a folder above, or one below that is gone.
     fn is_about_here(&self, project: &Path) -> bool {
         let places = self.places;
-        let is_near = || places.cwd.starts_with(project) || (project.starts_with(&places.cwd) && !project.exists());
+        let is_near = || {
+            places.cwd.starts_with(project)
+                || (project.starts_with(&places.cwd) && !project.exists())
+        };
         project == places.project || (!places.in_repository && is_near())
     }
 
     /// The id that starts with `prefix`.
     pub fn complete(&self, prefix: &str) -> Result<String> {
         let mut ids: BTreeSet<_> = self.vault.ids()?.into_iter().collect();
-        let only_refs: Vec<_> = self.refs.iter().filter(|name| !ids.contains(id_of(name))).cloned().collect();
+        let only_refs: Vec<_> = self
+            .refs
+            .iter()
+            .filter(|name| !ids.contains(id_of(name)))
+            .cloned()
+            .collect();
         ids.extend(only_refs);
-        let found: Vec<_> = ids.iter().filter(|id| !prefix.is_empty() && id.starts_with(prefix)).cloned().collect();
+        let found: Vec<_> = ids
+            .iter()
+            .filter(|id| !prefix.is_empty() && id.starts_with(prefix))
+            .cloned()
+            .collect();
         match &found[..] {
-            [] => bail!("no snapshot has the id {}\nTo see them all: guard list --all", printable(prefix)),
+            [] => bail!(
+                "no snapshot has the id {}\nTo see them all: guard list --all",
+                printable(prefix)
+            ),
             [id, others @ ..] if others.is_empty() || id == prefix => Ok(id.clone()),
-            several => bail!("{} starts several ids: {}", printable(prefix), crate::text::some_of(several.iter().cloned())),
+            several => bail!(
+                "{} starts several ids: {}",
+                printable(prefix),
+                crate::text::some_of(several.iter().cloned())
+            ),
         }
     }
 
     pub fn load(&self, id: &str) -> Result<Manifest> {
-        let found = self.vault.load(id).and_then(|stored| stored.map_or_else(|| self.read_ref(id), |stored| Ok(Some(stored))));
-        let mut manifest = found.and_then(|found| found.context("it is gone")).with_context(|| format!("cannot use snapshot {id}"))?;
+        let found = self
+            .vault
+            .load(id)
+            .and_then(|stored| stored.map_or_else(|| self.read_ref(id), |stored| Ok(Some(stored))));
+        let mut manifest = found
+            .and_then(|found| found.context("it is gone"))
+            .with_context(|| format!("cannot use snapshot {id}"))?;
         let (old, new) = (manifest.header.project.clone(), &self.places.project);
         if old != *new && self.has_moved_here(&manifest.header, &mut HashMap::new()) {
-            let paths = manifest.parts.iter_mut().flat_map(|part| [&mut part.root].into_iter().chain(&mut part.repository));
+            let paths = manifest
+                .parts
+                .iter_mut()
+                .flat_map(|part| [&mut part.root].into_iter().chain(&mut part.repository));
             for path in paths.chain([&mut manifest.header.project]) {
                 if let Ok(inside) = path.strip_prefix(&old) {
                     *path = new.components().chain(inside.components()).collect();
@@ -115,21 +169,37 @@ impl<'a> Library<'a> {
     /// Makes a snapshot's content readable.
     pub fn sites(&self, manifest: Manifest) -> Result<Vec<Site>> {
         let header = manifest.header;
-        let sites = manifest.parts.into_iter().map(|part| Site::open(part, &header.id, &self.vault));
-        sites.collect::<Result<_>>().with_context(|| format!("cannot use snapshot {}", header.id))
+        let sites = manifest
+            .parts
+            .into_iter()
+            .map(|part| Site::open(part, &header.id, &self.vault));
+        sites
+            .collect::<Result<_>>()
+            .with_context(|| format!("cannot use snapshot {}", header.id))
     }
 
     pub fn choose(&self) -> Result<Choice> {
         let all = self.list(false)?;
-        let restored: HashSet<_> = all.iter().filter_map(|header| header.undoes.as_deref()).collect();
-        let mut candidates = all.iter().filter(|header| matches!(header.kind, Kind::Override | Kind::Quiet | Kind::Manual));
+        let restored: HashSet<_> = all
+            .iter()
+            .filter_map(|header| header.undoes.as_deref())
+            .collect();
+        let mut candidates = all
+            .iter()
+            .filter(|header| matches!(header.kind, Kind::Override | Kind::Quiet | Kind::Manual));
         let doubt = match candidates.next() {
-            None if all.is_empty() => bail!("this project has no snapshot\nTo see those of other projects: guard list --all"),
+            None if all.is_empty() => bail!(
+                "this project has no snapshot\nTo see those of other projects: guard list --all"
+            ),
             None => "There are only checkpoints and undo points.",
-            Some(newest) if clock::since(newest.time) > RECENT => "The newest snapshot is over an hour old.",
+            Some(newest) if clock::since(newest.time) > RECENT => {
+                "The newest snapshot is over an hour old."
+            }
             Some(newest) => {
-                let mut just_before = candidates.take_while(|header| newest.time.duration_since(header.time) <= RECENT);
-                let hides_override = just_before.any(|header| header.kind == Kind::Override && !restored.contains(&*header.id));
+                let mut just_before = candidates
+                    .take_while(|header| newest.time.duration_since(header.time) <= RECENT);
+                let hides_override = just_before
+                    .any(|header| header.kind == Kind::Override && !restored.contains(&*header.id));
                 if newest.kind != Kind::Quiet || !hides_override {
                     return Ok(Choice::Clear(newest.id.clone()));
                 }
@@ -138,8 +208,14 @@ impl<'a> Library<'a> {
         };
         // However many saves came since, the newest override is among those offered.
         let newest_override = all.iter().position(|header| header.kind == Kind::Override);
-        let offered = all.iter().enumerate().filter(|(position, _)| *position < 9 || Some(*position) == newest_override);
-        Ok(Choice::Unclear(doubt, offered.map(|(_, header)| header.clone()).collect()))
+        let offered = all
+            .iter()
+            .enumerate()
+            .filter(|(position, _)| *position < 9 || Some(*position) == newest_override);
+        Ok(Choice::Unclear(
+            doubt,
+            offered.map(|(_, header)| header.clone()).collect(),
+        ))
     }
 
     pub fn is_pinned(&self, id: &str) -> bool {
@@ -148,7 +224,10 @@ impl<'a> Library<'a> {
 
     pub fn pins(&self) -> Result<HashSet<String>> {
         let names = if_present(crate::disk::list(&self.vault.pin("")))?.unwrap_or_default();
-        Ok(names.into_iter().filter_map(|name| name.into_string().ok()).collect())
+        Ok(names
+            .into_iter()
+            .filter_map(|name| name.into_string().ok())
+            .collect())
     }
 
     pub fn set_pinned(&self, id: &str, is_pinned: bool) -> Result<()> {

@@ -26,16 +26,22 @@ impl Locks {
     pub fn enter(repo: &Repo) -> Result<Self> {
         let alone = lock_within(File::open(&repo.common_dir)?, Duration::from_secs(10))
             .context("another guard is changing this repository: try again when it is done")?;
-        let locks = Self { proofs: repo.common_dir.join(PROOFS), _alone: alone };
+        let locks = Self {
+            proofs: repo.common_dir.join(PROOFS),
+            _alone: alone,
+        };
         locks.clear_own()?;
         Ok(locks)
     }
 
     fn clear_own(&self) -> io::Result<()> {
-        let Some(names) = if_present(disk::list(&self.proofs))? else { return Ok(()) };
+        let Some(names) = if_present(disk::list(&self.proofs))? else {
+            return Ok(());
+        };
         for signpost in names.iter().map(|name| self.proofs.join(name)) {
             if let Ok(lock) = fs::read_link(&signpost).map(|lock| self.proofs.join(lock))
-                && let (Some(proof), Some(found)) = (Stat::of(&signpost.with_extension(""))?, Stat::of(&lock)?)
+                && let (Some(proof), Some(found)) =
+                    (Stat::of(&signpost.with_extension(""))?, Stat::of(&lock)?)
                 && proof.inode == found.inode
                 && lock.extension().is_some_and(|ending| ending == "lock")
             {
@@ -47,14 +53,22 @@ impl Locks {
 
     pub fn take(&self, target: &Path) -> Result<Lock> {
         let lock = lock_of(target);
-        let proof = self.proofs.join(&blake3::hash(as_bytes(target)).to_hex()[..32]);
+        let proof = self
+            .proofs
+            .join(&blake3::hash(as_bytes(target)).to_hex()[..32]);
         fs::create_dir_all(&self.proofs)?;
         fs::create_dir_all(target.parent().unwrap_or(target))?;
         let file = File::create_new(&proof)?;
-        let linked = std::os::unix::fs::symlink(&lock, proof.with_extension("at")).and_then(|()| fs::hard_link(&proof, &lock));
+        let linked = std::os::unix::fs::symlink(&lock, proof.with_extension("at"))
+            .and_then(|()| fs::hard_link(&proof, &lock));
         // Some file systems have no links. There the lock works, but can never be proved guard's own.
         match linked.map(|()| file).or_else(|_| File::create_new(&lock)) {
-            Ok(file) => Ok(Lock { file, lock: Some(lock), proof, target: target.to_owned() }),
+            Ok(file) => Ok(Lock {
+                file,
+                lock: Some(lock),
+                proof,
+                target: target.to_owned(),
+            }),
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => held(&lock),
             Err(error) => Err(error).with_context(|| format!("cannot lock {}", target.display())),
         }
@@ -78,7 +92,10 @@ pub fn check_free(target: &Path) -> Result<()> {
 }
 
 fn held<T>(lock: &Path) -> Result<T> {
-    bail!("{} exists, and guard did not make it. Wait for git to finish, or remove the file if no git is running", lock.display())
+    bail!(
+        "{} exists, and guard did not make it. Wait for git to finish, or remove the file if no git is running",
+        lock.display()
+    )
 }
 
 pub struct Lock {
@@ -96,7 +113,8 @@ impl Lock {
         }
         self.file.sync_data()?;
         if let Some(lock) = &self.lock {
-            fs::rename(lock, &self.target).with_context(|| format!("cannot write {}", self.target.display()))?;
+            fs::rename(lock, &self.target)
+                .with_context(|| format!("cannot write {}", self.target.display()))?;
         }
         self.lock = None;
         Ok(())
@@ -105,7 +123,11 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        for file in self.lock.iter().chain([&self.proof.with_extension("at"), &self.proof]) {
+        for file in self
+            .lock
+            .iter()
+            .chain([&self.proof.with_extension("at"), &self.proof])
+        {
             let _ = fs::remove_file(file);
         }
     }

@@ -79,7 +79,12 @@ pub struct Entry {
 
 impl Entry {
     pub fn at_stake(path: PathBuf, node: Node) -> Self {
-        Self { path, node, at_stake: true, clean: None }
+        Self {
+            path,
+            node,
+            at_stake: true,
+            clean: None,
+        }
     }
 }
 
@@ -87,9 +92,17 @@ impl Entry {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Node {
-    File { mode: u32, content: Content },
-    Link { #[serde_as(as = "Text")] target: PathBuf },
-    Folder { mode: u32 },
+    File {
+        mode: u32,
+        content: Content,
+    },
+    Link {
+        #[serde_as(as = "Text")]
+        target: PathBuf,
+    },
+    Folder {
+        mode: u32,
+    },
     Absent,
 }
 
@@ -172,16 +185,24 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub const FLAGS: Flags = Flags::STAGE_MASK.union(Flags::ASSUME_VALID).union(Flags::INTENT_TO_ADD).union(Flags::SKIP_WORKTREE);
+    pub const FLAGS: Flags = Flags::STAGE_MASK
+        .union(Flags::ASSUME_VALID)
+        .union(Flags::INTENT_TO_ADD)
+        .union(Flags::SKIP_WORKTREE);
 
     pub fn all_of(entries: &[gix::index::Entry]) -> Vec<Self> {
-        let stage = |entry: &gix::index::Entry| Self { mode: entry.mode.bits(), id: entry.id, flags: (entry.flags & Self::FLAGS).bits() };
+        let stage = |entry: &gix::index::Entry| Self {
+            mode: entry.mode.bits(),
+            id: entry.id,
+            flags: (entry.flags & Self::FLAGS).bits(),
+        };
         entries.iter().map(stage).collect()
     }
 
     /// None for a submodule, whose commit is in another repository, and for a file only to be added.
     pub fn blob(&self) -> Option<ObjectId> {
-        let is_blob = self.mode != gix::index::entry::Mode::COMMIT.bits() && self.flags & Flags::INTENT_TO_ADD.bits() == 0;
+        let is_blob = self.mode != gix::index::entry::Mode::COMMIT.bits()
+            && self.flags & Flags::INTENT_TO_ADD.bits() == 0;
         is_blob.then_some(self.id)
     }
 }
@@ -233,13 +254,18 @@ impl Header {
         struct Versioned {
             format: u32,
         }
-        let Versioned { format } = serde_json::from_slice(line).context("its manifest is damaged")?;
-        ensure!(format <= FORMAT, "it has format {format}, which needs a newer guard");
+        let Versioned { format } =
+            serde_json::from_slice(line).context("its manifest is damaged")?;
+        ensure!(
+            format <= FORMAT,
+            "it has format {format}, which needs a newer guard"
+        );
         serde_json::from_slice(line).context("its manifest is damaged")
     }
 
     pub fn ref_name(&self) -> Option<String> {
-        self.has_ref.then(|| format!("{}{}", crate::repo::refs::GUARD_REFS, self.id))
+        self.has_ref
+            .then(|| format!("{}{}", crate::repo::refs::GUARD_REFS, self.id))
     }
 }
 
@@ -250,18 +276,32 @@ impl Manifest {
         for part in &self.parts {
             bytes.extend(json_line(part)?);
         }
-        bytes.extend(json_line(&Trailer { checksum: blake3::hash(&bytes).to_string() })?);
+        bytes.extend(json_line(&Trailer {
+            checksum: blake3::hash(&bytes).to_string(),
+        })?);
         Ok(bytes)
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self> {
         let header = Header::decode(bytes.lines().next().unwrap_or_default())?;
-        let (body, last_line) = bytes.split_at(bytes.trim_end().rfind_byte(b'\n').map_or(0, |end| end + 1));
+        let (body, last_line) =
+            bytes.split_at(bytes.trim_end().rfind_byte(b'\n').map_or(0, |end| end + 1));
         let trailer = serde_json::from_slice::<Trailer>(last_line);
-        let is_whole = trailer.is_ok_and(|trailer| trailer.checksum == blake3::hash(body).to_string());
-        ensure!(is_whole, "its manifest is damaged: the checksum does not match");
-        let parts = body.lines().skip(1).map(serde_json::from_slice).collect::<Result<_, _>>();
-        Ok(Self { header, parts: parts.context("its manifest is damaged")? })
+        let is_whole =
+            trailer.is_ok_and(|trailer| trailer.checksum == blake3::hash(body).to_string());
+        ensure!(
+            is_whole,
+            "its manifest is damaged: the checksum does not match"
+        );
+        let parts = body
+            .lines()
+            .skip(1)
+            .map(serde_json::from_slice)
+            .collect::<Result<_, _>>();
+        Ok(Self {
+            header,
+            parts: parts.context("its manifest is damaged")?,
+        })
     }
 }
 
@@ -274,7 +314,10 @@ pub fn json_line(value: &impl Serialize) -> Result<Vec<u8>> {
 impl Part {
     /// Its files, and those that it keeps of git's own.
     pub fn all_entries(&self) -> impl Iterator<Item = &Entry> {
-        let of_git = self.git.iter().flat_map(|git| git.operation.iter().chain(&git.archive));
+        let of_git = self
+            .git
+            .iter()
+            .flat_map(|git| git.operation.iter().chain(&git.archive));
         self.files.iter().chain(of_git)
     }
 }
@@ -306,6 +349,9 @@ impl GitState {
     }
 
     pub fn staged_blobs(&self) -> impl Iterator<Item = ObjectId> {
-        self.index.iter().flat_map(|path| &path.stages).filter_map(Stage::blob)
+        self.index
+            .iter()
+            .flat_map(|path| &path.stages)
+            .filter_map(Stage::blob)
     }
 }

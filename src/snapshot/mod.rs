@@ -43,6 +43,8 @@ pub struct Limits {
     pub keep_days: u64,
     pub max_vault_bytes: u64,
     pub checkpoints: bool,
+    /// Off while the config has a fault, since it may be meant to keep more than the defaults do.
+    pub may_prune: bool,
 }
 
 impl Default for Limits {
@@ -53,6 +55,7 @@ impl Default for Limits {
             keep_days: 14,
             max_vault_bytes: 10 << 30,
             checkpoints: true,
+            may_prune: true,
         }
     }
 }

@@ -12,27 +12,55 @@ use crate::repo::refs::OPERATION_REFS;
 
 /// Relative to the git folder. Any of the first six means that an operation is under way.
 pub const NAMES: [&str; 12] = [
-    "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer",
-    "REBASE_HEAD", "MERGE_MSG", "MERGE_MODE", "MERGE_AUTOSTASH", "MERGE_RR", "SQUASH_MSG",
+    "MERGE_HEAD",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "rebase-merge",
+    "rebase-apply",
+    "sequencer",
+    "REBASE_HEAD",
+    "MERGE_MSG",
+    "MERGE_MODE",
+    "MERGE_AUTOSTASH",
+    "MERGE_RR",
+    "SQUASH_MSG",
 ];
 
 pub fn is_under_way(repo: &Repo) -> bool {
-    NAMES[..6].iter().any(|name| repo.git_dir.join(name).exists())
-        || (repo.is_reftable() && OPERATION_REFS[..2].iter().any(|name| repo.revision(name).is_some()))
+    NAMES[..6]
+        .iter()
+        .any(|name| repo.git_dir.join(name).exists())
+        || (repo.is_reftable()
+            && OPERATION_REFS[..2]
+                .iter()
+                .any(|name| repo.revision(name).is_some()))
 }
 
 /// The files and folders, by their absolute paths.
 pub fn files(repo: &Repo) -> io::Result<Vec<(PathBuf, Stat)>> {
-    let found = NAMES.iter().map(|name| disk::walk(&repo.git_dir.join(name)));
+    let found = NAMES
+        .iter()
+        .map(|name| disk::walk(&repo.git_dir.join(name)));
     Ok(found.collect::<io::Result<Vec<_>>>()?.concat())
 }
 
 /// The commits that the operation needs in order to go on or to be aborted.
 pub fn tips(repo: &Repo) -> Vec<ObjectId> {
-    let in_folders = ["rebase-merge", "rebase-apply"].into_iter().flat_map(|folder| {
-        ["orig-head", "onto", "autostash"].map(|name| repo.git_dir.join(folder).join(name))
-    });
-    let files = OPERATION_REFS.iter().chain(&NAMES[..1]).map(|name| repo.git_dir.join(name)).chain(in_folders);
-    let text = files.filter_map(|file| std::fs::read(file).ok()).collect::<Vec<_>>().join(&b'\n');
-    text.fields().filter_map(|word| ObjectId::from_hex(word).ok()).collect()
+    let in_folders = ["rebase-merge", "rebase-apply"]
+        .into_iter()
+        .flat_map(|folder| {
+            ["orig-head", "onto", "autostash"].map(|name| repo.git_dir.join(folder).join(name))
+        });
+    let files = OPERATION_REFS
+        .iter()
+        .chain(&NAMES[..1])
+        .map(|name| repo.git_dir.join(name))
+        .chain(in_folders);
+    let text = files
+        .filter_map(|file| std::fs::read(file).ok())
+        .collect::<Vec<_>>()
+        .join(&b'\n');
+    text.fields()
+        .filter_map(|word| ObjectId::from_hex(word).ok())
+        .collect()
 }

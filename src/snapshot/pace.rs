@@ -17,7 +17,11 @@ pub struct Pace {
 
 impl Pace {
     pub fn within(limit: Duration) -> Self {
-        Self { start: Instant::now(), limit, bar: OnceLock::new() }
+        Self {
+            start: Instant::now(),
+            limit,
+            bar: OnceLock::new(),
+        }
     }
 
     pub fn unlimited() -> Self {
@@ -27,8 +31,14 @@ impl Pace {
     /// Shows a bar on a terminal if the work is long.
     pub fn expect(&self, label: &'static str, files: usize, bytes: u64) {
         if bytes + files as u64 * (16 << 10) >= LONG_WORK {
-            let style = ProgressStyle::with_template("{msg} {wide_bar} {binary_bytes}/{binary_total_bytes}");
-            self.bar.get_or_init(|| ProgressBar::new(bytes).with_style(style.expect("the template is valid")).with_message(label));
+            let style = ProgressStyle::with_template(
+                "{msg} {wide_bar} {binary_bytes}/{binary_total_bytes}",
+            );
+            self.bar.get_or_init(|| {
+                ProgressBar::new(bytes)
+                    .with_style(style.expect("the template is valid"))
+                    .with_message(label)
+            });
         }
     }
 
@@ -38,7 +48,10 @@ impl Pace {
 
     pub fn check(&self) -> io::Result<()> {
         if self.start.elapsed() > self.limit {
-            let cause = format!("saving takes longer than the limit of {} s", self.limit.as_secs());
+            let cause = format!(
+                "saving takes longer than the limit of {} s",
+                self.limit.as_secs()
+            );
             return Err(io::Error::new(io::ErrorKind::TimedOut, cause));
         }
         Ok(())
@@ -64,6 +77,8 @@ struct Watched<'a, R> {
 impl<R: Read> Read for Watched<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.pace.check()?;
-        self.stream.read(buffer).inspect(|length| self.pace.advance(*length as u64))
+        self.stream
+            .read(buffer)
+            .inspect(|length| self.pace.advance(*length as u64))
     }
 }

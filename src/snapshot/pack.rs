@@ -40,10 +40,19 @@ struct State {
 impl PackWriter {
     pub fn new(folder: &Path, hash: gix::hash::Kind) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
-        let mut file = BufWriter::with_capacity(1 << 18, NamedTempFile::with_prefix_in(TEMPORARY, folder)?);
+        let mut file =
+            BufWriter::with_capacity(1 << 18, NamedTempFile::with_prefix_in(TEMPORARY, folder)?);
         file.write_all(b"PACK\0\0\0\x02\0\0\0\0")?;
-        let state = Mutex::new(State { file, length: HEADER_LENGTH, entries: BTreeMap::new() });
-        Ok(Self { folder: folder.to_owned(), hash, state })
+        let state = Mutex::new(State {
+            file,
+            length: HEADER_LENGTH,
+            entries: BTreeMap::new(),
+        });
+        Ok(Self {
+            folder: folder.to_owned(),
+            hash,
+            state,
+        })
     }
 
     pub fn add(&self, kind: Kind, data: &[u8]) -> Result<ObjectId> {
@@ -81,12 +90,17 @@ impl PackWriter {
 
     /// Returns the pack and its index, both on disk. None if it has no object.
     pub fn finish(self) -> Result<Option<[PathBuf; 2]>> {
-        let State { file, length, entries } = self.state.into_inner().expect("no holder panics");
+        let State {
+            file,
+            length,
+            entries,
+        } = self.state.into_inner().expect("no holder panics");
         if entries.is_empty() {
             return Ok(None);
         }
         let mut pack = file.into_inner().map_err(io::IntoInnerError::into_error)?;
-        pack.as_file().write_all_at(&(entries.len() as u32).to_be_bytes(), 8)?;
+        pack.as_file()
+            .write_all_at(&(entries.len() as u32).to_be_bytes(), 8)?;
         let checksum = append_checksum(pack.as_file_mut(), length, self.hash)?;
 
         let mut index = NamedTempFile::with_prefix_in(TEMPORARY, &self.folder)?;
@@ -95,10 +109,12 @@ impl PackWriter {
         append_checksum(index.as_file_mut(), table.len() as u64, self.hash)?;
 
         disk::flush(&[pack.path().to_owned(), index.path().to_owned()])?;
-        let paths = ["pack", "idx"].map(|ending| self.folder.join(format!("pack-{checksum}.{ending}")));
+        let paths =
+            ["pack", "idx"].map(|ending| self.folder.join(format!("pack-{checksum}.{ending}")));
         // git finds a pack by its index, so that comes last.
         for (file, path) in [pack, index].into_iter().zip(&paths) {
-            file.as_file().set_permissions(fs::Permissions::from_mode(0o444))?;
+            file.as_file()
+                .set_permissions(fs::Permissions::from_mode(0o444))?;
             file.persist(path).map_err(|failed| failed.error)?;
         }
         disk::flush(&[self.folder])?;
@@ -124,7 +140,13 @@ fn deflate(data: &[u8], out: &mut Vec<u8>) -> io::Result<()> {
 
 fn append_checksum(file: &mut File, length: u64, hash: gix::hash::Kind) -> Result<ObjectId> {
     file.rewind()?;
-    let checksum = gix::hash::bytes(file, length, hash, &mut gix::progress::Discard, &Default::default())?;
+    let checksum = gix::hash::bytes(
+        file,
+        length,
+        hash,
+        &mut gix::progress::Discard,
+        &Default::default(),
+    )?;
     file.write_all_at(checksum.as_bytes(), length)?;
     Ok(checksum)
 }
@@ -141,7 +163,9 @@ fn index_table(entries: &BTreeMap<ObjectId, (u64, u32)>) -> Vec<u8> {
     table.extend(entries.values().flat_map(|(_, crc)| crc.to_be_bytes()));
     let mut large_offsets = Vec::new();
     for (offset, _) in entries.values() {
-        let small = u32::try_from(*offset).ok().filter(|offset| *offset < LARGE_OFFSET);
+        let small = u32::try_from(*offset)
+            .ok()
+            .filter(|offset| *offset < LARGE_OFFSET);
         let slot = small.unwrap_or_else(|| {
             large_offsets.push(offset.to_be_bytes());
             LARGE_OFFSET | (large_offsets.len() as u32 - 1)

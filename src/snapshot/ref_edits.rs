@@ -19,7 +19,14 @@ const REFLOG_MESSAGE: &str = "guard restore";
 /// Makes the ref of a new snapshot. Its name is new, so it needs no lock, and it gets no reflog.
 pub fn create_snapshot_ref(repo: &Repo, id: &str, commit: ObjectId) -> Result<()> {
     if repo.is_reftable() {
-        return repo.run_git(["update-ref", &format!("{GUARD_REFS}{id}"), &commit.to_string(), ""]).map(drop);
+        return repo
+            .run_git([
+                "update-ref",
+                &format!("{GUARD_REFS}{id}"),
+                &commit.to_string(),
+                "",
+            ])
+            .map(drop);
     }
     let folder = repo.common_dir.join(GUARD_REFS);
     fs::create_dir_all(&folder)?;
@@ -29,15 +36,23 @@ pub fn create_snapshot_ref(repo: &Repo, id: &str, commit: ObjectId) -> Result<()
         .tempfile_in(repo.common_dir.join("objects"))?;
     writeln!(file, "{commit}")?;
     file.as_file().sync_data()?;
-    file.persist_noclobber(folder.join(id)).map_err(|failed| failed.error)?;
+    file.persist_noclobber(folder.join(id))
+        .map_err(|failed| failed.error)?;
     Ok(disk::flush(&[repo.common_dir.join("refs"), folder])?)
 }
 
 /// The folder that a ref's file and reflog are below.
 fn home_of<'a>(repo: &'a Repo, name: &BStr) -> &'a Path {
     let per_worktree = ["refs/bisect/", "refs/worktree/", "refs/rewritten/"];
-    let is_shared = name.starts_with(b"refs/") && !per_worktree.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
-    if is_shared { &repo.common_dir } else { &repo.git_dir }
+    let is_shared = name.starts_with(b"refs/")
+        && !per_worktree
+            .iter()
+            .any(|prefix| name.starts_with(prefix.as_bytes()));
+    if is_shared {
+        &repo.common_dir
+    } else {
+        &repo.git_dir
+    }
 }
 
 pub fn file_of(repo: &Repo, name: &BStr) -> PathBuf {
@@ -55,14 +70,23 @@ pub struct RefEditor<'a> {
 
 impl RefEditor<'_> {
     /// Fails unless the ref is still at `old`. `moves` are the commits to note in its reflog.
-    pub fn set(&self, name: &BStr, old: Option<&Target>, new: &Target, moves: [Option<ObjectId>; 2]) -> Result<()> {
+    pub fn set(
+        &self,
+        name: &BStr,
+        old: Option<&Target>,
+        new: &Target,
+        moves: [Option<ObjectId>; 2],
+    ) -> Result<()> {
         if self.repo.is_reftable() {
             let (command, value) = match new {
                 Target::Object(id) => (&["update-ref", "--no-deref"][..], id.to_string().into()),
                 Target::Symbolic(target) => (&["symbolic-ref"][..], target.clone()),
             };
             let words = command.iter().chain(&["-m", REFLOG_MESSAGE]).map(Path::new);
-            return self.repo.run_git(words.chain([as_path(name), as_path(&value)])).map(drop);
+            return self
+                .repo
+                .run_git(words.chain([as_path(name), as_path(&value)]))
+                .map(drop);
         }
         let file = file_of(self.repo, name);
         remove_empty_folders(&file);
@@ -78,8 +102,16 @@ impl RefEditor<'_> {
     }
 
     fn expect(&self, name: &BStr, old: Option<&Target>) -> Result<()> {
-        let now = self.repo.git.refs.try_find(name)?.map(|found| Target::from(found.target));
-        ensure!(now.as_ref() == old, "{name} moved during the restore: run it again");
+        let now = self
+            .repo
+            .git
+            .refs
+            .try_find(name)?
+            .map(|found| Target::from(found.target));
+        ensure!(
+            now.as_ref() == old,
+            "{name} moved during the restore: run it again"
+        );
         Ok(())
     }
 
@@ -90,26 +122,47 @@ impl RefEditor<'_> {
             let mut who = Vec::new();
             signature(crate::clock::now()).write_to(&mut who)?;
             fs::create_dir_all(log.parent().unwrap_or(&log))?;
-            let line = log_line(from.unwrap_or(self.repo.hash().null()), to, &who, REFLOG_MESSAGE.as_bytes());
-            File::options().append(true).create(true).open(log)?.write_all(&line)?;
+            let line = log_line(
+                from.unwrap_or(self.repo.hash().null()),
+                to,
+                &who,
+                REFLOG_MESSAGE.as_bytes(),
+            );
+            File::options()
+                .append(true)
+                .create(true)
+                .open(log)?
+                .write_all(&line)?;
         }
         Ok(())
     }
 
     pub fn delete(&self, names: &[&BStr]) -> Result<()> {
         if self.repo.is_reftable() {
-            let delete = |name: &&BStr| self.repo.run_git([Path::new("update-ref"), Path::new("--no-deref"), Path::new("-d"), as_path(name)]);
+            let delete = |name: &&BStr| {
+                self.repo.run_git([
+                    Path::new("update-ref"),
+                    Path::new("--no-deref"),
+                    Path::new("-d"),
+                    as_path(name),
+                ])
+            };
             return names.iter().try_for_each(|name| delete(name).map(drop));
         }
         self.unpack(names)?;
         for name in names {
             let files = [file_of(self.repo, name), log_of(self.repo, name)];
             let lock = self.locks.take(&files[0])?;
-            files.iter().try_for_each(|file| if_present(fs::remove_file(file)).map(drop))?;
+            files
+                .iter()
+                .try_for_each(|file| if_present(fs::remove_file(file)).map(drop))?;
             drop(lock);
             // An empty `refs/heads/a/` would be in the way of a branch `a`.
             let depth = name.split_str("/").count().saturating_sub(3);
-            for folder in files.iter().flat_map(|file| file.ancestors().skip(1).take(depth)) {
+            for folder in files
+                .iter()
+                .flat_map(|file| file.ancestors().skip(1).take(depth))
+            {
                 let _ = fs::remove_dir(folder);
             }
         }
@@ -122,34 +175,59 @@ impl RefEditor<'_> {
         if names.is_empty() || !file.exists() {
             return Ok(());
         }
-        let names: std::collections::HashSet<&[u8]> = names.iter().map(|name| name.as_bytes()).collect();
+        let names: std::collections::HashSet<&[u8]> =
+            names.iter().map(|name| name.as_bytes()).collect();
         let lock = self.locks.take(&file)?;
         let (before, mut is_dropped) = (fs::read(&file)?, false);
         let kept = before.lines_with_terminator().filter(|line| {
             if !line.starts_with(b"^") {
-                is_dropped = line.split_once_str(" ").is_some_and(|(_, name)| names.contains(name.trim_ascii_end()));
+                is_dropped = line
+                    .split_once_str(" ")
+                    .is_some_and(|(_, name)| names.contains(name.trim_ascii_end()));
             }
             !is_dropped
         });
         let after = kept.collect::<Vec<_>>().concat();
-        if after == before { Ok(()) } else { lock.replace(&after) }
+        if after == before {
+            Ok(())
+        } else {
+            lock.replace(&after)
+        }
     }
 
     /// Makes the stash exactly `entries`, oldest first.
     pub fn set_stash(&self, entries: &[StashEntry]) -> Result<()> {
         let name = BStr::new(STASH);
-        let Some(top) = entries.last() else { return self.delete(&[name]) };
+        let Some(top) = entries.last() else {
+            return self.delete(&[name]);
+        };
         if self.repo.is_reftable() {
             self.delete(&[name])?;
             for StashEntry { id, message, .. } in entries {
-                let message = if message.is_empty() { REFLOG_MESSAGE.into() } else { message.to_string() };
-                self.repo.run_git(["update-ref", "--create-reflog", "-m", &message, STASH, &id.to_string()])?;
+                let message = if message.is_empty() {
+                    REFLOG_MESSAGE.into()
+                } else {
+                    message.to_string()
+                };
+                self.repo.run_git([
+                    "update-ref",
+                    "--create-reflog",
+                    "-m",
+                    &message,
+                    STASH,
+                    &id.to_string(),
+                ])?;
             }
             return Ok(());
         }
         let (mut log, mut previous) = (Vec::new(), self.repo.hash().null());
         for entry in entries.iter().filter(|entry| !entry.signature.is_empty()) {
-            log.extend(log_line(previous, entry.id, &entry.signature, &entry.message));
+            log.extend(log_line(
+                previous,
+                entry.id,
+                &entry.signature,
+                &entry.message,
+            ));
             previous = entry.id;
         }
         let tip = self.locks.take(&file_of(self.repo, name))?;
@@ -160,12 +238,24 @@ impl RefEditor<'_> {
 }
 
 fn log_line(from: ObjectId, to: ObjectId, signature: &[u8], message: &[u8]) -> Vec<u8> {
-    [format!("{from} {to} ").as_bytes(), signature, b"\t", message, b"\n"].concat()
+    [
+        format!("{from} {to} ").as_bytes(),
+        signature,
+        b"\t",
+        message,
+        b"\n",
+    ]
+    .concat()
 }
 
 /// git leaves `refs/heads/a/` behind when it deletes `a/b`.
 fn remove_empty_folders(path: &Path) {
-    for (folder, _) in disk::walk(path).unwrap_or_default().iter().rev().filter(|(_, stat)| stat.is_folder()) {
+    for (folder, _) in disk::walk(path)
+        .unwrap_or_default()
+        .iter()
+        .rev()
+        .filter(|(_, stat)| stat.is_folder())
+    {
         let _ = fs::remove_dir(folder);
     }
 }

@@ -8,31 +8,69 @@ use crate::repo::Repo;
 use crate::repo::refs::Refs;
 
 /// The remote that a push goes to, and its refs that the push could overwrite or delete.
-pub fn tips(repo: &Repo, remote: Option<&str>, refspecs: &[String], every_ref: bool) -> Result<(String, Vec<RemoteTip>)> {
+pub fn tips(
+    repo: &Repo,
+    remote: Option<&str>,
+    refspecs: &[String],
+    every_ref: bool,
+) -> Result<(String, Vec<RemoteTip>)> {
     let refs = repo.refs()?;
-    let branch = refs.current_branch().and_then(|name| name.strip_prefix(b"refs/heads/")).unwrap_or_default().to_str_lossy();
-    let defaults = [format!("branch.{branch}.pushRemote"), "remote.pushDefault".to_owned(), format!("branch.{branch}.remote")];
-    let remote = remote.map(str::to_owned).or_else(|| defaults.iter().find_map(|key| repo.setting(key)));
+    let branch = refs
+        .current_branch()
+        .and_then(|name| name.strip_prefix(b"refs/heads/"))
+        .unwrap_or_default()
+        .to_str_lossy();
+    let defaults = [
+        format!("branch.{branch}.pushRemote"),
+        "remote.pushDefault".to_owned(),
+        format!("branch.{branch}.remote"),
+    ];
+    let remote = remote
+        .map(str::to_owned)
+        .or_else(|| defaults.iter().find_map(|key| repo.setting(key)));
     let remote = remote.unwrap_or_else(|| "origin".to_owned());
 
-    let mut destinations: Vec<String> = refspecs.iter().map(|refspec| destination(refspec, &branch)).collect();
+    let mut destinations: Vec<String> = refspecs
+        .iter()
+        .map(|refspec| destination(refspec, &branch))
+        .collect();
     if refspecs.is_empty() {
-        let follows_upstream = repo.setting("push.default").is_some_and(|mode| matches!(&*mode, "upstream" | "tracking"));
-        let upstream = repo.setting(&format!("branch.{branch}.merge")).filter(|_| follows_upstream);
+        let follows_upstream = repo
+            .setting("push.default")
+            .is_some_and(|mode| matches!(&*mode, "upstream" | "tracking"));
+        let upstream = repo
+            .setting(&format!("branch.{branch}.merge"))
+            .filter(|_| follows_upstream);
         destinations.push(upstream.unwrap_or_else(|| branch.to_string()));
     }
     let is_named = |name: &str| {
         let short = name.splitn(3, '/').nth(2).unwrap_or(name);
-        let matches = |pattern: &String, text: &str| gix::glob::wildmatch(pattern.as_str().into(), text.into(), gix::glob::wildmatch::Mode::empty());
-        destinations.iter().any(|pattern| matches(pattern, name) || matches(pattern, short) || pattern.strip_prefix("heads/") == Some(short))
+        let matches = |pattern: &String, text: &str| {
+            gix::glob::wildmatch(
+                pattern.as_str().into(),
+                text.into(),
+                gix::glob::wildmatch::Mode::empty(),
+            )
+        };
+        destinations.iter().any(|pattern| {
+            matches(pattern, name)
+                || matches(pattern, short)
+                || pattern.strip_prefix("heads/") == Some(short)
+        })
     };
-    let tips = last_fetched(refs, &remote).filter(|tip| is_named(&tip.name) || (every_ref && tip.name.starts_with("refs/heads/")));
+    let tips = last_fetched(refs, &remote)
+        .filter(|tip| is_named(&tip.name) || (every_ref && tip.name.starts_with("refs/heads/")));
     let tips = tips.collect();
     Ok((remote, tips))
 }
 
 fn destination(refspec: &str, current_branch: &str) -> String {
-    match refspec.trim_start_matches('+').rsplit(':').next().unwrap_or_default() {
+    match refspec
+        .trim_start_matches('+')
+        .rsplit(':')
+        .next()
+        .unwrap_or_default()
+    {
         "HEAD" | "@" => current_branch.to_owned(),
         "" => "refs/heads/*".to_owned(),
         name => name.to_owned(),
@@ -42,14 +80,24 @@ fn destination(refspec: &str, current_branch: &str) -> String {
 /// git keeps no record of a remote's tags, so the local ones stand in.
 fn last_fetched<'a>(refs: &'a Refs, remote: &'a str) -> impl Iterator<Item = RemoteTip> + 'a {
     let prefix = format!("refs/remotes/{remote}/");
-    let is_configured = refs.named.keys().any(|name| name.starts_with(prefix.as_bytes()));
-    refs.named.iter().filter(move |_| is_configured).filter_map(move |(name, target)| {
-        let name = match name.strip_prefix(prefix.as_bytes()) {
-            Some(branch) => format!("refs/heads/{}", BStr::new(branch)),
-            None => name.starts_with(b"refs/tags/").then(|| name.to_string())?,
-        };
-        Some(RemoteTip { remote: remote.to_owned(), name, id: target.object()? })
-    })
+    let is_configured = refs
+        .named
+        .keys()
+        .any(|name| name.starts_with(prefix.as_bytes()));
+    refs.named
+        .iter()
+        .filter(move |_| is_configured)
+        .filter_map(move |(name, target)| {
+            let name = match name.strip_prefix(prefix.as_bytes()) {
+                Some(branch) => format!("refs/heads/{}", BStr::new(branch)),
+                None => name.starts_with(b"refs/tags/").then(|| name.to_string())?,
+            };
+            Some(RemoteTip {
+                remote: remote.to_owned(),
+                name,
+                id: target.object()?,
+            })
+        })
 }
 
 /// One command for each remote.
@@ -62,9 +110,24 @@ pub fn reversals(repo: &Repo, tips: &[RemoteTip]) -> Vec<String> {
         }
         // A lease needs a remote-tracking ref, which a tag does not have.
         let has_tag = tips.iter().any(|tip| tip.name.starts_with("refs/tags/"));
-        words.extend(["push", if has_tag { "--force" } else { "--force-with-lease" }, remote].map(str::to_owned));
+        words.extend(
+            [
+                "push",
+                if has_tag {
+                    "--force"
+                } else {
+                    "--force-with-lease"
+                },
+                remote,
+            ]
+            .map(str::to_owned),
+        );
         words.extend(tips.iter().map(|tip| format!("{}:{}", tip.id, tip.name)));
-        shlex::try_join(words.iter().map(String::as_str)).ok().filter(|_| !remote.starts_with('-'))
+        shlex::try_join(words.iter().map(String::as_str))
+            .ok()
+            .filter(|_| !remote.starts_with('-'))
     };
-    tips.chunk_by(|a, b| a.remote == b.remote).filter_map(command).collect()
+    tips.chunk_by(|a, b| a.remote == b.remote)
+        .filter_map(command)
+        .collect()
 }

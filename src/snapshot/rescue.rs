@@ -15,24 +15,55 @@ use crate::repo::Repo;
 use crate::repo::refs::Refs;
 
 /// What `state` needs and the refs that it leaves alone do not hold.
-pub fn endangered(repo: &Repo, refs: &Refs, state: &GitState, also: &[ObjectId]) -> Result<BTreeSet<ObjectId>> {
-    let mut at_stake: BTreeSet<_> = state.refs.iter().filter(|saved| saved.at_stake).map(|saved| &saved.name).collect();
+pub fn endangered(
+    repo: &Repo,
+    refs: &Refs,
+    state: &GitState,
+    also: &[ObjectId],
+) -> Result<BTreeSet<ObjectId>> {
+    let mut at_stake: BTreeSet<_> = state
+        .refs
+        .iter()
+        .filter(|saved| saved.at_stake)
+        .map(|saved| &saved.name)
+        .collect();
     // The current branch cannot be deleted, so its reflog keeps its commits, and spares a copy of all history.
-    at_stake.retain(|name| refs.current_branch().is_none_or(|current| current != name.as_slice()));
-    let is_pushed_over = |name: &[u8]| !state.remote.is_empty() && name.starts_with(b"refs/remotes/");
-    let lasting = refs.named.iter().filter(|(name, _)| !at_stake.contains(name) && !is_pushed_over(name));
+    at_stake.retain(|name| {
+        refs.current_branch()
+            .is_none_or(|current| current != name.as_slice())
+    });
+    let is_pushed_over =
+        |name: &[u8]| !state.remote.is_empty() && name.starts_with(b"refs/remotes/");
+    let lasting = refs
+        .named
+        .iter()
+        .filter(|(name, _)| !at_stake.contains(name) && !is_pushed_over(name));
     let others = lasting.filter_map(|(_, target)| target.object()).collect();
     let head = state.head.object().filter(|_| state.scope.head);
-    let mut tips: BTreeSet<_> = state.tips().chain(head).chain(also.iter().copied()).collect();
+    let mut tips: BTreeSet<_> = state
+        .tips()
+        .chain(head)
+        .chain(also.iter().copied())
+        .collect();
     for path in &state.index {
         let committed = repo.committed(&path.path)?.map(|leaf| leaf.id);
-        tips.extend(path.stages.iter().filter_map(|stage| stage.blob()).filter(|id| Some(*id) != committed));
+        tips.extend(
+            path.stages
+                .iter()
+                .filter_map(|stage| stage.blob())
+                .filter(|id| Some(*id) != committed),
+        );
     }
     repo.objects_only_on(&tips, &others)
 }
 
 /// Packs `objects`, and returns the pack's files as entries of [`GitState::archive`].
-pub fn archive(repo: &Repo, objects: &BTreeSet<ObjectId>, vault: &Vault, keeper: &Keeper<'_>) -> Result<Vec<Entry>> {
+pub fn archive(
+    repo: &Repo,
+    objects: &BTreeSet<ObjectId>,
+    vault: &Vault,
+    keeper: &Keeper<'_>,
+) -> Result<Vec<Entry>> {
     if objects.is_empty() {
         return Ok(Vec::new());
     }
@@ -47,5 +78,9 @@ pub fn archive(repo: &Repo, objects: &BTreeSet<ObjectId>, vault: &Vault, keeper:
         let path = Path::new("objects/pack").join(file.strip_prefix(folder.path())?);
         Ok(Entry::at_stake(path, keeper.keep_in_vault(file)?))
     };
-    pack.finish()?.iter().flatten().map(|file| entry(file)).collect()
+    pack.finish()?
+        .iter()
+        .flatten()
+        .map(|file| entry(file))
+        .collect()
 }

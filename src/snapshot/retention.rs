@@ -29,23 +29,36 @@ pub struct Pruned {
 
 pub fn prune(setting: Setting<'_>) -> Result<Pruned> {
     let vault = Vault::of(setting.places);
-    let _alone = vault.enter_alone(Duration::from_secs(30))?.context("another guard is using the vault: try again")?;
+    let _alone = vault
+        .enter_alone(Duration::from_secs(30))?
+        .context("another guard is using the vault: try again")?;
     prune_alone(&vault, SignedDuration::ZERO, setting)
 }
 
 /// Prunes once an hour, and after a snapshot that took a good part of the vault's room.
 pub fn prune_if_due(vault: &Vault, growth: u64, setting: Setting<'_>) {
     let stamp = vault.root.join("pruned");
-    let last = fs::metadata(&stamp).and_then(|stamp| stamp.modified()).ok().and_then(|last| Timestamp::try_from(last).ok());
-    let is_due = last.is_none_or(|last| clock::since(last).abs() > INTERVAL) || growth > setting.limits.max_vault_bytes / 100;
-    if is_due && let Ok(Some(_alone)) = vault.enter_alone(Duration::ZERO) {
+    let last = fs::metadata(&stamp)
+        .and_then(|stamp| stamp.modified())
+        .ok()
+        .and_then(|last| Timestamp::try_from(last).ok());
+    let is_due = last.is_none_or(|last| clock::since(last).abs() > INTERVAL)
+        || growth > setting.limits.max_vault_bytes / 100;
+    if is_due
+        && setting.limits.may_prune
+        && let Ok(Some(_alone)) = vault.enter_alone(Duration::ZERO)
+    {
         // Pruning is no part of the call at hand, and `guard prune` names whatever stops it.
         let _ = File::create(stamp).and_then(|stamp| stamp.set_modified(clock::system_now()));
         let _ = prune_alone(vault, ALL_STAY, setting);
     }
 }
 
-fn prune_alone(vault: &Vault, youngest_removed: SignedDuration, setting: Setting<'_>) -> Result<Pruned> {
+fn prune_alone(
+    vault: &Vault,
+    youngest_removed: SignedDuration,
+    setting: Setting<'_>,
+) -> Result<Pruned> {
     let (mut stored, mut has_unreadable) = (Vec::new(), false);
     for id in vault.ids()? {
         match vault.load(&id) {
@@ -56,14 +69,23 @@ fn prune_alone(vault: &Vault, youngest_removed: SignedDuration, setting: Setting
     stored.sort_by_key(|snapshot| snapshot.header.time);
     let mut blobs = Blobs::new(vault, &stored)?;
     let mut doomed = Vec::new();
-    for snapshot in stored.iter().filter(|snapshot| !must_stay(&snapshot.header, vault)) {
-        let is_for_room = blobs.used_bytes > setting.limits.max_vault_bytes && clock::since(snapshot.header.time) >= youngest_removed;
-        if is_expired(&snapshot.header, setting.limits) || (is_for_room && !snapshot.blobs.is_empty()) {
+    for snapshot in stored
+        .iter()
+        .filter(|snapshot| !must_stay(&snapshot.header, vault))
+    {
+        let is_for_room = blobs.used_bytes > setting.limits.max_vault_bytes
+            && clock::since(snapshot.header.time) >= youngest_removed;
+        if is_expired(&snapshot.header, setting.limits)
+            || (is_for_room && !snapshot.blobs.is_empty())
+        {
             blobs.release(snapshot);
             doomed.push(snapshot);
         }
     }
-    let mut pruned = Pruned { snapshots: doomed.len(), bytes: 0 };
+    let mut pruned = Pruned {
+        snapshots: doomed.len(),
+        bytes: 0,
+    };
     remove(&doomed, vault, setting)?;
     pruned.snapshots += remove_expired_refs(vault, setting)?;
     // A manifest that is damaged, or a newer guard's, may name any blob.
@@ -79,7 +101,8 @@ fn prune_alone(vault: &Vault, youngest_removed: SignedDuration, setting: Setting
 }
 
 fn must_stay(header: &Header, vault: &Vault) -> bool {
-    (header.kind == Kind::Override && clock::since(header.time) < OVERRIDES_STAY) || vault.pin(&header.id).exists()
+    (header.kind == Kind::Override && clock::since(header.time) < OVERRIDES_STAY)
+        || vault.pin(&header.id).exists()
 }
 
 fn is_expired(header: &Header, limits: &Limits) -> bool {
@@ -95,13 +118,25 @@ struct Stored {
 
 impl Stored {
     fn new(manifest: Manifest) -> Self {
-        let contents = manifest.parts.iter().flat_map(|part| part.all_entries()).filter_map(|entry| entry.node.content());
+        let contents = manifest
+            .parts
+            .iter()
+            .flat_map(|part| part.all_entries())
+            .filter_map(|entry| entry.node.content());
         let blobs = contents.filter_map(|content| match content {
             Content::Vault(hash) => Some(hash),
             Content::Git(_) => None,
         });
-        let repositories = manifest.parts.iter().filter(|_| manifest.header.has_ref).filter_map(|part| part.repository.clone());
-        Self { blobs: blobs.collect(), repositories: repositories.collect(), header: manifest.header }
+        let repositories = manifest
+            .parts
+            .iter()
+            .filter(|_| manifest.header.has_ref)
+            .filter_map(|part| part.repository.clone());
+        Self {
+            blobs: blobs.collect(),
+            repositories: repositories.collect(),
+            header: manifest.header,
+        }
     }
 }
 
@@ -115,13 +150,23 @@ struct Blobs<'a> {
 impl<'a> Blobs<'a> {
     fn new(vault: &'a Vault, stored: &[Stored]) -> Result<Self> {
         let files = disk::walk(&vault.root.join("blobs"))?.into_iter();
-        let sized = files.filter_map(|(path, stat)| Some((path.file_name()?.to_str()?.parse().ok()?, (stat.size, 0))));
+        let sized = files.filter_map(|(path, stat)| {
+            Some((path.file_name()?.to_str()?.parse().ok()?, (stat.size, 0)))
+        });
         let mut usage: HashMap<blake3::Hash, (u64, usize)> = sized.collect();
         for hash in stored.iter().flat_map(|snapshot| &snapshot.blobs) {
             usage.entry(*hash).or_default().1 += 1;
         }
-        let used_bytes = usage.values().filter(|(_, users)| *users > 0).map(|(size, _)| size).sum();
-        Ok(Self { vault, usage, used_bytes })
+        let used_bytes = usage
+            .values()
+            .filter(|(_, users)| *users > 0)
+            .map(|(size, _)| size)
+            .sum();
+        Ok(Self {
+            vault,
+            usage,
+            used_bytes,
+        })
     }
 
     fn release(&mut self, snapshot: &Stored) {
@@ -134,18 +179,36 @@ impl<'a> Blobs<'a> {
 
     fn sweep(self) -> Result<u64> {
         let unused = self.usage.iter().filter(|(_, (_, users))| *users == 0);
-        unused.map(|(hash, (size, _))| Ok(if_present(fs::remove_file(self.vault.blob(hash)))?.map_or(0, |()| *size))).sum()
+        unused
+            .map(|(hash, (size, _))| {
+                Ok(if_present(fs::remove_file(self.vault.blob(hash)))?.map_or(0, |()| *size))
+            })
+            .sum()
     }
 }
 
 fn remove(doomed: &[&Stored], vault: &Vault, setting: Setting<'_>) -> Result<()> {
-    let ids: HashSet<&str> = doomed.iter().map(|snapshot| snapshot.header.id.as_str()).collect();
-    let recorded = doomed.iter().flat_map(|snapshot| &snapshot.repositories).map(PathBuf::as_path);
+    let ids: HashSet<&str> = doomed
+        .iter()
+        .map(|snapshot| snapshot.header.id.as_str())
+        .collect();
+    let recorded = doomed
+        .iter()
+        .flat_map(|snapshot| &snapshot.repositories)
+        .map(PathBuf::as_path);
     // The project at hand may be one that has moved.
-    let folders: BTreeSet<&Path> = recorded.chain([setting.places.project.as_path()]).filter(|_| !ids.is_empty()).collect();
-    for repo in folders.into_iter().filter_map(|folder| Repo::at(folder).ok()) {
+    let folders: BTreeSet<&Path> = recorded
+        .chain([setting.places.project.as_path()])
+        .filter(|_| !ids.is_empty())
+        .collect();
+    for repo in folders
+        .into_iter()
+        .filter_map(|folder| Repo::at(folder).ok())
+    {
         // A ref that stays behind is a whole snapshot still, and expires when guard next prunes there.
-        let _ = repo.snapshot_ids().and_then(|names| delete_refs(&repo, names.iter().filter(|name| ids.contains(id_of(name)))));
+        let _ = repo.snapshot_ids().and_then(|names| {
+            delete_refs(&repo, names.iter().filter(|name| ids.contains(id_of(name))))
+        });
     }
     for snapshot in doomed {
         fs::remove_file(vault.manifest_path(&snapshot.header.id))?;
@@ -159,11 +222,17 @@ fn remove(doomed: &[&Stored], vault: &Vault, setting: Setting<'_>) -> Result<()>
 
 /// The project's refs that the vault knows nothing of.
 fn remove_expired_refs(vault: &Vault, setting: Setting<'_>) -> Result<usize> {
-    let Ok(Some(repo)) = Repo::containing(&setting.places.project) else { return Ok(0) };
+    let Ok(Some(repo)) = Repo::containing(&setting.places.project) else {
+        return Ok(0);
+    };
     let mut names = repo.snapshot_ids()?;
     names.retain(|name| {
-        let header = (!vault.manifest_path(id_of(name)).exists()).then(|| commit::read(&repo, name).ok().flatten()).flatten().map(|found| found.header);
-        header.is_some_and(|header| is_expired(&header, setting.limits) && !must_stay(&header, vault))
+        let header = (!vault.manifest_path(id_of(name)).exists())
+            .then(|| commit::read(&repo, name).ok().flatten())
+            .flatten()
+            .map(|found| found.header);
+        header
+            .is_some_and(|header| is_expired(&header, setting.limits) && !must_stay(&header, vault))
     });
     delete_refs(&repo, names.iter())?;
     Ok(names.len())

@@ -35,13 +35,27 @@ pub struct Reader {
 
 impl Site {
     pub(super) fn open(part: Part, id: &str, vault: &Vault) -> Result<Self> {
-        let repo = part.repository.as_deref().and_then(|git_dir| match part.git {
-            Some(_) => Repo::at(&part.root).ok(),
-            None => Repo::at(git_dir).ok(),
-        });
-        let mut site = Self { part, repo, reader: Reader { vault: vault.clone(), objects: None }, lost: None };
+        let repo = part
+            .repository
+            .as_deref()
+            .and_then(|git_dir| match part.git {
+                Some(_) => Repo::at(&part.root).ok(),
+                None => Repo::at(git_dir).ok(),
+            });
+        let mut site = Self {
+            part,
+            repo,
+            reader: Reader {
+                vault: vault.clone(),
+                objects: None,
+            },
+            lost: None,
+        };
         site.gather_lost_objects(id, vault)?;
-        site.reader.objects = site.repo.as_ref().map(|repo| repo.objects.store().to_cache_arc());
+        site.reader.objects = site
+            .repo
+            .as_ref()
+            .map(|repo| repo.objects.store().to_cache_arc());
         Ok(site)
     }
 
@@ -51,62 +65,101 @@ impl Site {
     }
 
     pub fn locate(&self, path: &Path) -> PathBuf {
-        self.part.root.components().chain(path.components()).collect()
+        self.part
+            .root
+            .components()
+            .chain(path.components())
+            .collect()
     }
 
     /// What the saved HEAD has at a path.
     pub fn committed(&self, path: &Path) -> Result<Option<Leaf>> {
-        let Some((repo, state)) = self.git() else { return Ok(None) };
-        repo.trees.leaf(repo.trees.of_commit(state.head_commit)?, path)
+        let Some((repo, state)) = self.git() else {
+            return Ok(None);
+        };
+        repo.trees
+            .leaf(repo.trees.of_commit(state.head_commit)?, path)
     }
 
     fn gather_lost_objects(&mut self, id: &str, vault: &Vault) -> Result<()> {
-        let Some((repo, state)) = self.git() else { return Ok(()) };
-        let tags = commit::find(repo, id).map(|commit| commit::lost_tags(repo, commit)).transpose()?.unwrap_or_default();
-        let objects = state.archive.iter().filter_map(|entry| Some((entry.path.strip_prefix("objects").ok()?, entry.node.content()?)));
+        let Some((repo, state)) = self.git() else {
+            return Ok(());
+        };
+        let tags = commit::find(repo, id)
+            .map(|commit| commit::lost_tags(repo, commit))
+            .transpose()?
+            .unwrap_or_default();
+        let objects = state.archive.iter().filter_map(|entry| {
+            Some((
+                entry.path.strip_prefix("objects").ok()?,
+                entry.node.content()?,
+            ))
+        });
         let own = repo.common_dir.join("objects");
         let all: Vec<_> = objects.collect();
         // A pack is of use only with its index, so one missing file brings its siblings along.
-        let missing: BTreeSet<_> = all.iter().filter(|(path, _)| !own.join(path).exists()).map(|(path, _)| path.with_extension("")).collect();
+        let missing: BTreeSet<_> = all
+            .iter()
+            .filter(|(path, _)| !own.join(path).exists())
+            .map(|(path, _)| path.with_extension(""))
+            .collect();
         if missing.is_empty() && tags.is_empty() {
             return Ok(());
         }
         drop(vault.enter()?);
         let store = tempfile::tempdir_in(vault.staging())?;
-        for (path, content) in all.into_iter().filter(|(path, _)| missing.contains(&path.with_extension(""))) {
-            let (Content::Vault(hash), link) = (content, store.path().join(path)) else { continue };
-            self.reader.verify(content).with_context(|| format!("its copy of git's {} is damaged", path.display()))?;
+        for (path, content) in all
+            .into_iter()
+            .filter(|(path, _)| missing.contains(&path.with_extension("")))
+        {
+            let (Content::Vault(hash), link) = (content, store.path().join(path)) else {
+                continue;
+            };
+            self.reader
+                .verify(content)
+                .with_context(|| format!("its copy of git's {} is damaged", path.display()))?;
             fs::create_dir_all(link.parent().unwrap_or(store.path()))?;
             if !link.exists() {
-                fs::hard_link(vault.blob(&hash), &link).or_else(|_| fs::copy(vault.blob(&hash), &link).map(drop))?;
+                fs::hard_link(vault.blob(&hash), &link)
+                    .or_else(|_| fs::copy(vault.blob(&hash), &link).map(drop))?;
             }
         }
         let pack = PackWriter::new(&store.path().join("pack"), repo.hash())?;
-        tags.iter().try_for_each(|text| pack.add(Kind::Tag, text).map(drop))?;
+        tags.iter()
+            .try_for_each(|text| pack.add(Kind::Tag, text).map(drop))?;
         pack.finish()?;
         fs::create_dir(store.path().join("info"))?;
         std::os::unix::fs::symlink(own, store.path().join("own"))?;
         fs::write(store.path().join("info/alternates"), "own\n")?;
         let objects = gix::odb::at(store.path(), repo.hash())?;
-        self.repo.iter_mut().for_each(|repo| repo.read_objects_from(objects.clone()));
+        self.repo
+            .iter_mut()
+            .for_each(|repo| repo.read_objects_from(objects.clone()));
         self.lost = Some(store);
         Ok(())
     }
 
     /// The object files that would give the repository something back, each with its place there.
     pub fn lost_object_files(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
-        let (Some(repo), Some(store)) = (&self.repo, &self.lost) else { return Ok(Vec::new()) };
+        let (Some(repo), Some(store)) = (&self.repo, &self.lost) else {
+            return Ok(Vec::new());
+        };
         let own = repo.common_dir.join("objects");
         let mut objects = gix::odb::at(&own, repo.hash())?;
         objects.refresh_never();
         let mut files = Vec::new();
-        for (file, _) in disk::walk(store.path())?.into_iter().filter(|(_, stat)| stat.is_file()) {
+        for (file, _) in disk::walk(store.path())?
+            .into_iter()
+            .filter(|(_, stat)| stat.is_file())
+        {
             let path = file.strip_prefix(store.path())?;
             let is_needed = if path.starts_with("pack") {
-                let index = gix::odb::pack::index::File::at(file.with_extension("idx"), repo.hash());
+                let index =
+                    gix::odb::pack::index::File::at(file.with_extension("idx"), repo.hash());
                 index.is_ok_and(|index| index.iter().any(|entry| !objects.exists(&entry.oid)))
             } else {
-                ObjectId::from_hex(path.to_string_lossy().replace('/', "").as_bytes()).is_ok_and(|id| !objects.exists(&id))
+                ObjectId::from_hex(path.to_string_lossy().replace('/', "").as_bytes())
+                    .is_ok_and(|id| !objects.exists(&id))
             };
             files.extend(is_needed.then(|| (file.clone(), own.join(path))));
         }
@@ -140,7 +193,10 @@ impl Reader {
             }
             Content::Git(id) => {
                 let bytes = self.git_blob(id)?;
-                (gix::objs::compute_hash(id.kind(), Kind::Blob, &bytes)? == id, bytes.len() as u64)
+                (
+                    gix::objs::compute_hash(id.kind(), Kind::Blob, &bytes)? == id,
+                    bytes.len() as u64,
+                )
             }
         };
         ensure!(is_intact, "the stored content does not match its hash");
@@ -149,7 +205,9 @@ impl Reader {
 
     /// Makes a new file of the content, readable only by its owner.
     pub fn copy_to(&self, content: Content, path: &Path) -> Result<File> {
-        if let Content::Vault(hash) = content && reflink_copy::reflink(self.vault.blob(&hash), path).is_ok() {
+        if let Content::Vault(hash) = content
+            && reflink_copy::reflink(self.vault.blob(&hash), path).is_ok()
+        {
             return Ok(File::open(path)?);
         }
         let mut file = disk::create_private(path)?;
@@ -163,12 +221,19 @@ impl Reader {
     /// The node that a tree's leaf stands for. A submodule is an empty folder.
     pub fn node_of(&self, leaf: Leaf, umask: u32) -> Result<Node> {
         use gix::objs::tree::EntryKind;
-        let file = |mode: u32| Node::File { mode: mode & !umask, content: Content::Git(leaf.id) };
+        let file = |mode: u32| Node::File {
+            mode: mode & !umask,
+            content: Content::Git(leaf.id),
+        };
         Ok(match leaf.kind {
             EntryKind::Blob => file(0o666),
             EntryKind::BlobExecutable => file(0o777),
-            EntryKind::Link => Node::Link { target: crate::repo::as_path(&self.git_blob(leaf.id)?).to_owned() },
-            EntryKind::Commit | EntryKind::Tree => Node::Folder { mode: 0o777 & !umask },
+            EntryKind::Link => Node::Link {
+                target: crate::repo::as_path(&self.git_blob(leaf.id)?).to_owned(),
+            },
+            EntryKind::Commit | EntryKind::Tree => Node::Folder {
+                mode: 0o777 & !umask,
+            },
         })
     }
 
@@ -177,7 +242,14 @@ impl Reader {
     }
 
     fn git_blob(&self, id: ObjectId) -> Result<Vec<u8>> {
-        let objects = self.objects.as_ref().context("its content is in a repository that is gone")?;
-        Ok(objects.find_blob(&id, &mut Vec::new()).context("the repository cannot give its content")?.data.to_vec())
+        let objects = self
+            .objects
+            .as_ref()
+            .context("its content is in a repository that is gone")?;
+        Ok(objects
+            .find_blob(&id, &mut Vec::new())
+            .context("the repository cannot give its content")?
+            .data
+            .to_vec())
     }
 }

@@ -20,16 +20,45 @@ fn words(parts: &[&Part], is_all: bool) -> String {
     let states = || parts.iter().filter_map(|part| part.git.as_ref());
     let is_counted = |entry: &Entry| entry.at_stake || (is_all && entry.clean.is_none());
     let entries = |is_of_type: fn(&Entry) -> bool| {
-        let of_part = |part: &&Part| part.files.iter().filter(|entry| is_counted(entry) && is_of_type(entry)).map(|entry| part.root.join(&entry.path)).collect::<Vec<_>>();
-        parts.iter().flat_map(of_part).collect::<std::collections::HashSet<_>>().len()
+        let of_part = |part: &&Part| {
+            part.files
+                .iter()
+                .filter(|entry| is_counted(entry) && is_of_type(entry))
+                .map(|entry| part.root.join(&entry.path))
+                .collect::<Vec<_>>()
+        };
+        parts
+            .iter()
+            .flat_map(of_part)
+            .collect::<std::collections::HashSet<_>>()
+            .len()
     };
     let files = entries(|entry| entry.node.is_file_or_link());
-    let stashes = states().filter(|state| is_all || state.scope.stash).map(|state| state.stash.len()).sum();
-    let mut items: Vec<_> = [(files, "file"), (stashes, "stash")].into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)).collect();
+    let stashes = states()
+        .filter(|state| is_all || state.scope.stash)
+        .map(|state| state.stash.len())
+        .sum();
+    let mut items: Vec<_> = [(files, "file"), (stashes, "stash")]
+        .into_iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, noun)| count(number, noun))
+        .collect();
     if files == 0 {
-        let staged = states().flat_map(|state| &state.index).filter(|staged| staged.at_stake).count();
-        let others = [(staged, "staged change"), (entries(|entry| entry.node.is_folder()), "folder"), (entries(|_| true), "deletion")];
-        items.extend(others.into_iter().find(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)));
+        let staged = states()
+            .flat_map(|state| &state.index)
+            .filter(|staged| staged.at_stake)
+            .count();
+        let others = [
+            (staged, "staged change"),
+            (entries(|entry| entry.node.is_folder()), "folder"),
+            (entries(|_| true), "deletion"),
+        ];
+        items.extend(
+            others
+                .into_iter()
+                .find(|(number, _)| *number > 0)
+                .map(|(number, noun)| count(number, noun)),
+        );
     }
     items.extend(states().flat_map(of_git));
     match items.is_empty() {
@@ -43,14 +72,31 @@ fn of_git(state: &GitState) -> Vec<String> {
     if state.scope.history {
         return vec!["all history".to_owned()];
     }
-    let refs: Vec<_> = state.refs.iter().filter(|saved| saved.at_stake && saved.target.is_some()).collect();
+    let refs: Vec<_> = state
+        .refs
+        .iter()
+        .filter(|saved| saved.at_stake && saved.target.is_some())
+        .collect();
     let mut items = match refs[..] {
         [] if state.scope.head => vec![format!("HEAD at {}", target_name(&state.head))],
-        [] | [_] | [_, _] => refs.iter().map(|saved| ref_name(saved.name.as_bstr())).collect(),
+        [] | [_] | [_, _] => refs
+            .iter()
+            .map(|saved| ref_name(saved.name.as_bstr()))
+            .collect(),
         _ => vec![count(refs.len(), "ref")],
     };
-    items.extend(state.scope.operation.then(|| "the operation under way".to_owned()));
-    items.extend(state.scope.unreachable.then(|| "reflogs with their commits".to_owned()));
+    items.extend(
+        state
+            .scope
+            .operation
+            .then(|| "the operation under way".to_owned()),
+    );
+    items.extend(
+        state
+            .scope
+            .unreachable
+            .then(|| "reflogs with their commits".to_owned()),
+    );
     items.extend((!state.remote.is_empty()).then(|| count(state.remote.len(), "remote tip")));
     items
 }
@@ -59,13 +105,20 @@ fn of_git(state: &GitState) -> Vec<String> {
 pub fn ref_name(name: &BStr) -> String {
     let name = printable(&name.to_str_lossy());
     let kinds = [("refs/heads/", "branch"), ("refs/tags/", "tag")];
-    let short = kinds.iter().find_map(|(prefix, kind)| Some(format!("{kind} {}", name.strip_prefix(prefix)?)));
+    let short = kinds
+        .iter()
+        .find_map(|(prefix, kind)| Some(format!("{kind} {}", name.strip_prefix(prefix)?)));
     short.unwrap_or(name)
 }
 
 pub fn target_name(target: &Target) -> String {
     match target {
         Target::Object(id) => id.to_hex_with_len(7).to_string(),
-        Target::Symbolic(name) => printable(&name.strip_prefix(b"refs/heads/").unwrap_or(name).to_str_lossy()),
+        Target::Symbolic(name) => printable(
+            &name
+                .strip_prefix(b"refs/heads/")
+                .unwrap_or(name)
+                .to_str_lossy(),
+        ),
     }
 }

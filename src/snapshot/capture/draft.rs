@@ -54,12 +54,21 @@ pub struct Pending {
 
 impl Pending {
     pub fn new(stat: Option<Stat>, need: Need) -> Self {
-        Self { stat, need, known: None, clean: None, is_visible: false, only_if_edited: false }
+        Self {
+            stat,
+            need,
+            known: None,
+            clean: None,
+            is_visible: false,
+            only_if_edited: false,
+        }
     }
 
     /// The bytes to copy, as far as can be told without reading.
     pub fn cost(&self) -> u64 {
-        self.stat.filter(|stat| stat.is_file() && self.known.is_none()).map_or(0, |stat| stat.size)
+        self.stat
+            .filter(|stat| stat.is_file() && self.known.is_none())
+            .map_or(0, |stat| stat.size)
     }
 }
 
@@ -147,12 +156,21 @@ impl Draft {
 
     fn describe(&self, path: &Path, stat: Option<Stat>) -> Result<Pending> {
         let mut pending = Pending::new(stat, Need::Extra);
-        let Some(repo) = self.repo.as_ref().filter(|_| self.relies_on_git) else { return Ok(pending) };
+        let Some(repo) = self.repo.as_ref().filter(|_| self.relies_on_git) else {
+            return Ok(pending);
+        };
         // A repository too broken to read is only a reason to copy.
-        let Some(leaf) = repo.committed(path).ok().flatten() else { return Ok(pending) };
+        let Some(leaf) = repo.committed(path).ok().flatten() else {
+            return Ok(pending);
+        };
         pending.is_visible = true;
         if let Some(stat) = stat.filter(|stat| stat.is_file() && leaf.is_file()) {
-            let size = repo.objects.try_header(&leaf.id).ok().flatten().map(|header| header.size);
+            let size = repo
+                .objects
+                .try_header(&leaf.id)
+                .ok()
+                .flatten()
+                .map(|header| header.size);
             pending.known = (size == Some(stat.size)).then_some(leaf.id);
             // A whole draft has every edited file from the start, so one that comes later is clean.
             pending.clean = self.is_whole().then_some(leaf.id);
@@ -161,7 +179,13 @@ impl Draft {
     }
 
     /// Deals with something that cannot be saved, according to its need.
-    pub fn give_up(&mut self, file: &Path, need: Need, cause: impl Display, shared: &Shared<'_>) -> Result<()> {
+    pub fn give_up(
+        &mut self,
+        file: &Path,
+        need: Need,
+        cause: impl Display,
+        shared: &Shared<'_>,
+    ) -> Result<()> {
         let name = path_from(&shared.setting.places.project, file);
         match need {
             Need::Required => bail!("cannot save {name}: {cause}"),

@@ -25,12 +25,21 @@ pub struct Drafts<'a> {
 }
 
 impl<'a> Drafts<'a> {
-    pub fn new(kind: Kind, stakes: impl Iterator<Item = &'a Stake>, shared: &'a Shared<'a>) -> Self {
+    pub fn new(
+        kind: Kind,
+        stakes: impl Iterator<Item = &'a Stake>,
+        shared: &'a Shared<'a>,
+    ) -> Self {
         let deleted = stakes.filter_map(|stake| match stake {
             Stake::Path(path) => Some(path.as_path()),
             _ => None,
         });
-        Self { shared, kind, deleted: deleted.collect(), by_root: BTreeMap::new() }
+        Self {
+            shared,
+            kind,
+            deleted: deleted.collect(),
+            by_root: BTreeMap::new(),
+        }
     }
 
     pub fn into_vec(self) -> Vec<Draft> {
@@ -40,7 +49,9 @@ impl<'a> Drafts<'a> {
     /// Whether the command deletes the repository's objects or refs, and a snapshot's with them.
     fn is_doomed(&self, repo: &Repo) -> bool {
         let stores = ["objects", "refs", "reftable"].map(|name| repo.common_dir.join(name));
-        self.deleted.iter().any(|path| path.starts_with(&stores[0]) || stores.iter().any(|store| store.starts_with(path)))
+        self.deleted.iter().any(|path| {
+            path.starts_with(&stores[0]) || stores.iter().any(|store| store.starts_with(path))
+        })
     }
 
     pub fn of(&mut self, repo: Rc<Repo>) -> Result<&mut Draft> {
@@ -68,13 +79,17 @@ impl<'a> Drafts<'a> {
 
     /// Whatever is in no worktree.
     pub fn outside(&mut self) -> &mut Draft {
-        self.by_root.entry("/".into()).or_insert_with(|| Draft::new("/".into(), None, false))
+        self.by_root
+            .entry("/".into())
+            .or_insert_with(|| Draft::new("/".into(), None, false))
     }
 
     /// Starts from the project, if it is a repository that can be read.
     pub fn add_project(&mut self) -> Result<()> {
         let project = &self.shared.setting.places.project;
-        let Some(repo) = self.shared.repos.containing(project)? else { return Ok(()) };
+        let Some(repo) = self.shared.repos.containing(project)? else {
+            return Ok(());
+        };
         let root = repo.root.clone();
         let added = self.whole_of(repo).map(drop);
         added.inspect_err(|_| drop(self.by_root.remove(&root)))
@@ -95,7 +110,12 @@ impl<'a> Drafts<'a> {
 
     /// The draft that a file belongs to, and its path there.
     fn locate<'p>(&mut self, file: &'p Path) -> Result<(&mut Draft, &'p Path)> {
-        let draft = match self.shared.repos.owning(file).filter(|repo| !self.is_doomed(repo)) {
+        let draft = match self
+            .shared
+            .repos
+            .owning(file)
+            .filter(|repo| !self.is_doomed(repo))
+        {
             Some(repo) => self.of(repo)?,
             None => self.outside(),
         };
@@ -105,7 +125,11 @@ impl<'a> Drafts<'a> {
 
     fn add_path(&mut self, file: &Path, need: Need) -> Result<()> {
         let is_routine = need < Need::Required && file.file_name().is_some_and(is_rebuildable);
-        let skip = if is_routine { Skip::Ignored } else { Skip::RebuildableBelow };
+        let skip = if is_routine {
+            Skip::Ignored
+        } else {
+            Skip::RebuildableBelow
+        };
         let shared = self.shared;
         let (draft, path) = self.locate(file)?;
         draft.add_tree(path, need, skip, shared)
@@ -124,7 +148,12 @@ impl<'a> Drafts<'a> {
 
     fn add_outside(&mut self, file: &Path, need: Need) -> Result<()> {
         let shared = self.shared;
-        self.outside().add_tree(file.strip_prefix("/")?, need, Skip::RebuildableBelow, shared)
+        self.outside().add_tree(
+            file.strip_prefix("/")?,
+            need,
+            Skip::RebuildableBelow,
+            shared,
+        )
     }
 
     fn add_git(&mut self, repo: Rc<Repo>, dir: &Path, stake: &GitStake, need: Need) -> Result<()> {
@@ -132,12 +161,22 @@ impl<'a> Drafts<'a> {
         let spec = |pathspecs: &[String]| Pathspec::new(&repo, dir, pathspecs);
         let draft = self.whole_of(repo.clone())?;
         match stake {
-            GitStake::Edits { pathspecs, source } => draft.stake_edits(&mut spec(pathspecs)?, source.as_deref(), need, shared),
-            GitStake::Tracked { pathspecs } => draft.stake_tracked(&mut spec(pathspecs)?, need, shared),
+            GitStake::Edits { pathspecs, source } => {
+                draft.stake_edits(&mut spec(pathspecs)?, source.as_deref(), need, shared)
+            }
+            GitStake::Tracked { pathspecs } => {
+                draft.stake_tracked(&mut spec(pathspecs)?, need, shared)
+            }
             GitStake::Staged { pathspecs } => draft.stake_staged(&mut spec(pathspecs)?),
-            GitStake::Untracked { pathspecs, nested } => draft.stake_untracked(&mut spec(pathspecs)?, *nested, need, shared),
-            GitStake::Ignored { pathspecs, nested } => draft.stake_ignored(&mut spec(pathspecs)?, *nested, need, shared),
-            GitStake::IgnoredInTheWayOf(revision) => draft.stake_ignored_in_the_way(revision, need, shared),
+            GitStake::Untracked { pathspecs, nested } => {
+                draft.stake_untracked(&mut spec(pathspecs)?, *nested, need, shared)
+            }
+            GitStake::Ignored { pathspecs, nested } => {
+                draft.stake_ignored(&mut spec(pathspecs)?, *nested, need, shared)
+            }
+            GitStake::IgnoredInTheWayOf(revision) => {
+                draft.stake_ignored_in_the_way(revision, need, shared)
+            }
             GitStake::Stash => draft.stake_stash(),
             GitStake::Head => draft.state().map(|state| state.scope.head = true),
             GitStake::CurrentBranch => draft.stake_current_branch(need),
@@ -148,31 +187,59 @@ impl<'a> Drafts<'a> {
                 draft.endangers_refs = true;
                 draft.stake_history(need, shared)
             }
-            GitStake::Remote { remote, refspecs, every_ref, mirror } => {
+            GitStake::Remote {
+                remote,
+                refspecs,
+                every_ref,
+                mirror,
+            } => {
                 let (remote, tips) = remote::tips(&repo, remote.as_deref(), refspecs, *every_ref)?;
                 draft.endangers_refs |= mirror;
-                draft.gaps.caveats.push(remote_caveat(&remote, tips.is_empty()));
+                draft
+                    .gaps
+                    .caveats
+                    .push(remote_caveat(&remote, tips.is_empty()));
                 draft.state().map(|state| state.remote.extend(tips))
             }
             GitStake::Submodules { pathspecs } => {
                 let git_dirs = draft.stake_submodules(&mut spec(pathspecs)?, need, shared)?;
-                git_dirs.iter().try_for_each(|git_dir| self.add_outside(&git_dir.join("config"), need))
+                git_dirs
+                    .iter()
+                    .try_for_each(|git_dir| self.add_outside(&git_dir.join("config"), need))
             }
             GitStake::Worktree(root) => self.add_worktree(&repo, root, need),
             GitStake::StaleWorktrees => {
-                let stale = worktree_records(&repo)?.into_iter().filter(|(_, root)| !root.join(".git").exists());
-                stale.into_iter().try_for_each(|(record, _)| self.add_outside(&record, need))
+                let stale = worktree_records(&repo)?
+                    .into_iter()
+                    .filter(|(_, root)| !root.join(".git").exists());
+                stale
+                    .into_iter()
+                    .try_for_each(|(record, _)| self.add_outside(&record, need))
             }
         }
     }
 
     fn add_worktree(&mut self, repo: &Repo, root: &Path, need: Need) -> Result<()> {
         let shared = self.shared;
-        for (record, _) in worktree_records(repo)?.iter().filter(|(_, found)| found == root) {
+        for (record, _) in worktree_records(repo)?
+            .iter()
+            .filter(|(_, found)| found == root)
+        {
             self.add_outside(record, need)?;
             // As its own part, its clean files are left to the objects that the worktrees share.
-            match shared.repos.containing(root).ok().flatten().filter(|linked| linked.root == root) {
-                Some(linked) => self.of(linked)?.add_tree(Path::new(""), need, Skip::RebuildableBelow, shared)?,
+            match shared
+                .repos
+                .containing(root)
+                .ok()
+                .flatten()
+                .filter(|linked| linked.root == root)
+            {
+                Some(linked) => self.of(linked)?.add_tree(
+                    Path::new(""),
+                    need,
+                    Skip::RebuildableBelow,
+                    shared,
+                )?,
                 None => self.add_outside(root, need)?,
             }
         }
@@ -183,7 +250,9 @@ impl<'a> Drafts<'a> {
 fn remote_caveat(remote: &str, is_unknown: bool) -> String {
     let remote = crate::text::printable(&crate::redact::redact(remote));
     match is_unknown {
-        true => format!("Nothing on {remote} is saved, as there is no fetched record of what this push overwrites."),
+        true => format!(
+            "Nothing on {remote} is saved, as there is no fetched record of what this push overwrites."
+        ),
         false => format!("{remote} is saved as last fetched: newer commits there are not covered."),
     }
 }
@@ -191,7 +260,10 @@ fn remote_caveat(remote: &str, is_unknown: bool) -> String {
 /// git's folder for each linked worktree, and where that worktree is.
 fn worktree_records(repo: &Repo) -> Result<Vec<(PathBuf, PathBuf)>> {
     let folder = repo.common_dir.join("worktrees");
-    let records = if_present(disk::list(&folder))?.unwrap_or_default().into_iter().map(|name| folder.join(name));
+    let records = if_present(disk::list(&folder))?
+        .unwrap_or_default()
+        .into_iter()
+        .map(|name| folder.join(name));
     let with_root = |record: PathBuf| {
         let link = std::fs::read(record.join("gitdir")).unwrap_or_default();
         let dot_git = resolve(&record.join(crate::repo::as_path(link.trim_ascii_end())));

@@ -31,9 +31,18 @@ pub struct Filled {
 
 impl Draft {
     /// With a `pack`, content that git may see goes there.
-    pub fn fill(&mut self, keeper: &Keeper<'_>, pack: Option<&PackWriter>, shared: &Shared<'_>) -> Result<Filled> {
+    pub fn fill(
+        &mut self,
+        keeper: &Keeper<'_>,
+        pack: Option<&PackWriter>,
+        shared: &Shared<'_>,
+    ) -> Result<Filled> {
         let jobs = self.jobs(pack.is_some(), shared)?;
-        let odb = self.repo.as_ref().zip(pack).map(|(repo, pack)| (repo.objects.store(), pack, repo.hash()));
+        let odb = self
+            .repo
+            .as_ref()
+            .zip(pack)
+            .map(|(repo, pack)| (repo.objects.store(), pack, repo.hash()));
         let open_store = || {
             odb.as_ref().map(|(odb, pack, hash)| {
                 let mut objects = odb.to_cache_arc();
@@ -43,26 +52,56 @@ impl Draft {
             })
         };
         let read = |store: &mut Option<(_, &PackWriter, _)>, job: &Job| {
-            let Some(stat) = &job.pending.stat else { return Ok(Node::Absent) };
-            let store = store.as_ref().filter(|_| job.may_enter).map(|(objects, pack, hash)| Store { pack, objects, hash: *hash });
+            let Some(stat) = &job.pending.stat else {
+                return Ok(Node::Absent);
+            };
+            let store = store
+                .as_ref()
+                .filter(|_| job.may_enter)
+                .map(|(objects, pack, hash)| Store {
+                    pack,
+                    objects,
+                    hash: *hash,
+                });
             keeper.keep(&job.file, stat, job.pending.known, store)
         };
         // A few files are read sooner than threads start.
         let nodes: Vec<_> = match jobs.len() {
-            ..8 => jobs.iter().map(|job| read(&mut open_store(), job)).collect(),
+            ..8 => jobs
+                .iter()
+                .map(|job| read(&mut open_store(), job))
+                .collect(),
             _ => jobs.par_iter().map_init(open_store, read).collect(),
         };
 
-        let mut filled = Filled { part: Part { root: self.root.clone(), git: self.state.take(), ..Part::default() }, in_tree: BTreeSet::new() };
+        let mut filled = Filled {
+            part: Part {
+                root: self.root.clone(),
+                git: self.state.take(),
+                ..Part::default()
+            },
+            in_tree: BTreeSet::new(),
+        };
         for (job, node) in jobs.into_iter().zip(nodes) {
             match node {
                 Ok(node) => filled.add(job, node),
                 Err(Failure::Reading(error)) if error.kind() == ErrorKind::NotFound => {}
-                Err(Failure::Writing(error)) if error.kind() != ErrorKind::TimedOut => return Err(error).context("cannot write the snapshot"),
-                Err(failure) => self.give_up(&job.file, job.pending.need, std::io::Error::from(failure), shared)?,
+                Err(Failure::Writing(error)) if error.kind() != ErrorKind::TimedOut => {
+                    return Err(error).context("cannot write the snapshot");
+                }
+                Err(failure) => self.give_up(
+                    &job.file,
+                    job.pending.need,
+                    std::io::Error::from(failure),
+                    shared,
+                )?,
             }
         }
-        filled.part.repository = self.repo.as_ref().filter(|_| self.relies_on_git).map(|repo| repo.common_dir.clone());
+        filled.part.repository = self
+            .repo
+            .as_ref()
+            .filter(|_| self.relies_on_git)
+            .map(|repo| repo.common_dir.clone());
         filled.part.skipped = [&self.gaps.unsaved[..], &self.gaps.skipped].concat();
         Ok(filled)
     }
@@ -79,13 +118,26 @@ impl Draft {
                 continue;
             }
             // `git fsck` rejects a tree in which this name is a link.
-            let is_refused = path.ends_with(".gitmodules") && stat.is_some_and(|stat| stat.is_link());
-            let is_in_tree = has_ref && pending.is_visible && is_valid_in_tree(&path) && !is_refused;
+            let is_refused =
+                path.ends_with(".gitmodules") && stat.is_some_and(|stat| stat.is_link());
+            let is_in_tree =
+                has_ref && pending.is_visible && is_valid_in_tree(&path) && !is_refused;
             let mut may_enter = is_in_tree && stat.is_some_and(|stat| stat.is_file());
             if let (true, Shelf::Files, Some(is_filtered)) = (may_enter, shelf, &mut is_filtered) {
-                may_enter = !shared.setting.secrets.is_secret(&file, shared.setting.places) && !is_filtered(&path)?;
+                may_enter = !shared
+                    .setting
+                    .secrets
+                    .is_secret(&file, shared.setting.places)
+                    && !is_filtered(&path)?;
             }
-            jobs.push(Job { shelf, path, file, pending, is_in_tree, may_enter });
+            jobs.push(Job {
+                shelf,
+                path,
+                file,
+                pending,
+                is_in_tree,
+                may_enter,
+            });
         }
         // If time runs out, it should run out on what matters least.
         jobs.sort_by_key(|job| std::cmp::Reverse(job.pending.need));
@@ -95,14 +147,22 @@ impl Draft {
 
 impl Filled {
     fn add(&mut self, job: Job, node: Node) {
-        let is_held = job.pending.known.is_some_and(|id| node.content() == Some(Content::Git(id)));
+        let is_held = job
+            .pending
+            .known
+            .is_some_and(|id| node.content() == Some(Content::Git(id)));
         if job.pending.only_if_edited && is_held {
             return;
         }
         if job.is_in_tree && job.shelf == Shelf::Files {
             self.in_tree.insert(job.path.clone());
         }
-        let entry = Entry { path: job.path, node, at_stake: job.pending.need > Need::Extra, clean: job.pending.clean };
+        let entry = Entry {
+            path: job.path,
+            node,
+            at_stake: job.pending.need > Need::Extra,
+            clean: job.pending.clean,
+        };
         match (job.shelf, &mut self.part.git) {
             (Shelf::Operation, Some(state)) => state.operation.push(entry),
             (Shelf::Archive, Some(state)) => state.archive.push(entry),

@@ -36,28 +36,47 @@ pub fn take(request: Request<'_>, setting: Setting<'_>) -> Result<Saved> {
         Kind::Quiet if request.required.is_empty() => Pace::within(TIME_OTHERWISE),
         _ => Pace::within(TIME_IF_REQUIRED),
     };
-    let shared = Shared { setting, repos: Repos::default(), pace };
+    let shared = Shared {
+        setting,
+        repos: Repos::default(),
+        pace,
+    };
     let mut drafts = draft(&request, &shared)?;
     limits::enforce(&mut drafts, &shared)?;
-    let label = Label { kind: request.kind, command: request.command, reason: request.reason };
+    let label = Label {
+        kind: request.kind,
+        command: request.command,
+        reason: request.reason,
+    };
     let twin = (request.kind != Kind::Manual).then(|| request.call_id.unwrap_or_default());
     seal::seal(drafts, label, twin, &shared)
 }
 
 fn draft<'a>(request: &Request<'a>, shared: &'a Shared<'a>) -> Result<Vec<Draft>> {
-    let mut drafts = Drafts::new(request.kind, request.required.iter().chain(request.optional), shared);
+    let mut drafts = Drafts::new(
+        request.kind,
+        request.required.iter().chain(request.optional),
+        shared,
+    );
     let places = shared.setting.places;
     match request.kind {
         Kind::Manual => match shared.repos.containing(&places.project)? {
             Some(repo) => drafts.whole_of(repo)?.stake_everything(shared)?,
             None => {
-                ensure!(!places.home.starts_with(&places.project), "this is not a project: run it in a repository or a project's folder");
+                ensure!(
+                    !places.home.starts_with(&places.project),
+                    "this is not a project: run it in a repository or a project's folder"
+                );
                 drafts.add(&Stake::Path(places.project.clone()), Need::Required)?;
             }
         },
         Kind::Override => {
             if let Err(error) = drafts.add_project() {
-                drafts.outside().gaps.skipped.push(format!("the worktree ({error:#})"));
+                drafts
+                    .outside()
+                    .gaps
+                    .skipped
+                    .push(format!("the worktree ({error:#})"));
             }
         }
         _ => {}
@@ -83,20 +102,34 @@ pub struct Checkpointed {
 
 /// Saves the project's uncommitted work, unless it is as `last` left it.
 pub fn checkpoint(last: &Checkpointed, setting: Setting<'_>) -> Result<Checkpointed> {
-    let shared = Shared { setting, repos: Repos::default(), pace: Pace::within(TIME_OTHERWISE) };
+    let shared = Shared {
+        setting,
+        repos: Repos::default(),
+        pace: Pace::within(TIME_OTHERWISE),
+    };
     let mut drafts = Drafts::new(Kind::Checkpoint, std::iter::empty(), &shared);
     drafts.add_project()?;
     let mut drafts = drafts.into_vec();
     for draft in &mut drafts {
-        ensure!(draft.gaps.unsaved.is_empty(), "{}", draft.gaps.unsaved.join(", "));
+        ensure!(
+            draft.gaps.unsaved.is_empty(),
+            "{}",
+            draft.gaps.unsaved.join(", ")
+        );
         draft.stake_uncommitted_work(&shared)?;
     }
     let status = status_digest(&drafts)?;
     if status.is_some() && status == last.status {
-        return Ok(Checkpointed { status, content: last.content.clone() });
+        return Ok(Checkpointed {
+            status,
+            content: last.content.clone(),
+        });
     }
     limits::check_all_fits(&drafts, &shared)?;
-    Ok(Checkpointed { status, content: seal::seal_checkpoint(drafts, &last.content, &shared)? })
+    Ok(Checkpointed {
+        status,
+        content: seal::seal_checkpoint(drafts, &last.content, &shared)?,
+    })
 }
 
 fn status_digest(drafts: &[Draft]) -> Result<Option<String>> {

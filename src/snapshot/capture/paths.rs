@@ -22,7 +22,13 @@ pub enum Skip {
 
 impl Draft {
     /// Adds a path with all below it.
-    pub fn add_tree(&mut self, path: &Path, need: Need, skip: Skip, shared: &Shared<'_>) -> Result<()> {
+    pub fn add_tree(
+        &mut self,
+        path: &Path,
+        need: Need,
+        skip: Skip,
+        shared: &Shared<'_>,
+    ) -> Result<()> {
         let found = self.walk(&self.location(Shelf::Files, path), need, skip, shared)?;
         if skip == Skip::Ignored && found.iter().all(|(_, stat)| stat.is_folder()) {
             return Ok(());
@@ -38,23 +44,42 @@ impl Draft {
     pub fn shelve(&mut self, shelf: Shelf, files: Vec<(PathBuf, Stat)>, need: Need) -> Result<()> {
         let base = self.location(shelf, Path::new(""));
         for (file, stat) in files {
-            let pending = Pending { is_visible: shelf == Shelf::Operation, ..Pending::new(Some(stat), need) };
-            let slot = self.pending.entry((shelf, file.strip_prefix(&base)?.to_owned())).or_insert(pending);
+            let pending = Pending {
+                is_visible: shelf == Shelf::Operation,
+                ..Pending::new(Some(stat), need)
+            };
+            let slot = self
+                .pending
+                .entry((shelf, file.strip_prefix(&base)?.to_owned()))
+                .or_insert(pending);
             slot.need = slot.need.max(need);
         }
         Ok(())
     }
 
     /// Adds what git would replace in order to write or remove a tracked path.
-    pub fn add_with_obstacles(&mut self, path: &Path, need: Need, shared: &Shared<'_>) -> Result<()> {
+    pub fn add_with_obstacles(
+        &mut self,
+        path: &Path,
+        need: Need,
+        shared: &Shared<'_>,
+    ) -> Result<()> {
         let obstacle = obstacle(&self.root, path);
         if obstacle != Some(path) {
             self.add(path, None, need)?.is_visible = true;
         }
-        obstacle.map_or(Ok(()), |obstacle| self.add_tree(obstacle, need, Skip::Rebuildable, shared))
+        obstacle.map_or(Ok(()), |obstacle| {
+            self.add_tree(obstacle, need, Skip::Rebuildable, shared)
+        })
     }
 
-    fn walk(&mut self, target: &Path, need: Need, skip: Skip, shared: &Shared<'_>) -> Result<Vec<(PathBuf, Stat)>> {
+    fn walk(
+        &mut self,
+        target: &Path,
+        need: Need,
+        skip: Skip,
+        shared: &Shared<'_>,
+    ) -> Result<Vec<(PathBuf, Stat)>> {
         let limits = shared.setting.limits;
         let (mut found, mut queue, mut files) = (Vec::new(), vec![target.to_owned()], 0);
         while let Some(file) = queue.pop() {
@@ -70,7 +95,12 @@ impl Draft {
                 continue;
             }
             if file == shared.setting.places.vault {
-                self.give_up(&file, need, "it is guard's vault, which holds the snapshots", shared)?;
+                self.give_up(
+                    &file,
+                    need,
+                    "it is guard's vault, which holds the snapshots",
+                    shared,
+                )?;
                 continue;
             }
             if stat.is_folder() {
@@ -89,12 +119,21 @@ impl Draft {
         Ok(found)
     }
 
-    fn skips(&mut self, file: &Path, stat: &Stat, skip: Skip, is_target: bool, shared: &Shared<'_>) -> Result<bool> {
+    fn skips(
+        &mut self,
+        file: &Path,
+        stat: &Stat,
+        skip: Skip,
+        is_target: bool,
+        shared: &Shared<'_>,
+    ) -> Result<bool> {
         if skip == Skip::Ignored {
             return Ok(is_ignored(file, stat, shared));
         }
         let is_candidate = stat.is_folder() && file.file_name().is_some_and(is_rebuildable);
-        let is_skipped = is_candidate && (skip == Skip::Rebuildable || !is_target) && is_ignored(file, stat, shared);
+        let is_skipped = is_candidate
+            && (skip == Skip::Rebuildable || !is_target)
+            && is_ignored(file, stat, shared);
         if is_skipped {
             self.give_up(file, Need::Extra, "ignored and rebuildable", shared)?;
         }
@@ -106,14 +145,22 @@ impl Draft {
 fn is_ignored(file: &Path, stat: &Stat, shared: &Shared<'_>) -> bool {
     let check = |repo: &crate::repo::Repo| -> Result<bool> {
         let path = file.strip_prefix(&repo.root)?;
-        Ok(repo.matches_ignore_rule(path, stat.is_folder())? && repo.stages(path)?.is_empty() && !repo.tracks_below(path)?)
+        Ok(repo.matches_ignore_rule(path, stat.is_folder())?
+            && repo.stages(path)?.is_empty()
+            && !repo.tracks_below(path)?)
     };
-    shared.repos.owning(file).is_some_and(|repo| check(&repo).unwrap_or(false))
+    shared
+        .repos
+        .owning(file)
+        .is_some_and(|repo| check(&repo).unwrap_or(false))
 }
 
 /// What stands at `path`, or in place of a folder above it.
 pub fn obstacle<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
-    let mut steps: Vec<_> = path.ancestors().filter(|step| !step.as_os_str().is_empty()).collect();
+    let mut steps: Vec<_> = path
+        .ancestors()
+        .filter(|step| !step.as_os_str().is_empty())
+        .collect();
     while let Some(step) = steps.pop() {
         match Stat::of(&root.join(step)) {
             Ok(None) => return None,

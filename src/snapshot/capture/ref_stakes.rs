@@ -20,10 +20,28 @@ impl Draft {
         let repo = self.repo()?;
         let (refs, sections) = (repo.refs()?, repo.sections()?);
         let state = self.state()?;
-        let local = refs.named.iter().filter(|(name, _)| !name.starts_with(b"refs/remotes/"));
-        state.refs = local.map(|(name, target)| Ref { name: name.clone(), target: Some(target.clone()), at_stake: false }).collect();
-        let branches = sections.into_iter().filter(|((kind, _), _)| kind == "branch");
-        state.config = branches.map(|((kind, name), values)| Section { kind, name, values, at_stake: false }).collect();
+        let local = refs
+            .named
+            .iter()
+            .filter(|(name, _)| !name.starts_with(b"refs/remotes/"));
+        state.refs = local
+            .map(|(name, target)| Ref {
+                name: name.clone(),
+                target: Some(target.clone()),
+                at_stake: false,
+            })
+            .collect();
+        let branches = sections
+            .into_iter()
+            .filter(|((kind, _), _)| kind == "branch");
+        state.config = branches
+            .map(|((kind, name), values)| Section {
+                kind,
+                name,
+                values,
+                at_stake: false,
+            })
+            .collect();
         state.stash = refs.stash.clone();
         self.add_operation(Need::Extra).map(drop)
     }
@@ -44,16 +62,35 @@ impl Draft {
         }
         let repo = self.repo()?;
         self.state()?.scope.operation = true;
-        let in_table = OPERATION_REFS.map(BString::from).into_iter().filter(|name| repo.refs().is_ok_and(|refs| refs.named.contains_key(name)));
+        let in_table = OPERATION_REFS
+            .map(BString::from)
+            .into_iter()
+            .filter(|name| repo.refs().is_ok_and(|refs| refs.named.contains_key(name)));
         self.stake_refs(in_table.collect())?;
         // Aborting a merge or one cherry-pick moves nothing. The others go back to where they began.
-        let origins = ["rebase-merge/orig-head", "rebase-apply/orig-head", "sequencer/head"];
-        let origin = origins.iter().find_map(|name| std::fs::read_to_string(repo.git_dir.join(name)).ok());
-        let origin = origin.or_else(|| repo.git_dir.join("rebase-apply").exists().then(|| "ORIG_HEAD".to_owned()));
+        let origins = [
+            "rebase-merge/orig-head",
+            "rebase-apply/orig-head",
+            "sequencer/head",
+        ];
+        let origin = origins
+            .iter()
+            .find_map(|name| std::fs::read_to_string(repo.git_dir.join(name)).ok());
+        let origin = origin.or_else(|| {
+            repo.git_dir
+                .join("rebase-apply")
+                .exists()
+                .then(|| "ORIG_HEAD".to_owned())
+        });
         if origin.is_some() {
             self.stake_current_branch(need)?;
         }
-        self.stake_edits(&mut Pathspec::new(&repo, &repo.root, &[])?, origin.as_deref().map(str::trim), need, shared)
+        self.stake_edits(
+            &mut Pathspec::new(&repo, &repo.root, &[])?,
+            origin.as_deref().map(str::trim),
+            need,
+            shared,
+        )
     }
 
     pub fn stake_stash(&mut self) -> Result<()> {
@@ -78,20 +115,38 @@ impl Draft {
         match name.as_bytes() {
             b"HEAD" => return self.stake_current_branch(need),
             name if name == STASH.as_bytes() => return self.stake_stash(),
-            name if !is_ordinary(name) || gix::validate::reference::name(name.as_bstr()).is_err() => return Ok(()),
+            name if !is_ordinary(name)
+                || gix::validate::reference::name(name.as_bstr()).is_err() =>
+            {
+                return Ok(());
+            }
             _ => {}
         }
         self.stake_refs(BTreeSet::from([name.to_owned()]))?;
         let repo = self.repo()?;
         if repo.refs()?.current_branch() != Some(name) {
             let log = disk::walk(&repo.common_dir.join("logs").join(as_path(name)))?;
-            self.shelve(Shelf::Archive, log.into_iter().filter(|(_, stat)| stat.is_file()).collect(), need)?;
+            self.shelve(
+                Shelf::Archive,
+                log.into_iter().filter(|(_, stat)| stat.is_file()).collect(),
+                need,
+            )?;
         }
-        let Some(branch) = name.strip_prefix(b"refs/heads/") else { return Ok(()) };
+        let Some(branch) = name.strip_prefix(b"refs/heads/") else {
+            return Ok(());
+        };
         self.stake_sections(|kind, name| kind == "branch" && name == branch)?;
         let config = &mut self.state()?.config;
-        if !config.iter().any(|section| section.kind == "branch" && section.name == branch) {
-            config.push(Section { kind: "branch".to_owned(), name: branch.into(), values: Vec::new(), at_stake: true });
+        if !config
+            .iter()
+            .any(|section| section.kind == "branch" && section.name == branch)
+        {
+            config.push(Section {
+                kind: "branch".to_owned(),
+                name: branch.into(),
+                values: Vec::new(),
+                at_stake: true,
+            });
         }
         Ok(())
     }
@@ -102,15 +157,30 @@ impl Draft {
         for saved in listed.iter_mut() {
             saved.at_stake |= names.remove(&saved.name);
         }
-        listed.extend(names.into_iter().map(|name| Ref { target: now.named.get(&name).cloned(), name, at_stake: true }));
+        listed.extend(names.into_iter().map(|name| Ref {
+            target: now.named.get(&name).cloned(),
+            name,
+            at_stake: true,
+        }));
         Ok(())
     }
 
     pub fn stake_sections(&mut self, is_at_stake: impl Fn(&str, &[u8]) -> bool) -> Result<()> {
-        let sections = self.repo()?.sections()?.into_iter().filter(|((kind, name), _)| is_at_stake(kind, name));
+        let sections = self
+            .repo()?
+            .sections()?
+            .into_iter()
+            .filter(|((kind, name), _)| is_at_stake(kind, name));
         let config = &mut self.state()?.config;
-        config.retain(|section| !is_at_stake(&section.kind, &section.name) || section.values.is_empty());
-        config.extend(sections.map(|((kind, name), values)| Section { kind, name, values, at_stake: true }));
+        config.retain(|section| {
+            !is_at_stake(&section.kind, &section.name) || section.values.is_empty()
+        });
+        config.extend(sections.map(|((kind, name), values)| Section {
+            kind,
+            name,
+            values,
+            at_stake: true,
+        }));
         Ok(())
     }
 
@@ -119,20 +189,32 @@ impl Draft {
         let common = self.repo()?.common_dir.clone();
         let is_kept = |path: &Path| {
             let name = as_bytes(Path::new(path.file_name().unwrap_or_default()));
-            match path.iter().map(|name| name.as_encoded_bytes()).collect::<Vec<_>>()[..] {
-                [b"objects", b"pack", _] => name.starts_with(b"pack-") && !name.ends_with(b".bitmap"),
-                [b"objects", folder, _] => folder.len() == 2 && name.iter().all(u8::is_ascii_hexdigit),
+            match path
+                .iter()
+                .map(|name| name.as_encoded_bytes())
+                .collect::<Vec<_>>()[..]
+            {
+                [b"objects", b"pack", _] => {
+                    name.starts_with(b"pack-") && !name.ends_with(b".bitmap")
+                }
+                [b"objects", folder, _] => {
+                    folder.len() == 2 && name.iter().all(u8::is_ascii_hexdigit)
+                }
                 [b"logs", ..] | [b"worktrees", _, b"logs", ..] => !path.ends_with(STASH),
                 _ => false,
             }
         };
         for folder in ["objects", "logs", "worktrees"] {
             let mut files = disk::walk(&common.join(folder))?;
-            files.retain(|(file, stat)| stat.is_file() && file.strip_prefix(&common).is_ok_and(is_kept));
+            files.retain(|(file, stat)| {
+                stat.is_file() && file.strip_prefix(&common).is_ok_and(is_kept)
+            });
             self.shelve(Shelf::Archive, files, need)?;
         }
         if self.repo()?.is_reftable() {
-            self.gaps.caveats.push("The commits are saved, but not the reflogs of a reftable repository.".to_owned());
+            self.gaps.caveats.push(
+                "The commits are saved, but not the reflogs of a reftable repository.".to_owned(),
+            );
         }
         self.state()?.scope.unreachable = true;
         Ok(())
@@ -142,13 +224,26 @@ impl Draft {
         let repo = self.repo()?;
         let names = repo.refs()?.named.keys();
         // filter-repo turns each branch of `origin` into a local one.
-        let adopted = names.clone().filter_map(|name| name.strip_prefix(b"refs/remotes/origin/")).filter(|branch| *branch != b"HEAD");
-        self.stake_refs(adopted.map(|branch| [b"refs/heads/", branch].concat().into()).chain(names.cloned()).collect())?;
+        let adopted = names
+            .clone()
+            .filter_map(|name| name.strip_prefix(b"refs/remotes/origin/"))
+            .filter(|branch| *branch != b"HEAD");
+        self.stake_refs(
+            adopted
+                .map(|branch| [b"refs/heads/", branch].concat().into())
+                .chain(names.cloned())
+                .collect(),
+        )?;
         self.stake_sections(|kind, _| matches!(kind, "branch" | "remote"))?;
         self.stake_stash()?;
         self.stake_unreachable(need)?;
         self.add_converted(shared)?;
-        self.stake_edits(&mut Pathspec::new(&repo, &repo.root, &[])?, None, need, shared)?;
+        self.stake_edits(
+            &mut Pathspec::new(&repo, &repo.root, &[])?,
+            None,
+            need,
+            shared,
+        )?;
         let scope = &mut self.state()?.scope;
         (scope.head, scope.history) = (true, true);
         Ok(())

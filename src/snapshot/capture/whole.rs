@@ -38,7 +38,9 @@ fn commonest_umask(modes: &[(u32, u16)]) -> u32 {
         let missing = !mode & 0o066;
         votes[usize::from(missing | (missing & 0o044) >> 2)] += 1;
     }
-    (0..0o100).max_by_key(|umask| (votes[*umask as usize], *umask == 0o022)).unwrap_or(0o022)
+    (0..0o100)
+        .max_by_key(|umask| (votes[*umask as usize], *umask == 0o022))
+        .unwrap_or(0o022)
 }
 
 impl Draft {
@@ -46,9 +48,21 @@ impl Draft {
         let look = || {
             let repo = self.repo()?;
             let survey = repo.survey()?;
-            let unlisted = repo.sort_out(&survey.unlisted, 2 * shared.setting.limits.max_files as usize + 1000)?;
-            let staged = if repo.is_bare() { BTreeSet::new() } else { repo.staged()? };
-            Ok(Rc::new(Look { umask: commonest_umask(&survey.modes), survey, staged, unlisted }))
+            let unlisted = repo.sort_out(
+                &survey.unlisted,
+                2 * shared.setting.limits.max_files as usize + 1000,
+            )?;
+            let staged = if repo.is_bare() {
+                BTreeSet::new()
+            } else {
+                repo.staged()?
+            };
+            Ok(Rc::new(Look {
+                umask: commonest_umask(&survey.modes),
+                survey,
+                staged,
+                unlisted,
+            }))
         };
         once(&self.look, look).cloned()
     }
@@ -57,7 +71,11 @@ impl Draft {
         let (repo, look) = (self.repo()?, self.look(shared)?);
         for path in look.survey.changed.iter().chain(&look.staged) {
             let is_there = obstacle(&repo.root, path) == Some(path);
-            match if is_there { Stat::of(&repo.root.join(path)) } else { Ok(None) } {
+            match if is_there {
+                Stat::of(&repo.root.join(path))
+            } else {
+                Ok(None)
+            } {
                 Ok(stat) => {
                     // After `git rm --cached`, an ignored file is staged and yet no longer tracked.
                     let is_tracked = stat.is_none() || !repo.stages(path)?.is_empty();
@@ -71,7 +89,12 @@ impl Draft {
         if repo.root != shared.setting.places.home {
             self.add_untracked(&look, shared)?;
         }
-        for (path, error) in look.survey.unreadable.iter().chain(&look.unlisted.unreadable) {
+        for (path, error) in look
+            .survey
+            .unreadable
+            .iter()
+            .chain(&look.unlisted.unreadable)
+        {
             self.give_up(&repo.root.join(path), Need::Extra, error, shared)?;
         }
         self.add_index(&look)?;
@@ -83,12 +106,23 @@ impl Draft {
     fn add_untracked(&mut self, look: &Look, shared: &Shared<'_>) -> Result<()> {
         let root = self.root.clone();
         if look.unlisted.is_cut_short {
-            return self.give_up(&root, Need::Wanted, limits::too_many_files(shared.setting.limits), shared);
+            return self.give_up(
+                &root,
+                Need::Wanted,
+                limits::too_many_files(shared.setting.limits),
+                shared,
+            );
         }
         let vault = shared.setting.places.vault.strip_prefix(&root).ok();
         let is_in_vault = |path: &Path| vault.is_some_and(|vault| path.starts_with(vault));
-        for item in look.unlisted.untracked.iter().filter(|item| !item.is_repository && !is_in_vault(&item.path)) {
-            self.add(&item.path, Some(item.stat), Need::Extra)?.is_visible = true;
+        for item in look
+            .unlisted
+            .untracked
+            .iter()
+            .filter(|item| !item.is_repository && !is_in_vault(&item.path))
+        {
+            self.add(&item.path, Some(item.stat), Need::Extra)?
+                .is_visible = true;
         }
         Ok(())
     }
@@ -97,10 +131,26 @@ impl Draft {
         let repo = self.repo()?;
         let index = repo.index()?;
         let is_sparse = repo.is_enabled("core.sparseCheckout").unwrap_or(false);
-        let by_hand = if is_sparse { Flags::ASSUME_VALID } else { Flags::ASSUME_VALID | Flags::SKIP_WORKTREE };
-        let flagged = index.entries().iter().filter(|entry| entry.flags.intersects(by_hand));
-        let paths: BTreeSet<&Path> = flagged.map(|entry| as_path(entry.path(index))).chain(look.staged.iter().map(PathBuf::as_path)).collect();
-        let listed = paths.into_iter().map(|path| Ok(IndexPath { path: path.to_owned(), stages: Stage::all_of(repo.stages(path)?), at_stake: false }));
+        let by_hand = if is_sparse {
+            Flags::ASSUME_VALID
+        } else {
+            Flags::ASSUME_VALID | Flags::SKIP_WORKTREE
+        };
+        let flagged = index
+            .entries()
+            .iter()
+            .filter(|entry| entry.flags.intersects(by_hand));
+        let paths: BTreeSet<&Path> = flagged
+            .map(|entry| as_path(entry.path(index)))
+            .chain(look.staged.iter().map(PathBuf::as_path))
+            .collect();
+        let listed = paths.into_iter().map(|path| {
+            Ok(IndexPath {
+                path: path.to_owned(),
+                stages: Stage::all_of(repo.stages(path)?),
+                at_stake: false,
+            })
+        });
         self.state()?.index = listed.collect::<Result<_>>()?;
         Ok(())
     }
@@ -111,14 +161,21 @@ impl Draft {
         let index = repo.index()?;
         for &(position, mode) in &look.survey.modes {
             let entry = index.entry(position as usize);
-            let same_bit = (mode & 0o100 != 0) == (entry.mode == gix::index::entry::Mode::FILE_EXECUTABLE);
+            let same_bit =
+                (mode & 0o100 != 0) == (entry.mode == gix::index::entry::Mode::FILE_EXECUTABLE);
             if !look.is_usual(mode.into()) || !same_bit {
                 self.add_clean(as_path(entry.path(index)))?;
             }
         }
-        for folder in look.survey.folders.iter().filter(|folder| !folder.path.as_os_str().is_empty()) {
+        for folder in look
+            .survey
+            .folders
+            .iter()
+            .filter(|folder| !folder.path.as_os_str().is_empty())
+        {
             if folder.is_empty || !look.is_usual(folder.stat.mode) {
-                self.add(&folder.path, Some(folder.stat), Need::Extra)?.is_visible = true;
+                self.add(&folder.path, Some(folder.stat), Need::Extra)?
+                    .is_visible = true;
             }
         }
         Ok(())
@@ -134,7 +191,10 @@ impl Draft {
         for &(position, _) in &self.look(shared)?.survey.modes {
             let entry = index.entry(position as usize);
             let path = as_path(entry.path(index));
-            let size = repo.objects.try_header(&entry.id)?.map(|header| header.size as u32);
+            let size = repo
+                .objects
+                .try_header(&entry.id)?
+                .map(|header| header.size as u32);
             if size != Some(entry.stat.size) || is_filtered(path)? {
                 self.add_clean(path)?;
             }
@@ -152,15 +212,28 @@ impl Draft {
     /// For `guard snapshot`, which brings back all that it holds.
     pub fn stake_everything(&mut self, shared: &Shared<'_>) -> Result<()> {
         self.add_converted(shared)?;
-        for pending in self.pending.values_mut().filter(|pending| pending.clean.is_none()) {
+        for pending in self
+            .pending
+            .values_mut()
+            .filter(|pending| pending.clean.is_none())
+        {
             pending.need = Need::Required;
         }
         if self.look(shared)?.unlisted.is_cut_short {
-            anyhow::bail!("the untracked files are {}", limits::too_many_files(shared.setting.limits));
+            anyhow::bail!(
+                "the untracked files are {}",
+                limits::too_many_files(shared.setting.limits)
+            );
         }
         let state = self.state()?;
-        state.index.iter_mut().for_each(|staged| staged.at_stake = true);
-        state.refs.iter_mut().for_each(|saved| saved.at_stake = true);
+        state
+            .index
+            .iter_mut()
+            .for_each(|staged| staged.at_stake = true);
+        state
+            .refs
+            .iter_mut()
+            .for_each(|saved| saved.at_stake = true);
         (state.scope.head, state.scope.stash) = (true, true);
         Ok(())
     }
@@ -168,9 +241,18 @@ impl Draft {
     /// For a checkpoint, which holds no clean file and no secret, and passes over what it cannot read.
     pub fn stake_uncommitted_work(&mut self, shared: &Shared<'_>) -> Result<()> {
         let (root, look) = (self.root.clone(), self.look(shared)?);
-        let is_secret = |path: &Path| shared.setting.secrets.is_secret(&root.join(path), shared.setting.places);
-        self.pending.retain(|(_, path), pending| pending.is_visible && pending.clean.is_none() && !is_secret(path));
-        self.pending.values_mut().for_each(|pending| pending.need = Need::Wanted);
+        let is_secret = |path: &Path| {
+            shared
+                .setting
+                .secrets
+                .is_secret(&root.join(path), shared.setting.places)
+        };
+        self.pending.retain(|(_, path), pending| {
+            pending.is_visible && pending.clean.is_none() && !is_secret(path)
+        });
+        self.pending
+            .values_mut()
+            .for_each(|pending| pending.need = Need::Wanted);
         let index = &mut self.state()?.index;
         index.retain(|staged| look.staged.contains(&staged.path) && !is_secret(&staged.path));
         index.iter_mut().for_each(|staged| staged.at_stake = true);

@@ -18,17 +18,40 @@ use crate::repo::{Repo, as_path};
 use crate::snapshot::manifest::{IndexPath, Stage};
 
 impl Draft {
-    pub fn stake_edits(&mut self, spec: &mut Pathspec, source: Option<&str>, need: Need, shared: &Shared<'_>) -> Result<()> {
+    pub fn stake_edits(
+        &mut self,
+        spec: &mut Pathspec,
+        source: Option<&str>,
+        need: Need,
+        shared: &Shared<'_>,
+    ) -> Result<()> {
         let (repo, look) = (self.repo()?, self.look(shared)?);
         let mut in_index = look.staged.clone();
         if let Some(tree) = source.and_then(|revision| tree_of(&repo, revision)) {
-            in_index.extend(repo.trees.diff(repo.index_tree()?, tree)?.into_iter().map(|difference| difference.path));
+            in_index.extend(
+                repo.trees
+                    .diff(repo.index_tree()?, tree)?
+                    .into_iter()
+                    .map(|difference| difference.path),
+            );
         }
         in_index.retain(|path| spec.matches(path, false));
         // git writes a touched file anew, with the usual permission bits.
-        let loses_its_mode = |path: &&PathBuf| Stat::of(&repo.root.join(path)).ok().flatten().is_some_and(|stat| stat.is_file() && !look.is_usual(stat.mode));
-        let edited = look.survey.changed.iter().chain(look.survey.touched.iter().filter(loses_its_mode));
-        let files: BTreeSet<_> = edited.filter(|path| spec.matches(path, false)).chain(&in_index).collect();
+        let loses_its_mode = |path: &&PathBuf| {
+            Stat::of(&repo.root.join(path))
+                .ok()
+                .flatten()
+                .is_some_and(|stat| stat.is_file() && !look.is_usual(stat.mode))
+        };
+        let edited = look
+            .survey
+            .changed
+            .iter()
+            .chain(look.survey.touched.iter().filter(loses_its_mode));
+        let files: BTreeSet<_> = edited
+            .filter(|path| spec.matches(path, false))
+            .chain(&in_index)
+            .collect();
         for path in files {
             if !is_submodule(&repo, path)? {
                 self.add_with_obstacles(path, need, shared)?;
@@ -38,7 +61,12 @@ impl Draft {
         self.stake_index(in_index)
     }
 
-    pub fn stake_tracked(&mut self, spec: &mut Pathspec, need: Need, shared: &Shared<'_>) -> Result<()> {
+    pub fn stake_tracked(
+        &mut self,
+        spec: &mut Pathspec,
+        need: Need,
+        shared: &Shared<'_>,
+    ) -> Result<()> {
         let repo = self.repo()?;
         let mut paths = matching_entries(&repo, spec, |_| true)?;
         if !matching_entries(&repo, spec, |mode| mode == Mode::COMMIT)?.is_empty() {
@@ -60,15 +88,35 @@ impl Draft {
         for path in &paths {
             is_at_risk = is_at_risk || is_only_in_index(&repo, path)?;
         }
-        if is_at_risk { self.stake_index(paths) } else { Ok(()) }
+        if is_at_risk {
+            self.stake_index(paths)
+        } else {
+            Ok(())
+        }
     }
 
-    pub fn stake_untracked(&mut self, spec: &mut Pathspec, nested: bool, need: Need, shared: &Shared<'_>) -> Result<()> {
+    pub fn stake_untracked(
+        &mut self,
+        spec: &mut Pathspec,
+        nested: bool,
+        need: Need,
+        shared: &Shared<'_>,
+    ) -> Result<()> {
         let (root, look) = (self.root.clone(), self.look(shared)?);
         if look.unlisted.is_cut_short {
-            return self.give_up(&root, need, limits::too_many_files(shared.setting.limits), shared);
+            return self.give_up(
+                &root,
+                need,
+                limits::too_many_files(shared.setting.limits),
+                shared,
+            );
         }
-        for item in look.unlisted.untracked.iter().filter(|item| covers(spec, &item.path, item.stat.is_folder())) {
+        for item in look
+            .unlisted
+            .untracked
+            .iter()
+            .filter(|item| covers(spec, &item.path, item.stat.is_folder()))
+        {
             if !item.is_repository {
                 self.add(&item.path, Some(item.stat), need)?.is_visible = true;
             } else if nested {
@@ -78,14 +126,32 @@ impl Draft {
         self.stake_unreadable(&look.unlisted.unreadable, spec, need, shared)
     }
 
-    pub fn stake_ignored(&mut self, spec: &mut Pathspec, nested: bool, need: Need, shared: &Shared<'_>) -> Result<()> {
+    pub fn stake_ignored(
+        &mut self,
+        spec: &mut Pathspec,
+        nested: bool,
+        need: Need,
+        shared: &Shared<'_>,
+    ) -> Result<()> {
         let (root, look) = (self.root.clone(), self.look(shared)?);
         if look.unlisted.is_cut_short {
-            return self.give_up(&root, need, limits::too_many_files(shared.setting.limits), shared);
+            return self.give_up(
+                &root,
+                need,
+                limits::too_many_files(shared.setting.limits),
+                shared,
+            );
         }
-        for item in look.unlisted.ignored.iter().filter(|item| nested || !item.is_repository) {
+        for item in look
+            .unlisted
+            .ignored
+            .iter()
+            .filter(|item| nested || !item.is_repository)
+        {
             let is_folder = item.stat.is_folder();
-            if covers(spec, &item.path, is_folder) || (is_folder && spec.may_match_below(&item.path)) {
+            if covers(spec, &item.path, is_folder)
+                || (is_folder && spec.may_match_below(&item.path))
+            {
                 self.add_tree(&item.path, need, Skip::Rebuildable, shared)?;
             }
         }
@@ -93,12 +159,24 @@ impl Draft {
     }
 
     /// git refuses to switch over an untracked file, but overwrites an ignored one without a word.
-    pub fn stake_ignored_in_the_way(&mut self, revision: &str, need: Need, shared: &Shared<'_>) -> Result<()> {
+    pub fn stake_ignored_in_the_way(
+        &mut self,
+        revision: &str,
+        need: Need,
+        shared: &Shared<'_>,
+    ) -> Result<()> {
         let repo = self.repo()?;
-        let Some(tree) = tree_of(&repo, revision) else { return Ok(()) };
+        let Some(tree) = tree_of(&repo, revision) else {
+            return Ok(());
+        };
         let differences = repo.trees.diff(repo.head_tree()?, tree)?;
-        let added = differences.iter().filter(|difference| difference.old.is_none());
-        let obstacles: Vec<_> = added.filter_map(|added| obstacle(&repo.root, &added.path)).map(Path::to_owned).collect();
+        let added = differences
+            .iter()
+            .filter(|difference| difference.old.is_none());
+        let obstacles: Vec<_> = added
+            .filter_map(|added| obstacle(&repo.root, &added.path))
+            .map(Path::to_owned)
+            .collect();
         for item in repo.sort_out(&obstacles, usize::MAX)?.ignored {
             if repo.stages(&item.path)?.is_empty() && !is_submodule(&repo, &item.path)? {
                 self.add_tree(&item.path, need, Skip::Rebuildable, shared)?;
@@ -108,7 +186,12 @@ impl Draft {
     }
 
     /// Returns the git folders of the submodules, which `deinit` changes too.
-    pub fn stake_submodules(&mut self, spec: &mut Pathspec, need: Need, shared: &Shared<'_>) -> Result<Vec<PathBuf>> {
+    pub fn stake_submodules(
+        &mut self,
+        spec: &mut Pathspec,
+        need: Need,
+        shared: &Shared<'_>,
+    ) -> Result<Vec<PathBuf>> {
         let repo = self.repo()?;
         let mut git_dirs = Vec::new();
         for path in matching_entries(&repo, spec, |mode| mode == Mode::COMMIT)? {
@@ -119,8 +202,17 @@ impl Draft {
         Ok(git_dirs)
     }
 
-    fn stake_unreadable(&mut self, folders: &[(PathBuf, std::io::Error)], spec: &mut Pathspec, need: Need, shared: &Shared<'_>) -> Result<()> {
-        for (path, error) in folders.iter().filter(|(path, _)| spec.may_match_below(path)) {
+    fn stake_unreadable(
+        &mut self,
+        folders: &[(PathBuf, std::io::Error)],
+        spec: &mut Pathspec,
+        need: Need,
+        shared: &Shared<'_>,
+    ) -> Result<()> {
+        for (path, error) in folders
+            .iter()
+            .filter(|(path, _)| spec.may_match_below(path))
+        {
             self.give_up(&self.root.join(path), need, error, shared)?;
         }
         Ok(())
@@ -136,7 +228,11 @@ impl Draft {
             staged.at_stake |= paths.remove(&staged.path);
         }
         for path in paths {
-            listed.push(IndexPath { stages: Stage::all_of(repo.stages(&path)?), path, at_stake: true });
+            listed.push(IndexPath {
+                stages: Stage::all_of(repo.stages(&path)?),
+                path,
+                at_stake: true,
+            });
         }
         Ok(())
     }
@@ -144,28 +240,51 @@ impl Draft {
 
 /// Whether a pathspec names a path or a folder above it.
 pub fn covers(spec: &mut Pathspec, path: &Path, is_folder: bool) -> bool {
-    let mut folders = path.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+    let mut folders = path
+        .ancestors()
+        .skip(1)
+        .filter(|folder| !folder.as_os_str().is_empty());
     spec.matches(path, is_folder) || folders.any(|folder| spec.matches(folder, true))
 }
 
-fn matching_entries(repo: &Repo, spec: &mut Pathspec, has_mode: impl Fn(Mode) -> bool) -> Result<BTreeSet<PathBuf>> {
+fn matching_entries(
+    repo: &Repo,
+    spec: &mut Pathspec,
+    has_mode: impl Fn(Mode) -> bool,
+) -> Result<BTreeSet<PathBuf>> {
     let index = repo.index()?;
-    let entries = starting_with(index, index.entries(), spec.prefix()).iter().filter(|entry| has_mode(entry.mode));
+    let entries = starting_with(index, index.entries(), spec.prefix())
+        .iter()
+        .filter(|entry| has_mode(entry.mode));
     let paths = entries.map(|entry| (as_path(entry.path(index)), entry.mode == Mode::COMMIT));
-    Ok(paths.filter(|(path, is_folder)| spec.matches(path, *is_folder)).map(|(path, _)| path.to_owned()).collect())
+    Ok(paths
+        .filter(|(path, is_folder)| spec.matches(path, *is_folder))
+        .map(|(path, _)| path.to_owned())
+        .collect())
 }
 
 /// A reset or checkout moves only a submodule's entry, and leaves its files.
 fn is_submodule(repo: &Repo, path: &Path) -> Result<bool> {
-    Ok(repo.stages(path)?.iter().any(|entry| entry.mode == Mode::COMMIT) && repo.root.join(path).is_dir())
+    Ok(repo
+        .stages(path)?
+        .iter()
+        .any(|entry| entry.mode == Mode::COMMIT)
+        && repo.root.join(path).is_dir())
 }
 
 fn is_only_in_index(repo: &Repo, path: &Path) -> Result<bool> {
     let (stages, file) = (repo.stages(path)?, repo.root.join(path));
-    let Some(leaf) = leaf_of(stages) else { return Ok(stages.iter().any(|entry| entry.stage_raw() != 0)) };
-    let Some(stat) = Stat::of(&file)? else { return Ok(true) };
-    let has_the_bytes = || Digest::of(&file, &stat, Some(repo.hash())).is_ok_and(|digest| digest.git == Some(leaf.id));
-    let is_settled = stat.is_as_indexed(&stages[0].stat) && !crate::repo::survey::is_racy(repo.index()?, &stages[0]);
+    let Some(leaf) = leaf_of(stages) else {
+        return Ok(stages.iter().any(|entry| entry.stage_raw() != 0));
+    };
+    let Some(stat) = Stat::of(&file)? else {
+        return Ok(true);
+    };
+    let has_the_bytes = || {
+        Digest::of(&file, &stat, Some(repo.hash())).is_ok_and(|digest| digest.git == Some(leaf.id))
+    };
+    let is_settled = stat.is_as_indexed(&stages[0].stat)
+        && !crate::repo::survey::is_racy(repo.index()?, &stages[0]);
     Ok(!stat.is_folder() && !is_settled && !has_the_bytes())
 }
 
@@ -173,9 +292,13 @@ fn is_only_in_index(repo: &Repo, path: &Path) -> Result<bool> {
 pub fn tree_of(repo: &Repo, revision: &str) -> Option<ObjectId> {
     let on_a_remote = || {
         let remotes = repo.git.remote_names();
-        remotes.iter().find_map(|remote| repo.revision(&format!("refs/remotes/{remote}/{revision}")))
+        remotes
+            .iter()
+            .find_map(|remote| repo.revision(&format!("refs/remotes/{remote}/{revision}")))
     };
-    let id = repo.revision(if revision == "-" { "@{-1}" } else { revision }).or_else(on_a_remote)?;
+    let id = repo
+        .revision(if revision == "-" { "@{-1}" } else { revision })
+        .or_else(on_a_remote)?;
     let peeled = repo.peel(id).ok()??;
     match peeled.kind {
         Kind::Commit => repo.trees.of_commit(Some(peeled.id)).ok(),

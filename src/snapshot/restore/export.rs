@@ -12,11 +12,22 @@ use crate::text::path_from;
 /// A file of the project keeps its path in the project. Any other keeps its whole path.
 pub fn redirect(wanted: Wanted, project: &Path, folder: &Path) -> Wanted {
     let mut redirected = Wanted::default();
-    for (file, want) in wanted.paths.into_iter().filter(|(file, want)| want.node != Node::Absent && !project.starts_with(file)) {
-        let inside = file.strip_prefix(project).or_else(|_| file.strip_prefix("/")).unwrap_or(&file);
+    for (file, want) in wanted
+        .paths
+        .into_iter()
+        .filter(|(file, want)| want.node != Node::Absent && !project.starts_with(file))
+    {
+        let inside = file
+            .strip_prefix(project)
+            .or_else(|_| file.strip_prefix("/"))
+            .unwrap_or(&file);
         let target = folder.join(inside);
         for above in target.ancestors().skip(1) {
-            let implied = Want { node: Node::Folder { mode: 0o755 }, site: want.site, is_implied: true };
+            let implied = Want {
+                node: Node::Folder { mode: 0o755 },
+                site: want.site,
+                is_implied: true,
+            };
             redirected.paths.entry(above.to_owned()).or_insert(implied);
         }
         // A folder that is already there is not the snapshot's to change.
@@ -27,9 +38,19 @@ pub fn redirect(wanted: Wanted, project: &Path, folder: &Path) -> Wanted {
 }
 
 pub fn check_replaces_nothing(plan: &FilePlan) -> Result<()> {
-    let replaced = plan.changes.iter().filter(|(_, change)| change.now.is_some()).map(|(file, _)| file);
-    match replaced.chain(plan.git_folders.iter().map(|found| &found.path)).next() {
-        Some(file) => bail!("{} exists, and --to replaces nothing\nName an empty folder", path_from(Path::new(""), file)),
+    let replaced = plan
+        .changes
+        .iter()
+        .filter(|(_, change)| change.now.is_some())
+        .map(|(file, _)| file);
+    match replaced
+        .chain(plan.git_folders.iter().map(|found| &found.path))
+        .next()
+    {
+        Some(file) => bail!(
+            "{} exists, and --to replaces nothing\nName an empty folder",
+            path_from(Path::new(""), file)
+        ),
         None => Ok(()),
     }
 }

@@ -24,10 +24,14 @@ pub struct Change {
 
 impl Change {
     pub fn has_wanted_content(&self) -> bool {
-        let (Some(now), Some(digest)) = (self.now, self.digest) else { return false };
+        let (Some(now), Some(digest)) = (self.now, self.digest) else {
+            return false;
+        };
         match &self.want.node {
             Node::File { content, .. } => now.is_file() && is_digest_of(&digest, *content),
-            Node::Link { target } => now.is_link() && digest.vault == blake3::hash(as_bytes(target)),
+            Node::Link { target } => {
+                now.is_link() && digest.vault == blake3::hash(as_bytes(target))
+            }
             Node::Folder { .. } | Node::Absent => false,
         }
     }
@@ -38,7 +42,8 @@ impl Change {
 
     /// What is there stays, and only its permission bits may change.
     pub fn keeps_what_is_there(&self) -> bool {
-        self.has_wanted_content() || (self.want.node.is_folder() && self.now.is_some_and(|now| now.is_folder()))
+        self.has_wanted_content()
+            || (self.want.node.is_folder() && self.now.is_some_and(|now| now.is_folder()))
     }
 
     fn is_done(&self) -> bool {
@@ -46,7 +51,9 @@ impl Change {
             (Node::Absent, now) => now.is_none(),
             (Node::Link { .. }, _) => self.has_wanted_content(),
             (Node::Folder { .. }, _) if self.want.is_implied => self.keeps_what_is_there(),
-            (Node::File { mode, .. } | Node::Folder { mode }, now) => self.keeps_what_is_there() && now.is_some_and(|now| now.mode == *mode),
+            (Node::File { mode, .. } | Node::Folder { mode }, now) => {
+                self.keeps_what_is_there() && now.is_some_and(|now| now.mode == *mode)
+            }
         }
     }
 }
@@ -74,20 +81,39 @@ impl FilePlan {
         let mut wanted = wanted.paths;
         let mut plan = Self::default();
         plan.git_folders = git_folder::find(&mut wanted, sites, |path| Disk::default().stat(path))?;
-        let mut disk = Disk { is_folder: plan.git_folders.iter().map(|found| (found.path.clone(), false)).collect() };
+        let mut disk = Disk {
+            is_folder: plan
+                .git_folders
+                .iter()
+                .map(|found| (found.path.clone(), false))
+                .collect(),
+        };
         for (file, want) in wanted {
             let is_cleared = plan.git_folders.iter().any(|found| found.path == file);
-            let now = if is_cleared { None } else { disk.stat(&file).with_context(|| format!("cannot look at {}", path_from(&header.project, &file)))? };
+            let now = if is_cleared {
+                None
+            } else {
+                disk.stat(&file).with_context(|| {
+                    format!("cannot look at {}", path_from(&header.project, &file))
+                })?
+            };
             plan.note(file, want, now)?;
         }
-        let hashes: Vec<_> = sites.iter().map(|site| site.repo.as_ref().map(|repo| repo.hash())).collect();
-        plan.changes.par_iter_mut().try_for_each(|(file, change)| -> Result<()> {
-            if let Some(now) = change.now.filter(|now| now.is_file() || now.is_link()) {
-                let digest = Digest::of(file, &now, hashes[change.want.site]);
-                change.digest = Some(digest.with_context(|| format!("cannot read {}", path_from(&header.project, file)))?);
-            }
-            Ok(())
-        })?;
+        let hashes: Vec<_> = sites
+            .iter()
+            .map(|site| site.repo.as_ref().map(|repo| repo.hash()))
+            .collect();
+        plan.changes
+            .par_iter_mut()
+            .try_for_each(|(file, change)| -> Result<()> {
+                if let Some(now) = change.now.filter(|now| now.is_file() || now.is_link()) {
+                    let digest = Digest::of(file, &now, hashes[change.want.site]);
+                    change.digest = Some(digest.with_context(|| {
+                        format!("cannot read {}", path_from(&header.project, file))
+                    })?);
+                }
+                Ok(())
+            })?;
         plan.changes.retain(|_, change| !change.is_done());
         Ok(plan)
     }
@@ -95,20 +121,35 @@ impl FilePlan {
     fn note(&mut self, file: PathBuf, want: Want, now: Option<Stat>) -> Result<()> {
         let is_folder_now = now.is_some_and(|now| now.is_folder());
         match want.node {
-            Node::Folder { .. } => drop(self.folders.insert(file.clone())),
+            Node::Folder { .. } => _ = self.folders.insert(file.clone()),
             Node::Absent => self.absent.push((file.clone(), want.clone())),
             // A folder in place of a file has to go, with all that is in it.
             _ if is_folder_now => {
                 for (inside, stat) in disk::walk(&file)?.into_iter().skip(1) {
-                    let want = Want { node: Node::Absent, site: want.site, is_implied: false };
-                    self.changes.insert(inside, Change { want, now: Some(stat), digest: None });
+                    let want = Want {
+                        node: Node::Absent,
+                        site: want.site,
+                        is_implied: false,
+                    };
+                    self.changes.insert(
+                        inside,
+                        Change {
+                            want,
+                            now: Some(stat),
+                            digest: None,
+                        },
+                    );
                 }
             }
             _ => {}
         }
         // A folder that should be absent goes only if it ends up empty.
         if !(want.node == Node::Absent && is_folder_now) {
-            self.changes.entry(file).or_insert(Change { want, now, digest: None });
+            self.changes.entry(file).or_insert(Change {
+                want,
+                now,
+                digest: None,
+            });
         }
         Ok(())
     }
@@ -116,24 +157,64 @@ impl FilePlan {
     /// Like git, leaves no folder behind that was there only for the files that are removed.
     pub fn remove_emptied_folders(&mut self, sites: &[Site], header: &Header) -> Result<()> {
         let mut candidates = BTreeMap::new();
-        let saved: BTreeSet<_> = sites.iter().filter(|_| !self.absent.is_empty()).flat_map(|site| {
-            site.part.files.iter().filter(|entry| entry.node.is_folder()).map(|entry| site.locate(&entry.path))
-        }).collect();
+        let saved: BTreeSet<_> = sites
+            .iter()
+            .filter(|_| !self.absent.is_empty())
+            .flat_map(|site| {
+                site.part
+                    .files
+                    .iter()
+                    .filter(|entry| entry.node.is_folder())
+                    .map(|entry| site.locate(&entry.path))
+            })
+            .collect();
         for (file, want) in &self.absent {
             let site = &sites[want.site];
-            let with_parents = header.kind != Kind::Restore && site.git().is_some_and(|(repo, _)| !file.starts_with(&repo.git_dir));
-            let parents = file.ancestors().skip(1).take_while(|folder| with_parents && *folder != site.part.root && !saved.contains(*folder));
-            candidates.extend(parents.chain([file.as_path()]).map(|folder| (folder, want.site)));
+            let with_parents = header.kind != Kind::Restore
+                && site
+                    .git()
+                    .is_some_and(|(repo, _)| !file.starts_with(&repo.git_dir));
+            let parents = file.ancestors().skip(1).take_while(|folder| {
+                with_parents && *folder != site.part.root && !saved.contains(*folder)
+            });
+            candidates.extend(
+                parents
+                    .chain([file.as_path()])
+                    .map(|folder| (folder, want.site)),
+            );
         }
         let mut disk = Disk::default();
-        for (folder, site) in candidates.into_iter().rev().filter(|(folder, _)| !self.folders.contains(*folder)) {
-            let Some(now) = disk.stat(folder)?.filter(Stat::is_folder) else { continue };
-            let is_removed = |file: PathBuf| {
-                self.changes.get(&file).is_some_and(|change| change.want.node == Node::Absent) || self.git_folders.iter().any(|found| found.path == file)
+        for (folder, site) in candidates
+            .into_iter()
+            .rev()
+            .filter(|(folder, _)| !self.folders.contains(*folder))
+        {
+            let Some(now) = disk.stat(folder)?.filter(Stat::is_folder) else {
+                continue;
             };
-            if disk::list(folder)?.iter().all(|name| is_removed(folder.join(name))) {
-                let want = Want { node: Node::Absent, site, is_implied: true };
-                self.changes.insert(folder.to_owned(), Change { want, now: Some(now), digest: None });
+            let is_removed = |file: PathBuf| {
+                self.changes
+                    .get(&file)
+                    .is_some_and(|change| change.want.node == Node::Absent)
+                    || self.git_folders.iter().any(|found| found.path == file)
+            };
+            if disk::list(folder)?
+                .iter()
+                .all(|name| is_removed(folder.join(name)))
+            {
+                let want = Want {
+                    node: Node::Absent,
+                    site,
+                    is_implied: true,
+                };
+                self.changes.insert(
+                    folder.to_owned(),
+                    Change {
+                        want,
+                        now: Some(now),
+                        digest: None,
+                    },
+                );
             }
         }
         Ok(())
@@ -152,7 +233,9 @@ struct Disk {
 
 impl Disk {
     fn stat(&mut self, path: &Path) -> io::Result<Option<Stat>> {
-        let Some(parent) = path.parent() else { return Stat::of(path) };
+        let Some(parent) = path.parent() else {
+            return Stat::of(path);
+        };
         let is_reachable = match self.is_folder.get(parent) {
             Some(known) => *known,
             None => {
@@ -160,6 +243,10 @@ impl Disk {
                 *self.is_folder.entry(parent.to_owned()).or_insert(is_folder)
             }
         };
-        if is_reachable { Stat::of(path) } else { Ok(None) }
+        if is_reachable {
+            Stat::of(path)
+        } else {
+            Ok(None)
+        }
     }
 }

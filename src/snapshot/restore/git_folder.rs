@@ -25,25 +25,52 @@ pub struct InTheWay {
 }
 
 /// Takes from `wanted` what should not be written to a `.git` that is still the snapshot's own.
-pub fn find(wanted: &mut BTreeMap<PathBuf, Want>, sites: &[Site], stat: impl Fn(&Path) -> io::Result<Option<Stat>>) -> Result<Vec<InTheWay>> {
-    let named: Vec<_> = wanted.iter().filter(|(path, want)| path.ends_with(".git") && !(want.is_implied && want.node.is_folder())).map(|(path, want)| (path.clone(), want.clone())).collect();
+pub fn find(
+    wanted: &mut BTreeMap<PathBuf, Want>,
+    sites: &[Site],
+    stat: impl Fn(&Path) -> io::Result<Option<Stat>>,
+) -> Result<Vec<InTheWay>> {
+    let named: Vec<_> = wanted
+        .iter()
+        .filter(|(path, want)| {
+            path.ends_with(".git") && !(want.is_implied && want.node.is_folder())
+        })
+        .map(|(path, want)| (path.clone(), want.clone()))
+        .collect();
     let mut found = Vec::<InTheWay>::new();
     for (path, want) in named {
         let is_inside_another = found.iter().any(|outer| path.starts_with(&outer.path));
         if is_inside_another || !stat(&path)?.is_some_and(|stat| stat.is_folder()) {
             continue;
         }
-        let saved = || wanted.range(path.clone()..).take_while(|(file, _)| file.starts_with(&path));
-        let saved: Vec<_> = saved().map(|(file, want)| (file.as_path(), &want.node)).collect();
-        let likeness = if want.node.is_folder() { compare(&path, &saved)? } else { Likeness::Other };
+        let saved = || {
+            wanted
+                .range(path.clone()..)
+                .take_while(|(file, _)| file.starts_with(&path))
+        };
+        let saved: Vec<_> = saved()
+            .map(|(file, want)| (file.as_path(), &want.node))
+            .collect();
+        let likeness = if want.node.is_folder() {
+            compare(&path, &saved)?
+        } else {
+            Likeness::Other
+        };
         match likeness {
             Likeness::Incomplete => {}
-            Likeness::SameBut(index) => drop(wanted.remove(&index)),
+            Likeness::SameBut(index) => _ = wanted.remove(&index),
             Likeness::Other => {
                 let known = tips_in(&path, saved.into_iter(), &sites[want.site])?;
-                let tips = Repo::at(&path).and_then(|repo| Ok(repo.refs()?.tips())).unwrap_or_default();
+                let tips = Repo::at(&path)
+                    .and_then(|repo| Ok(repo.refs()?.tips()))
+                    .unwrap_or_default();
                 let unknown_tips = tips.difference(&known).copied().collect();
-                found.push(InTheWay { path, site: want.site, is_replaced: want.node.is_folder(), unknown_tips });
+                found.push(InTheWay {
+                    path,
+                    site: want.site,
+                    is_replaced: want.node.is_folder(),
+                    unknown_tips,
+                });
             }
         }
     }
@@ -61,17 +88,27 @@ enum Likeness {
 fn compare(folder: &Path, saved: &[(&Path, &Node)]) -> Result<Likeness> {
     let index = folder.join("index");
     let (mut lacks_files, mut has_other_index) = (false, false);
-    for (file, content) in saved.iter().filter_map(|(file, node)| Some((*file, node.content()?))) {
+    for (file, content) in saved
+        .iter()
+        .filter_map(|(file, node)| Some((*file, node.content()?)))
+    {
         match Stat::of(file)? {
             None => lacks_files = true,
-            Some(stat) if stat.is_file() && is_digest_of(&Digest::of(file, &stat, None)?, content) => {}
+            Some(stat)
+                if stat.is_file() && is_digest_of(&Digest::of(file, &stat, None)?, content) => {}
             Some(_) if file == index => has_other_index = true,
             Some(_) => return Ok(Likeness::Other),
         }
     }
     let is_saved = |file: &Path| saved.binary_search_by_key(&file, |(file, _)| file).is_ok();
-    let refs = [disk::walk(&folder.join("refs"))?, disk::walk(&folder.join("packed-refs"))?].concat();
-    let is_new_ref = |(file, stat): &(PathBuf, Stat)| stat.is_file() && !is_saved(file) && !super::write_files::is_temporary(file);
+    let refs = [
+        disk::walk(&folder.join("refs"))?,
+        disk::walk(&folder.join("packed-refs"))?,
+    ]
+    .concat();
+    let is_new_ref = |(file, stat): &(PathBuf, Stat)| {
+        stat.is_file() && !is_saved(file) && !super::write_files::is_temporary(file)
+    };
     Ok(match (lacks_files, has_other_index) {
         (true, _) if has_other_index || refs.iter().any(is_new_ref) => Likeness::Other,
         (false, true) => Likeness::SameBut(index),
@@ -80,12 +117,21 @@ fn compare(folder: &Path, saved: &[(&Path, &Node)]) -> Result<Likeness> {
 }
 
 /// Every object that the refs and reflogs of a saved `.git` name.
-pub fn tips_in<'a>(folder: &Path, saved: impl Iterator<Item = (&'a Path, &'a Node)>, site: &Site) -> Result<BTreeSet<ObjectId>> {
+pub fn tips_in<'a>(
+    folder: &Path,
+    saved: impl Iterator<Item = (&'a Path, &'a Node)>,
+    site: &Site,
+) -> Result<BTreeSet<ObjectId>> {
     let places = ["HEAD", "refs", "packed-refs", "logs"].map(|name| folder.join(name));
     let mut tips = BTreeSet::new();
     for (_, node) in saved.filter(|(file, _)| places.iter().any(|place| file.starts_with(place))) {
         if let Some(content) = node.content() {
-            tips.extend(site.reader.bytes(content)?.fields().filter_map(|word| ObjectId::from_hex(word).ok()));
+            tips.extend(
+                site.reader
+                    .bytes(content)?
+                    .fields()
+                    .filter_map(|word| ObjectId::from_hex(word).ok()),
+            );
         }
     }
     Ok(tips)

@@ -31,7 +31,13 @@ pub struct GitPlan {
 }
 
 impl GitPlan {
-    pub fn new(position: usize, site: &Site, extent: &Extent, brought_back: &HashSet<&str>, notes: &mut Vec<String>) -> Result<Self> {
+    pub fn new(
+        position: usize,
+        site: &Site,
+        extent: &Extent,
+        brought_back: &HashSet<&str>,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
         let (repo, state) = site.git().context("a plan for git has a repository")?;
         let before = repo.refs()?.clone();
         let mut after = before.clone();
@@ -41,21 +47,52 @@ impl GitPlan {
         }
         if extent.includes_state(state.scope.stash) {
             after.stash = merge_stash(&state.stash, &before.stash, brought_back);
-            after.stash.iter().try_for_each(|entry| check_present(repo, entry.id, "a stash entry"))?;
+            after
+                .stash
+                .iter()
+                .try_for_each(|entry| check_present(repo, entry.id, "a stash entry"))?;
         }
         check_names_fit(&after)?;
         let has_state = extent.includes_state(true);
         let (objects, reflogs) = match has_state || !state.index.is_empty() {
-            true => (site.lost_object_files()?, if has_state { reflogs(site, repo, state, &after)? } else { Vec::new() }),
+            true => (
+                site.lost_object_files()?,
+                if has_state {
+                    reflogs(site, repo, state, &after)?
+                } else {
+                    Vec::new()
+                },
+            ),
             false => Default::default(),
         };
-        Ok(Self { site: position, config: config(repo, state, extent)?, before, after, index: Vec::new(), objects, reflogs })
+        Ok(Self {
+            site: position,
+            config: config(repo, state, extent)?,
+            before,
+            after,
+            index: Vec::new(),
+            objects,
+            reflogs,
+        })
     }
 
     /// The refs that change, with their targets before and after.
-    pub fn ref_changes(&self) -> impl Iterator<Item = (&BString, Option<&Target>, Option<&Target>)> {
-        let names: BTreeSet<_> = self.before.named.keys().chain(self.after.named.keys()).collect();
-        let pairs = names.into_iter().map(|name| (name, self.before.named.get(name), self.after.named.get(name)));
+    pub fn ref_changes(
+        &self,
+    ) -> impl Iterator<Item = (&BString, Option<&Target>, Option<&Target>)> {
+        let names: BTreeSet<_> = self
+            .before
+            .named
+            .keys()
+            .chain(self.after.named.keys())
+            .collect();
+        let pairs = names.into_iter().map(|name| {
+            (
+                name,
+                self.before.named.get(name),
+                self.after.named.get(name),
+            )
+        });
         pairs.filter(|(_, before, after)| before != after)
     }
 
@@ -73,22 +110,40 @@ fn check_present(repo: &Repo, id: ObjectId, what: &str) -> Result<()> {
     repo.peel(id)?.map(drop).with_context(|| format!("the repository has lost {what} ({id})\nIf a later command rewrote history, restore its snapshot first: guard list"))
 }
 
-fn restore_refs(repo: &Repo, state: &GitState, extent: &Extent, refs: &mut Refs, notes: &mut Vec<String>) -> Result<()> {
+fn restore_refs(
+    repo: &Repo,
+    state: &GitState,
+    extent: &Extent,
+    refs: &mut Refs,
+    notes: &mut Vec<String>,
+) -> Result<()> {
     if extent.includes_state(state.scope.history) && state.scope.history {
-        let is_made_by_rewriting = |name: &BString| name.starts_with(b"refs/original/") || name.starts_with(b"refs/replace/");
+        let is_made_by_rewriting = |name: &BString| {
+            name.starts_with(b"refs/original/") || name.starts_with(b"refs/replace/")
+        };
         refs.named.retain(|name, _| !is_made_by_rewriting(name));
     }
-    for saved in state.refs.iter().filter(|saved| extent.includes_state(saved.at_stake)) {
+    for saved in state
+        .refs
+        .iter()
+        .filter(|saved| extent.includes_state(saved.at_stake))
+    {
         let Some(target) = &saved.target else {
             refs.named.remove(&saved.name);
             continue;
         };
         let name = ref_name(saved.name.as_bstr());
         let is_moved = refs.named.get(&saved.name) != Some(target);
-        match target.object().filter(|_| is_moved).map_or(Ok(()), |id| check_present(repo, id, &name)) {
-            Ok(()) => drop(refs.named.insert(saved.name.clone(), target.clone())),
+        match target
+            .object()
+            .filter(|_| is_moved)
+            .map_or(Ok(()), |id| check_present(repo, id, &name))
+        {
+            Ok(()) => _ = refs.named.insert(saved.name.clone(), target.clone()),
             Err(error) if saved.at_stake => return Err(error),
-            Err(_) => notes.push(format!("Not restored: {name}, which was not at stake and whose commit git has since pruned")),
+            Err(_) => notes.push(format!(
+                "Not restored: {name}, which was not at stake and whose commit git has since pruned"
+            )),
         }
     }
     Ok(())
@@ -97,22 +152,46 @@ fn restore_refs(repo: &Repo, state: &GitState, extent: &Extent, refs: &mut Refs,
 fn restore_head(repo: &Repo, state: &GitState, refs: &mut Refs) -> Result<()> {
     refs.head = state.head.clone();
     if let (Target::Symbolic(branch), Some(commit)) = (&state.head, state.head_commit) {
-        refs.named.entry(branch.clone()).or_insert(Target::Object(commit));
+        refs.named
+            .entry(branch.clone())
+            .or_insert(Target::Object(commit));
     }
-    refs.head_commit().map_or(Ok(()), |commit| check_present(repo, commit, "HEAD's commit"))
+    refs.head_commit().map_or(Ok(()), |commit| {
+        check_present(repo, commit, "HEAD's commit")
+    })
 }
 
 /// The saved entries in their order, with the newer ones on top.
-fn merge_stash(saved: &[StashEntry], current: &[StashEntry], brought_back: &HashSet<&str>) -> Vec<StashEntry> {
+fn merge_stash(
+    saved: &[StashEntry],
+    current: &[StashEntry],
+    brought_back: &HashSet<&str>,
+) -> Vec<StashEntry> {
     let mut newer = current.to_vec();
     let mut merged = Vec::new();
     for entry in saved {
-        let found = newer.iter().position(|other| other.id == entry.id).map(|position| newer.remove(position));
-        merged.push(found.filter(|found| !found.signature.is_empty()).unwrap_or_else(|| entry.clone()));
+        let found = newer
+            .iter()
+            .position(|other| other.id == entry.id)
+            .map(|position| newer.remove(position));
+        merged.push(
+            found
+                .filter(|found| !found.signature.is_empty())
+                .unwrap_or_else(|| entry.clone()),
+        );
     }
-    merged.extend(newer.into_iter().filter(|entry| !brought_back.contains(&*entry.id.to_string())));
+    merged.extend(
+        newer
+            .into_iter()
+            .filter(|entry| !brought_back.contains(&*entry.id.to_string())),
+    );
     // Only the top entry can do without a line in the reflog.
-    for entry in merged.iter_mut().rev().skip(1).filter(|entry| entry.signature.is_empty()) {
+    for entry in merged
+        .iter_mut()
+        .rev()
+        .skip(1)
+        .filter(|entry| entry.signature.is_empty())
+    {
         let _ = commit::signature(crate::clock::now()).write_to(&mut *entry.signature);
     }
     merged
@@ -123,7 +202,11 @@ fn check_names_fit(refs: &Refs) -> Result<()> {
     for name in refs.named.keys() {
         let mut above = name.find_iter("/").map(|slash| name[..slash].as_bstr());
         if let Some(other) = above.find(|other| refs.named.contains_key(*other)) {
-            bail!("{} and {} cannot both exist\nRename the newer one", ref_name(other), ref_name(name.as_bstr()));
+            bail!(
+                "{} and {} cannot both exist\nRename the newer one",
+                ref_name(other),
+                ref_name(name.as_bstr())
+            );
         }
     }
     Ok(())
@@ -131,34 +214,86 @@ fn check_names_fit(refs: &Refs) -> Result<()> {
 
 fn config(repo: &Repo, state: &GitState, extent: &Extent) -> Result<Vec<(Key, Values, Values)>> {
     let now = repo.sections()?;
-    let saved = state.config.iter().filter(|section| extent.includes_state(section.at_stake));
+    let saved = state
+        .config
+        .iter()
+        .filter(|section| extent.includes_state(section.at_stake));
     let changes = saved.map(|section| {
         let key = (section.kind.clone(), section.name.clone());
-        (key.clone(), now.get(&key).cloned().unwrap_or_default(), section.values.clone())
+        (
+            key.clone(),
+            now.get(&key).cloned().unwrap_or_default(),
+            section.values.clone(),
+        )
     });
-    Ok(changes.filter(|(_, before, after)| before != after).collect())
+    Ok(changes
+        .filter(|(_, before, after)| before != after)
+        .collect())
 }
 
-fn reflogs(site: &Site, repo: &Repo, state: &GitState, refs: &Refs) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+fn reflogs(
+    site: &Site,
+    repo: &Repo,
+    state: &GitState,
+    refs: &Refs,
+) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     let mut merged = Vec::new();
-    for entry in state.archive.iter().filter(|entry| !entry.path.starts_with("objects")) {
+    for entry in state
+        .archive
+        .iter()
+        .filter(|entry| !entry.path.starts_with("objects"))
+    {
         let file = repo.common_dir.join(&entry.path);
         let has_owner = match entry.path.strip_prefix("logs") {
-            Ok(name) => name.ends_with("HEAD") || refs.named.contains_key(crate::repo::as_bytes(name)),
-            Err(_) => entry.path.ancestors().any(|folder| repo.common_dir.join(folder).join("gitdir").exists()),
+            Ok(name) => {
+                name.ends_with("HEAD") || refs.named.contains_key(crate::repo::as_bytes(name))
+            }
+            Err(_) => entry
+                .path
+                .ancestors()
+                .any(|folder| repo.common_dir.join(folder).join("gitdir").exists()),
         };
-        let Some(content) = entry.node.content().filter(|_| has_owner) else { continue };
-        site.reader.verify(content).with_context(|| format!("its copy of git's {} is damaged", entry.path.display()))?;
+        let Some(content) = entry.node.content().filter(|_| has_owner) else {
+            continue;
+        };
+        site.reader
+            .verify(content)
+            .with_context(|| format!("its copy of git's {} is damaged", entry.path.display()))?;
         let saved = site.reader.bytes(content)?;
-        let now = if_present(std::fs::read(&file)).ok().flatten().unwrap_or_default();
+        let now = if_present(std::fs::read(&file))
+            .ok()
+            .flatten()
+            .unwrap_or_default();
         // Expiry rewrites the old value of the lines that stay, so that does not tell lines apart.
-        let identity = |line: &'_ [u8]| line.split_once_str(" ").map_or(Vec::new(), |(_, rest)| rest.to_vec());
-        let [saved_lines, lines_now] = [&saved, &now].map(|log| log.lines_with_terminator().map(identity).collect::<HashSet<_>>());
+        let identity = |line: &'_ [u8]| {
+            line.split_once_str(" ")
+                .map_or(Vec::new(), |(_, rest)| rest.to_vec())
+        };
+        let [saved_lines, lines_now] = [&saved, &now].map(|log| {
+            log.lines_with_terminator()
+                .map(identity)
+                .collect::<HashSet<_>>()
+        });
         // A line that names a pruned commit would make `git fsck` fail.
-        let is_whole = || saved.lines().flat_map(|line| line.fields().take(2)).filter_map(|id| ObjectId::from_hex(id).ok()).all(|id| id.is_null() || gix::objs::Exists::exists(&repo.objects, &id));
+        let is_whole = || {
+            saved
+                .lines()
+                .flat_map(|line| line.fields().take(2))
+                .filter_map(|id| ObjectId::from_hex(id).ok())
+                .all(|id| id.is_null() || gix::objs::Exists::exists(&repo.objects, &id))
+        };
         if !saved_lines.is_subset(&lines_now) && is_whole() {
-            let newer = now.lines_with_terminator().filter(|line| !saved_lines.contains(&identity(line)));
-            merged.push((file, [saved.as_slice()].into_iter().chain(newer).collect::<Vec<_>>().concat()));
+            let newer = now
+                .lines_with_terminator()
+                .filter(|line| !saved_lines.contains(&identity(line)));
+            merged.push((
+                file,
+                [saved.as_slice()]
+                    .into_iter()
+                    .chain(newer)
+                    .collect::<Vec<_>>()
+                    .concat(),
+            ));
         }
     }
     Ok(merged)

@@ -45,11 +45,32 @@ struct Assessor<'a> {
 }
 
 /// Also takes out of `files` the removal of any file that a commit implies and that has since been edited.
-pub fn assess(files: &mut FilePlan, git: &[GitPlan], sites: &[Site], brought_back: &HashSet<&str>, project: &Path) -> Result<Assessment> {
-    let staged = || git.iter().flat_map(|plan| plan.index.iter().map(|change| (sites[plan.site].locate(&change.path), change)));
-    let in_files = files.changes.values().filter_map(|change| change.want.node.content());
-    let in_index = staged().flat_map(|(_, change)| change.after.iter().map(|stage| Content::Git(stage.id)));
-    let assessor = Assessor { repos: Repos::default(), brought_back, written: in_files.chain(in_index).collect(), restaged: staged().map(|(file, _)| file).collect() };
+pub fn assess(
+    files: &mut FilePlan,
+    git: &[GitPlan],
+    sites: &[Site],
+    brought_back: &HashSet<&str>,
+    project: &Path,
+) -> Result<Assessment> {
+    let staged = || {
+        git.iter().flat_map(|plan| {
+            plan.index
+                .iter()
+                .map(|change| (sites[plan.site].locate(&change.path), change))
+        })
+    };
+    let in_files = files
+        .changes
+        .values()
+        .filter_map(|change| change.want.node.content());
+    let in_index =
+        staged().flat_map(|(_, change)| change.after.iter().map(|stage| Content::Git(stage.id)));
+    let assessor = Assessor {
+        repos: Repos::default(),
+        brought_back,
+        written: in_files.chain(in_index).collect(),
+        restaged: staged().map(|(file, _)| file).collect(),
+    };
 
     let mut doubts = Vec::new();
     for (file, change) in &files.changes {
@@ -57,25 +78,41 @@ pub fn assess(files: &mut FilePlan, git: &[GitPlan], sites: &[Site], brought_bac
     }
     for (file, change) in staged() {
         for id in change.before.iter().filter_map(|stage| stage.blob()) {
-            doubts.extend(assessor.doubt_of_staged(&file, id, !files.changes.contains_key(&file))?);
+            doubts.extend(assessor.doubt_of_staged(
+                &file,
+                id,
+                !files.changes.contains_key(&file),
+            )?);
         }
     }
     let mut found = Assessment::default();
     for doubt in unresolved(doubts)? {
         let name = path_from(project, &doubt.file);
-        let is_implied_removal = files.changes.get(&doubt.file).is_some_and(|change| change.want.is_implied && change.want.node == Node::Absent);
+        let is_implied_removal = files
+            .changes
+            .get(&doubt.file)
+            .is_some_and(|change| change.want.is_implied && change.want.node == Node::Absent);
         if doubt.is_staged {
             found.losses.push(format!("what is staged for {name}"));
         } else if is_implied_removal {
             files.changes.remove(&doubt.file);
-            found.notes.push(format!("Left in place: {name}, which has changes of its own"));
+            found.notes.push(format!(
+                "Left in place: {name}, which has changes of its own"
+            ));
         } else {
             found.losses.push(name);
         }
     }
     let is_new = |tip: &ObjectId| !brought_back.contains(&*tip.to_string());
-    for folder in files.git_folders.iter().filter(|folder| folder.unknown_tips.iter().any(is_new)) {
-        found.losses.push(format!("the commits in {}", path_from(project, &folder.path)));
+    for folder in files
+        .git_folders
+        .iter()
+        .filter(|folder| folder.unknown_tips.iter().any(is_new))
+    {
+        found.losses.push(format!(
+            "the commits in {}",
+            path_from(project, &folder.path)
+        ));
     }
     for plan in git {
         if let Some(repo) = &sites[plan.site].repo {
@@ -96,46 +133,104 @@ impl Assessor<'_> {
     }
 
     fn doubt_of_file(&self, file: &Path, change: &Change) -> Result<Option<Doubt>> {
-        let Some(now) = change.now.filter(|now| !now.is_folder() && !change.keeps_what_is_there()) else { return Ok(None) };
-        let doubt = |blobs| Ok(Some(Doubt { file: file.to_owned(), is_staged: false, blobs }));
-        let Some(digest) = change.digest else { return doubt(None) };
-        let names = digest.git.map(Content::Git).into_iter().chain([Content::Vault(digest.vault)]);
-        if now.size == 0 || is_submodule_config(file) || names.into_iter().any(|name| self.is_accounted_for(name)) {
+        let Some(now) = change
+            .now
+            .filter(|now| !now.is_folder() && !change.keeps_what_is_there())
+        else {
+            return Ok(None);
+        };
+        let doubt = |blobs| {
+            Ok(Some(Doubt {
+                file: file.to_owned(),
+                is_staged: false,
+                blobs,
+            }))
+        };
+        let Some(digest) = change.digest else {
+            return doubt(None);
+        };
+        let names = digest
+            .git
+            .map(Content::Git)
+            .into_iter()
+            .chain([Content::Vault(digest.vault)]);
+        if now.size == 0
+            || is_submodule_config(file)
+            || names.into_iter().any(|name| self.is_accounted_for(name))
+        {
             return Ok(None);
         }
-        let Some(repo) = self.repos.owning(file) else { return doubt(None) };
+        let Some(repo) = self.repos.owning(file) else {
+            return doubt(None);
+        };
         let path = file.strip_prefix(&repo.root)?;
         let raw = match digest.git.filter(|id| id.kind() == repo.hash()) {
             Some(id) => Some(id),
             None => Digest::of(file, &now, Some(repo.hash()))?.git,
         };
-        if repo.committed(path)?.is_some_and(|leaf| Some(leaf.id) == raw) {
+        if repo
+            .committed(path)?
+            .is_some_and(|leaf| Some(leaf.id) == raw)
+        {
             return Ok(None);
         }
         let stages = repo.stages(path)?;
         let indexed = leaf_of(stages).map(|leaf| leaf.id);
         let checked_out = indexed.filter(|_| now.is_as_indexed(&stages[0].stat));
-        let normalised = repo.may_convert()?.then(|| repo.id_with_unix_line_ends(file, &now)).flatten();
-        let blobs: Vec<_> = [raw, checked_out, normalised].into_iter().flatten().collect();
-        let stays_staged = indexed.is_some_and(|id| blobs.contains(&id)) && !self.restaged.contains(file);
-        if stays_staged { Ok(None) } else { doubt(Some((repo.clone(), blobs))) }
+        let normalised = repo
+            .may_convert()?
+            .then(|| repo.id_with_unix_line_ends(file, &now))
+            .flatten();
+        let blobs: Vec<_> = [raw, checked_out, normalised]
+            .into_iter()
+            .flatten()
+            .collect();
+        let stays_staged =
+            indexed.is_some_and(|id| blobs.contains(&id)) && !self.restaged.contains(file);
+        if stays_staged {
+            Ok(None)
+        } else {
+            doubt(Some((repo.clone(), blobs)))
+        }
     }
 
-    fn doubt_of_staged(&self, file: &Path, id: ObjectId, file_stays: bool) -> Result<Option<Doubt>> {
-        let Some(repo) = self.repos.owning(file) else { return Ok(None) };
+    fn doubt_of_staged(
+        &self,
+        file: &Path,
+        id: ObjectId,
+        file_stays: bool,
+    ) -> Result<Option<Doubt>> {
+        let Some(repo) = self.repos.owning(file) else {
+            return Ok(None);
+        };
         let is_in_file = || {
-            let digest = crate::disk::Stat::of(file).ok().flatten().and_then(|stat| Digest::of(file, &stat, Some(id.kind())).ok());
+            let digest = crate::disk::Stat::of(file)
+                .ok()
+                .flatten()
+                .and_then(|stat| Digest::of(file, &stat, Some(id.kind())).ok());
             digest.is_some_and(|digest| digest.git == Some(id))
         };
-        let is_committed = repo.committed(file.strip_prefix(&repo.root)?)?.is_some_and(|leaf| leaf.id == id);
-        let is_safe = is_committed || id.is_empty_blob() || self.is_accounted_for(Content::Git(id)) || (file_stays && is_in_file());
-        Ok((!is_safe).then(|| Doubt { file: file.to_owned(), is_staged: true, blobs: Some((repo, vec![id])) }))
+        let is_committed = repo
+            .committed(file.strip_prefix(&repo.root)?)?
+            .is_some_and(|leaf| leaf.id == id);
+        let is_safe = is_committed
+            || id.is_empty_blob()
+            || self.is_accounted_for(Content::Git(id))
+            || (file_stays && is_in_file());
+        Ok((!is_safe).then(|| Doubt {
+            file: file.to_owned(),
+            is_staged: true,
+            blobs: Some((repo, vec![id])),
+        }))
     }
 }
 
 /// `git submodule deinit` edits this file, and it holds no one's work.
 fn is_submodule_config(file: &Path) -> bool {
-    file.ends_with("config") && file.ancestors().any(|folder| folder.ends_with(".git/modules"))
+    file.ends_with("config")
+        && file
+            .ancestors()
+            .any(|folder| folder.ends_with(".git/modules"))
 }
 
 /// Searches each repository's history once, for all of its doubts.
@@ -144,22 +239,43 @@ fn unresolved(mut doubts: Vec<Doubt>) -> Result<Vec<Doubt>> {
     let mut sought = BTreeMap::<PathBuf, (Rc<Repo>, HashSet<ObjectId>)>::new();
     for (repo, blobs) in doubts.iter_mut().filter_map(|doubt| doubt.blobs.as_mut()) {
         blobs.retain(|id| repo.objects.exists(id));
-        sought.entry(repo.root.clone()).or_insert_with(|| (repo.clone(), HashSet::new())).1.extend(blobs.iter());
+        sought
+            .entry(repo.root.clone())
+            .or_insert_with(|| (repo.clone(), HashSet::new()))
+            .1
+            .extend(blobs.iter());
     }
     for (repo, blobs) in sought.values_mut() {
         repo.discard_reachable(blobs, &repo.refs()?.tips(), deadline)?;
     }
-    doubts.retain(|doubt| doubt.blobs.as_ref().is_none_or(|(repo, blobs)| blobs.iter().all(|id| sought[&repo.root].1.contains(id))));
+    doubts.retain(|doubt| {
+        doubt
+            .blobs
+            .as_ref()
+            .is_none_or(|(repo, blobs)| blobs.iter().all(|id| sought[&repo.root].1.contains(id)))
+    });
     Ok(doubts)
 }
 
-fn dropped_commits(repo: &Repo, plan: &GitPlan, is_new: impl Fn(&ObjectId) -> bool) -> Result<Vec<String>> {
+fn dropped_commits(
+    repo: &Repo,
+    plan: &GitPlan,
+    is_new: impl Fn(&ObjectId) -> bool,
+) -> Result<Vec<String>> {
     let lasting = plan.after.tips();
-    let named = plan.ref_changes().filter_map(|(name, before, _)| Some((ref_name(name.as_bstr()), before?.object()?)));
-    let detached = plan.before.head.object().map(|id| ("the detached HEAD".to_owned(), id));
+    let named = plan
+        .ref_changes()
+        .filter_map(|(name, before, _)| Some((ref_name(name.as_bstr()), before?.object()?)));
+    let detached = plan
+        .before
+        .head
+        .object()
+        .map(|id| ("the detached HEAD".to_owned(), id));
     let mut dropped = Vec::new();
     for (name, tip) in named.chain(detached).filter(|(_, tip)| is_new(tip)) {
-        let commits = repo.commits_only_on(&BTreeSet::from([tip]), &lasting)?.len();
+        let commits = repo
+            .commits_only_on(&BTreeSet::from([tip]), &lasting)?
+            .len();
         dropped.extend((commits > 0).then(|| format!("{} on {name}", count(commits, "commit"))));
     }
     Ok(dropped)

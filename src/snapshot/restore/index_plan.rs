@@ -20,18 +20,45 @@ pub struct IndexChange {
     pub after: Vec<Stage>,
 }
 
-pub fn changes(repo: &Repo, state: &GitState, site: &Site, extent: &Extent, implied: &Implied) -> Result<Vec<IndexChange>> {
+pub fn changes(
+    repo: &Repo,
+    state: &GitState,
+    site: &Site,
+    extent: &Extent,
+    implied: &Implied,
+) -> Result<Vec<IndexChange>> {
     let mut wanted = BTreeMap::<&Path, Vec<Stage>>::new();
     // Naming a clean file asks for its content, and is no reason to stage it.
-    for (path, leaf) in implied.iter().filter(|_| !matches!(extent, Extent::Paths(_))) {
-        let flags = repo.stages(path)?.first().map_or(0, |entry| (entry.flags & Flags::SKIP_WORKTREE).bits());
-        wanted.insert(path, leaf.iter().map(|leaf| Stage { mode: Mode::from(leaf.kind).bits(), id: leaf.id, flags }).collect());
+    for (path, leaf) in implied
+        .iter()
+        .filter(|_| !matches!(extent, Extent::Paths(_)))
+    {
+        let flags = repo
+            .stages(path)?
+            .first()
+            .map_or(0, |entry| (entry.flags & Flags::SKIP_WORKTREE).bits());
+        wanted.insert(
+            path,
+            leaf.iter()
+                .map(|leaf| Stage {
+                    mode: Mode::from(leaf.kind).bits(),
+                    id: leaf.id,
+                    flags,
+                })
+                .collect(),
+        );
     }
     for staged in &state.index {
-        if extent.includes(&site.locate(&staged.path), staged.at_stake) || wanted.contains_key(staged.path.as_path()) {
+        if extent.includes(&site.locate(&staged.path), staged.at_stake)
+            || wanted.contains_key(staged.path.as_path())
+        {
             let committed = site.committed(&staged.path)?.map(|leaf| leaf.id);
             let is_there = |id| Some(id) == committed || repo.objects.exists(&id);
-            ensure!(staged.stages.iter().filter_map(Stage::blob).all(is_there), "the repository has lost what was staged for {}", path_from(Path::new(""), &staged.path));
+            ensure!(
+                staged.stages.iter().filter_map(Stage::blob).all(is_there),
+                "the repository has lost what was staged for {}",
+                path_from(Path::new(""), &staged.path)
+            );
             wanted.insert(&staged.path, staged.stages.clone());
         }
     }
@@ -40,9 +67,15 @@ pub fn changes(repo: &Repo, state: &GitState, site: &Site, extent: &Extent, impl
     }
     // The index cannot have both `a` and `a/b`.
     let index = repo.index()?;
-    let kept: Vec<&Path> = wanted.iter().filter(|(_, stages)| !stages.is_empty()).map(|(path, _)| *path).collect();
+    let kept: Vec<&Path> = wanted
+        .iter()
+        .filter(|(_, stages)| !stages.is_empty())
+        .map(|(path, _)| *path)
+        .collect();
     for path in kept {
-        let below = starting_with(index, index.entries(), as_bytes(&path.join(""))).iter().map(|entry| as_path(entry.path(index)));
+        let below = starting_with(index, index.entries(), as_bytes(&path.join("")))
+            .iter()
+            .map(|entry| as_path(entry.path(index)));
         for other in path.ancestors().skip(1).chain(below) {
             wanted.entry(other).or_default();
         }
@@ -51,7 +84,11 @@ pub fn changes(repo: &Repo, state: &GitState, site: &Site, extent: &Extent, impl
     for (path, after) in wanted {
         let before = Stage::all_of(repo.stages(path)?);
         if before != after {
-            changes.push(IndexChange { path: path.to_owned(), before, after });
+            changes.push(IndexChange {
+                path: path.to_owned(),
+                before,
+                after,
+            });
         }
     }
     Ok(changes)

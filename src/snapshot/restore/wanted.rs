@@ -63,30 +63,66 @@ pub type Implied = BTreeMap<PathBuf, Option<Leaf>>;
 pub fn may_hold(part: &Part, paths: &[PathBuf]) -> bool {
     let overlaps = |path: &PathBuf| path.starts_with(&part.root) || part.root.starts_with(path);
     let is_whole = part.git.as_ref().is_some_and(|state| state.scope.whole);
-    let lists = |path: &PathBuf| part.files.iter().any(|entry| part.root.join(&entry.path).starts_with(path));
-    paths.iter().any(|path| overlaps(path) && (is_whole || lists(path)))
+    let lists = |path: &PathBuf| {
+        part.files
+            .iter()
+            .any(|entry| part.root.join(&entry.path).starts_with(path))
+    };
+    paths
+        .iter()
+        .any(|path| overlaps(path) && (is_whole || lists(path)))
 }
 
 impl Wanted {
     /// Returns the tracked paths that follow a commit, which the index follows too.
-    pub fn add(&mut self, position: usize, site: &Site, header: &Header, extent: &Extent, git: Option<&GitPlan>, notes: &mut Vec<String>) -> Result<Implied> {
-        let listed: BTreeMap<&Path, &Entry> = site.part.files.iter().map(|entry| (entry.path.as_path(), entry)).collect();
+    pub fn add(
+        &mut self,
+        position: usize,
+        site: &Site,
+        header: &Header,
+        extent: &Extent,
+        git: Option<&GitPlan>,
+        notes: &mut Vec<String>,
+    ) -> Result<Implied> {
+        let listed: BTreeMap<&Path, &Entry> = site
+            .part
+            .files
+            .iter()
+            .map(|entry| (entry.path.as_path(), entry))
+            .collect();
         let mut chosen: BTreeMap<&Path, &Entry> = listed.clone();
         chosen.retain(|path, entry| extent.includes(&site.locate(path), entry.at_stake));
         let mut implied = Implied::new();
         if let Some((repo, state)) = site.git() {
             implied = implied_paths(repo, state, header, extent, git)?;
             for (path, leaf) in &implied {
-                let is_outdated = |entry: &Entry| entry.clean.is_some_and(|id| Some(id) != leaf.map(|leaf| leaf.id));
-                match listed.get(path.as_path()).filter(|entry| !is_outdated(entry)) {
+                let is_outdated = |entry: &Entry| {
+                    entry
+                        .clean
+                        .is_some_and(|id| Some(id) != leaf.map(|leaf| leaf.id))
+                };
+                match listed
+                    .get(path.as_path())
+                    .filter(|entry| !is_outdated(entry))
+                {
                     Some(_) => chosen.extend(at_and_below(&listed, path)),
                     None => self.imply(position, site, path, *leaf, git.is_none())?,
                 }
                 // The commit that took the path may have taken the place of an untracked file above it.
-                let above = path.ancestors().skip(1).filter_map(|folder| listed.get_key_value(folder));
-                chosen.extend(above.filter(|(_, entry)| entry.node.is_file_or_link()).map(|(path, entry)| (*path, *entry)));
+                let above = path
+                    .ancestors()
+                    .skip(1)
+                    .filter_map(|folder| listed.get_key_value(folder));
+                chosen.extend(
+                    above
+                        .filter(|(_, entry)| entry.node.is_file_or_link())
+                        .map(|(path, entry)| (*path, *entry)),
+                );
             }
-            if git.is_some() && extent.includes_state(state.scope.operation) && !state.operation.is_empty() {
+            if git.is_some()
+                && extent.includes_state(state.scope.operation)
+                && !state.operation.is_empty()
+            {
                 self.add_operation(position, repo, state)?;
             }
             notes.extend(self.filter_note(repo, &implied)?);
@@ -94,121 +130,246 @@ impl Wanted {
             drop_what_git_had(site, header, extent, &mut chosen, notes)?;
         }
         for (path, entry) in chosen {
-            self.paths.insert(site.locate(path), Want { node: entry.node.clone(), site: position, is_implied: false });
+            self.paths.insert(
+                site.locate(path),
+                Want {
+                    node: entry.node.clone(),
+                    site: position,
+                    is_implied: false,
+                },
+            );
         }
         self.add_folders_above(position, site, &listed)?;
         Ok(implied)
     }
 
-    fn imply(&mut self, position: usize, site: &Site, path: &Path, leaf: Option<Leaf>, is_export: bool) -> Result<()> {
-        let Some((repo, state)) = site.git() else { return Ok(()) };
+    fn imply(
+        &mut self,
+        position: usize,
+        site: &Site,
+        path: &Path,
+        leaf: Option<Leaf>,
+        is_export: bool,
+    ) -> Result<()> {
+        let Some((repo, state)) = site.git() else {
+            return Ok(());
+        };
         check_worktree_path(repo, path)?;
         let (file, stages) = (site.locate(path), repo.stages(path)?);
-        let node = leaf.map_or(Ok(Node::Absent), |leaf| site.reader.node_of(leaf, state.umask))?;
+        let node = leaf.map_or(Ok(Node::Absent), |leaf| {
+            site.reader.node_of(leaf, state.umask)
+        })?;
         let stat = Stat::of(&file)?;
-        let is_left_out = stat.is_none() && stages.iter().any(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
+        let is_left_out = stat.is_none()
+            && stages
+                .iter()
+                .any(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
         // A checkout that git converted has other bytes than its blob, and is right as it is.
         let is_checked_out = stat.is_some_and(|stat| {
-            matches!(node, Node::File { mode, .. } if mode == stat.mode) && leaf_of(stages) == leaf && stat.is_as_indexed(&stages[0].stat)
+            matches!(node, Node::File { mode, .. } if mode == stat.mode)
+                && leaf_of(stages) == leaf
+                && stat.is_as_indexed(&stages[0].stat)
         });
         if is_left_out || (is_checked_out && !is_export) {
             self.settled.push(file);
         } else {
-            self.paths.entry(file).or_insert(Want { node, site: position, is_implied: true });
+            self.paths.entry(file).or_insert(Want {
+                node,
+                site: position,
+                is_implied: true,
+            });
         }
         Ok(())
     }
 
     fn filter_note(&self, repo: &Repo, implied: &Implied) -> Result<Option<String>> {
-        let is_from_blob = |path: &&PathBuf| self.paths.get(&repo.root.join(path)).is_some_and(|want| want.is_implied && want.node.content().is_some());
+        let is_from_blob = |path: &&PathBuf| {
+            self.paths
+                .get(&repo.root.join(path))
+                .is_some_and(|want| want.is_implied && want.node.content().is_some())
+        };
         let mut from_blobs = implied.keys().filter(is_from_blob).peekable();
         if from_blobs.peek().is_none() {
             return Ok(None);
         }
         let mut is_filtered = repo.filter_test()?;
-        let names: Vec<_> = from_blobs.filter(|path| is_filtered(path).unwrap_or(false)).map(|path| path_from(Path::new(""), path)).collect();
+        let names: Vec<_> = from_blobs
+            .filter(|path| is_filtered(path).unwrap_or(false))
+            .map(|path| path_from(Path::new(""), path))
+            .collect();
         let note = "come back as git stores them, since guard runs no filter. Delete them and run git restore to check them out";
         Ok((!names.is_empty()).then(|| format!("{} {note}", some_of(names.into_iter()))))
     }
 
     fn add_operation(&mut self, position: usize, repo: &Repo, state: &GitState) -> Result<()> {
-        let current = operation::files(repo)?.into_iter().map(|(file, _)| (file, Node::Absent));
-        let saved = state.operation.iter().map(|entry| (repo.git_dir.join(&entry.path), entry.node.clone()));
-        self.paths.extend(current.chain(saved).map(|(file, node)| (file, Want { node, site: position, is_implied: false })));
+        let current = operation::files(repo)?
+            .into_iter()
+            .map(|(file, _)| (file, Node::Absent));
+        let saved = state
+            .operation
+            .iter()
+            .map(|entry| (repo.git_dir.join(&entry.path), entry.node.clone()));
+        self.paths.extend(current.chain(saved).map(|(file, node)| {
+            (
+                file,
+                Want {
+                    node,
+                    site: position,
+                    is_implied: false,
+                },
+            )
+        }));
         Ok(())
     }
 
-    fn add_folders_above(&mut self, position: usize, site: &Site, listed: &BTreeMap<&Path, &Entry>) -> Result<()> {
-        let own = self.paths.iter().filter(|(_, want)| want.site == position && want.node != Node::Absent);
+    fn add_folders_above(
+        &mut self,
+        position: usize,
+        site: &Site,
+        listed: &BTreeMap<&Path, &Entry>,
+    ) -> Result<()> {
+        let own = self
+            .paths
+            .iter()
+            .filter(|(_, want)| want.site == position && want.node != Node::Absent);
         let parents: BTreeSet<&Path> = own.filter_map(|(file, _)| file.parent()).collect();
-        let folders: BTreeSet<PathBuf> = parents.into_iter().flat_map(Path::ancestors).map(Path::to_owned).collect();
-        let usual = Node::Folder { mode: 0o777 & !site.part.git.as_ref().map_or(0o022, |state| state.umask) };
+        let folders: BTreeSet<PathBuf> = parents
+            .into_iter()
+            .flat_map(Path::ancestors)
+            .map(Path::to_owned)
+            .collect();
+        let usual = Node::Folder {
+            mode: 0o777 & !site.part.git.as_ref().map_or(0o022, |state| state.umask),
+        };
         for folder in folders {
             match self.paths.get(&folder).map(|want| &want.node) {
                 Some(Node::Folder { .. }) => continue,
                 Some(Node::Absent) | None => {}
-                Some(_) => bail!("it has both the file or link {} and something below it", path_from(&site.part.root, &folder)),
+                Some(_) => bail!(
+                    "it has both the file or link {} and something below it",
+                    path_from(&site.part.root, &folder)
+                ),
             }
-            let saved = folder.strip_prefix(&site.part.root).ok().and_then(|path| listed.get(path)).filter(|entry| entry.node.is_folder());
+            let saved = folder
+                .strip_prefix(&site.part.root)
+                .ok()
+                .and_then(|path| listed.get(path))
+                .filter(|entry| entry.node.is_folder());
             let node = saved.map_or(&usual, |entry| &entry.node).clone();
-            self.paths.insert(folder, Want { node, site: position, is_implied: saved.is_none() });
+            self.paths.insert(
+                folder,
+                Want {
+                    node,
+                    site: position,
+                    is_implied: saved.is_none(),
+                },
+            );
         }
         Ok(())
     }
 
     /// Fails if a path that the person named is nowhere in the snapshot.
     pub fn check_covers(&self, extent: &Extent, project: &Path) -> Result<()> {
-        let Extent::Paths(paths) = extent else { return Ok(()) };
+        let Extent::Paths(paths) = extent else {
+            return Ok(());
+        };
         for path in paths {
-            let is_held = self.paths.keys().chain(&self.settled).any(|file| file.starts_with(path));
+            let is_held = self
+                .paths
+                .keys()
+                .chain(&self.settled)
+                .any(|file| file.starts_with(path));
             ensure!(is_held, "it does not hold {}", path_from(project, path));
         }
         Ok(())
     }
 }
 
-fn at_and_below<'a>(listed: &BTreeMap<&'a Path, &'a Entry>, path: &Path) -> Vec<(&'a Path, &'a Entry)> {
+fn at_and_below<'a>(
+    listed: &BTreeMap<&'a Path, &'a Entry>,
+    path: &Path,
+) -> Vec<(&'a Path, &'a Entry)> {
     let from_here = listed.range::<Path, _>((Bound::Included(path), Bound::Unbounded));
-    from_here.take_while(|(other, _)| other.starts_with(path)).map(|(path, entry)| (*path, *entry)).collect()
+    from_here
+        .take_while(|(other, _)| other.starts_with(path))
+        .map(|(path, entry)| (*path, *entry))
+        .collect()
 }
 
-fn implied_paths(repo: &Repo, state: &GitState, header: &Header, extent: &Extent, git: Option<&GitPlan>) -> Result<Implied> {
+fn implied_paths(
+    repo: &Repo,
+    state: &GitState,
+    header: &Header,
+    extent: &Extent,
+    git: Option<&GitPlan>,
+) -> Result<Implied> {
     // An undo point lists all that it changes, and a checkpoint holds only uncommitted work.
     if matches!(header.kind, Kind::Restore | Kind::Checkpoint) || repo.is_bare() {
         return Ok(Implied::new());
     }
     let mut implied = Implied::new();
     if let Some(git) = git.filter(|git| git.before.head_commit() != git.after.head_commit()) {
-        let [before, after] = [&git.before, &git.after].map(|refs| repo.trees.of_commit(refs.head_commit()));
+        let [before, after] =
+            [&git.before, &git.after].map(|refs| repo.trees.of_commit(refs.head_commit()));
         let differences = repo.trees.diff(before?, after?)?;
-        implied.extend(differences.into_iter().map(|difference| (difference.path, difference.new)));
+        implied.extend(
+            differences
+                .into_iter()
+                .map(|difference| (difference.path, difference.new)),
+        );
     }
     let named: Vec<&Path> = match extent {
-        Extent::Paths(paths) if state.scope.whole => {
-            paths.iter().filter_map(|path| path.strip_prefix(&repo.root).ok().or(repo.root.starts_with(path).then_some(Path::new("")))).collect()
-        }
+        Extent::Paths(paths) if state.scope.whole => paths
+            .iter()
+            .filter_map(|path| {
+                path.strip_prefix(&repo.root)
+                    .ok()
+                    .or(repo.root.starts_with(path).then_some(Path::new("")))
+            })
+            .collect(),
         Extent::All if state.scope.whole => vec![Path::new("")],
         _ => Vec::new(),
     };
     for path in named {
-        implied.extend(repo.trees.leaves(repo.trees.of_commit(state.head_commit)?, path)?.into_iter().map(|(path, leaf)| (path, Some(leaf))));
+        implied.extend(
+            repo.trees
+                .leaves(repo.trees.of_commit(state.head_commit)?, path)?
+                .into_iter()
+                .map(|(path, leaf)| (path, Some(leaf))),
+        );
     }
     Ok(implied)
 }
 
 /// With the repository gone, a checkpoint still has the uncommitted work. Other kinds need it back first.
-fn drop_what_git_had(site: &Site, header: &Header, extent: &Extent, chosen: &mut BTreeMap<&Path, &Entry>, notes: &mut Vec<String>) -> Result<()> {
+fn drop_what_git_had(
+    site: &Site,
+    header: &Header,
+    extent: &Extent,
+    chosen: &mut BTreeMap<&Path, &Entry>,
+    notes: &mut Vec<String>,
+) -> Result<()> {
     let is_in_git = |entry: &Entry| matches!(entry.node.content(), Some(Content::Git(_)));
     let root = path_from(Path::new(""), &site.part.root);
     let has_state = site.part.git.as_ref().is_some_and(|state| {
         let scope = state.scope;
-        extent.includes_state(scope.head || scope.stash || scope.unreachable || state.refs.iter().any(|saved| saved.at_stake) || !state.remote.is_empty())
+        extent.includes_state(
+            scope.head
+                || scope.stash
+                || scope.unreachable
+                || state.refs.iter().any(|saved| saved.at_stake)
+                || !state.remote.is_empty(),
+        )
     });
     if header.kind == Kind::Checkpoint {
         chosen.retain(|_, entry| !is_in_git(entry));
-        notes.push(format!("The repository at {root} is gone, so only the uncommitted files come back"));
+        notes.push(format!(
+            "The repository at {root} is gone, so only the uncommitted files come back"
+        ));
     } else if has_state || chosen.values().any(|entry| is_in_git(entry)) {
-        bail!("it needs the repository at {root}, which is gone\nIf that moved, run guard restore there. If it was deleted, first restore the snapshot taken then: guard list --all");
+        bail!(
+            "it needs the repository at {root}, which is gone\nIf that moved, run guard restore there. If it was deleted, first restore the snapshot taken then: guard list --all"
+        );
     }
     Ok(())
 }

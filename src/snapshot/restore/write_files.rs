@@ -20,25 +20,53 @@ use crate::text::path_from;
 const TEMPORARY: &str = ".guard-restore-";
 
 pub fn is_temporary(file: &Path) -> bool {
-    file.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(TEMPORARY.as_bytes()))
+    file.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(TEMPORARY.as_bytes()))
 }
 
 /// The same name each time, so that a second run clears what a killed one left.
 pub fn temporary_beside(file: &Path) -> PathBuf {
-    file.with_file_name(format!("{TEMPORARY}{}", &blake3::hash(as_bytes(file)).to_hex()[..16]))
+    file.with_file_name(format!(
+        "{TEMPORARY}{}",
+        &blake3::hash(as_bytes(file)).to_hex()[..16]
+    ))
 }
 
 /// Runs `work` on each file or link to be written, in parallel, and adds up what it returns.
-fn for_each_write(plan: &FilePlan, sites: &[Site], work: impl Fn(&Reader, &Path, &Change) -> Result<u64> + Sync) -> Result<u64> {
-    let writes: Vec<_> = plan.changes.iter().filter(|(_, change)| change.writes_content()).collect();
-    let readers = std::sync::Mutex::new(sites.iter().map(|site| site.reader.clone()).collect::<Vec<_>>());
+fn for_each_write(
+    plan: &FilePlan,
+    sites: &[Site],
+    work: impl Fn(&Reader, &Path, &Change) -> Result<u64> + Sync,
+) -> Result<u64> {
+    let writes: Vec<_> = plan
+        .changes
+        .iter()
+        .filter(|(_, change)| change.writes_content())
+        .collect();
+    let readers = std::sync::Mutex::new(
+        sites
+            .iter()
+            .map(|site| site.reader.clone())
+            .collect::<Vec<_>>(),
+    );
     let own_readers = || readers.lock().expect("no holder panics").clone();
-    writes.par_iter().with_min_len(16).map_init(own_readers, |readers, (file, change)| work(&readers[change.want.site], file, change)).sum()
+    writes
+        .par_iter()
+        .with_min_len(16)
+        .map_init(own_readers, |readers, (file, change)| {
+            work(&readers[change.want.site], file, change)
+        })
+        .sum()
 }
 
 pub fn verify(plan: &FilePlan, sites: &[Site], project: &Path) -> Result<u64> {
     for_each_write(plan, sites, |reader, file, change| {
-        change.want.node.content().map_or(Ok(0), |content| reader.verify(content)).with_context(|| path_from(project, file))
+        change
+            .want
+            .node
+            .content()
+            .map_or(Ok(0), |content| reader.verify(content))
+            .with_context(|| path_from(project, file))
     })
 }
 
@@ -53,15 +81,27 @@ pub fn apply(plan: &FilePlan, sites: &[Site], undo_id: &str, bytes: u64) -> Resu
         remove_obstacle(file, change).with_context(|| naming(file))?;
     }
     // Every folder is there before any link is, so no link that is written can be passed through.
-    for (folder, change) in plan.changes.iter().filter(|(_, change)| change.want.node.is_folder() && !change.keeps_what_is_there()) {
+    for (folder, change) in plan
+        .changes
+        .iter()
+        .filter(|(_, change)| change.want.node.is_folder() && !change.keeps_what_is_there())
+    {
         make_folder(folder, change).with_context(|| naming(folder))?;
     }
     for_each_write(plan, sites, |reader, file, change| {
-        write(reader, file, change).inspect(|size| pace.advance(*size)).with_context(|| naming(file))
+        write(reader, file, change)
+            .inspect(|size| pace.advance(*size))
+            .with_context(|| naming(file))
     })?;
-    for (file, change) in plan.changes.iter().rev().filter(|(_, change)| !change.writes_content()) {
+    for (file, change) in plan
+        .changes
+        .iter()
+        .rev()
+        .filter(|(_, change)| !change.writes_content())
+    {
         if let Node::File { mode, .. } | Node::Folder { mode } = change.want.node {
-            fs::set_permissions(file, Permissions::from_mode(mode)).with_context(|| naming(file))?;
+            fs::set_permissions(file, Permissions::from_mode(mode))
+                .with_context(|| naming(file))?;
         }
     }
     Ok(())
@@ -72,7 +112,10 @@ fn clear_away(folder: &InTheWay, undo_id: &str) -> Result<()> {
     fs::rename(&folder.path, &beside)?;
     if folder.is_replaced {
         fs::create_dir(&folder.path)?;
-        Ok(fs::rename(beside, git_folder::aside(&folder.path, undo_id))?)
+        Ok(fs::rename(
+            beside,
+            git_folder::aside(&folder.path, undo_id),
+        )?)
     } else {
         Ok(fs::remove_dir_all(beside)?)
     }
@@ -82,13 +125,18 @@ fn clear_away(folder: &InTheWay, undo_id: &str) -> Result<()> {
 fn check_unchanged(file: &Path, planned: Option<Stat>) -> Result<()> {
     // Removing one hard link changes the status time of the others.
     let essence = |stat: Stat| (stat.inode, stat.size, stat.modified);
-    ensure!(Stat::of(file)?.map(essence) == planned.map(essence), "it changed during the restore");
+    ensure!(
+        Stat::of(file)?.map(essence) == planned.map(essence),
+        "it changed during the restore"
+    );
     Ok(())
 }
 
 /// Removes what a rename cannot replace.
 fn remove_obstacle(file: &Path, change: &Change) -> Result<()> {
-    let Some(now) = change.now.filter(|_| !change.keeps_what_is_there()) else { return Ok(()) };
+    let Some(now) = change.now.filter(|_| !change.keeps_what_is_there()) else {
+        return Ok(());
+    };
     if now.is_folder() {
         fs::remove_dir(file)?;
     } else if !change.want.node.is_file_or_link() {
@@ -99,12 +147,18 @@ fn remove_obstacle(file: &Path, change: &Change) -> Result<()> {
 }
 
 fn make_folder(folder: &Path, change: &Change) -> Result<()> {
-    let Node::Folder { mode } = change.want.node else { return Ok(()) };
-    let is_made = folder.ends_with(".git") && Stat::of(folder)?.is_some_and(|stat| stat.is_folder());
+    let Node::Folder { mode } = change.want.node else {
+        return Ok(());
+    };
+    let is_made =
+        folder.ends_with(".git") && Stat::of(folder)?.is_some_and(|stat| stat.is_folder());
     if !is_made {
         fs::DirBuilder::new().mode(mode | 0o700).create(folder)?;
     }
-    Ok(fs::set_permissions(folder, Permissions::from_mode(mode | 0o700))?)
+    Ok(fs::set_permissions(
+        folder,
+        Permissions::from_mode(mode | 0o700),
+    )?)
 }
 
 /// Returns the file's size.

@@ -45,7 +45,13 @@ impl<'a> Batch<'a> {
     }
 
     /// Streams or reflinks a file that hashed to `expected`, and returns the hash of what was copied.
-    pub fn add_large(&self, path: &Path, file: &mut File, expected: Hash, pace: &Pace) -> io::Result<Hash> {
+    pub fn add_large(
+        &self,
+        path: &Path,
+        file: &mut File,
+        expected: Hash,
+        pace: &Pace,
+    ) -> io::Result<Hash> {
         if hash_file(&self.vault.blob(&expected)).is_ok_and(|stored| stored == expected) {
             return Ok(expected);
         }
@@ -68,12 +74,17 @@ impl<'a> Batch<'a> {
     }
 
     fn new_name(&self) -> PathBuf {
-        self.folder.path().join(self.next_name.fetch_add(1, Ordering::Relaxed).to_string())
+        self.folder
+            .path()
+            .join(self.next_name.fetch_add(1, Ordering::Relaxed).to_string())
     }
 
     fn stage(&self, hash: Hash, path: PathBuf, size: u64) {
         self.bytes.fetch_add(size, Ordering::Relaxed);
-        self.staged.lock().expect("no holder panics").insert(hash, path);
+        self.staged
+            .lock()
+            .expect("no holder panics")
+            .insert(hash, path);
     }
 
     /// Returns how many bytes the vault grew by.
@@ -85,7 +96,10 @@ impl<'a> Batch<'a> {
             let blob = self.vault.blob(&hash);
             let folder = blob.parent().expect("a blob is in a folder");
             if folders.insert(folder.to_owned()) && !folder.is_dir() {
-                fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+                fs::DirBuilder::new()
+                    .recursive(true)
+                    .mode(0o700)
+                    .create(folder)?;
                 folders.insert(self.vault.root.join("blobs"));
             }
             fs::rename(path, &blob)?;

@@ -35,7 +35,11 @@ impl Vault {
     }
 
     pub(super) fn add_to_catalog(&self, header: &Header) {
-        let file = File::options().append(true).create(true).mode(0o600).open(self.catalog());
+        let file = File::options()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(self.catalog());
         if let (Ok(mut file), Ok(line)) = (file, json_line(header)) {
             let _ = file.write_all(&line);
         }
@@ -43,7 +47,12 @@ impl Vault {
 
     /// Drops the lines of snapshots that are gone.
     pub fn compact_catalog(&self) -> Result<()> {
-        let lines = self.headers()?.iter().rev().map(json_line).collect::<Result<Vec<_>>>()?;
+        let lines = self
+            .headers()?
+            .iter()
+            .rev()
+            .map(json_line)
+            .collect::<Result<Vec<_>>>()?;
         let mut file = tempfile::NamedTempFile::new_in(self.staging())?;
         file.write_all(&lines.concat())?;
         file.persist(self.catalog())?;

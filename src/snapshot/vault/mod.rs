@@ -27,14 +27,19 @@ pub struct Vault {
 
 impl Vault {
     pub fn of(places: &Places) -> Self {
-        Self { root: places.vault.clone() }
+        Self {
+            root: places.vault.clone(),
+        }
     }
 
     /// Makes the vault if need be. Nothing is pruned while the returned file is open.
     pub fn enter(&self) -> Result<File> {
         let enter = || {
             for folder in ["blobs", "snapshots", "staging", "projects", "pins"] {
-                fs::DirBuilder::new().recursive(true).mode(0o700).create(self.root.join(folder))?;
+                fs::DirBuilder::new()
+                    .recursive(true)
+                    .mode(0o700)
+                    .create(self.root.join(folder))?;
             }
             let root = File::open(&self.root)?;
             if root.metadata()?.permissions().mode() & 0o077 != 0 {
@@ -69,17 +74,27 @@ impl Vault {
     /// A small file of notes about one project, which can be lost without harm.
     pub fn project_note(&self, project: &Path, subject: &str) -> PathBuf {
         let key = blake3::hash(as_bytes(project)).to_hex();
-        self.root.join("projects").join(format!("{}.{subject}", &key[..16]))
+        self.root
+            .join("projects")
+            .join(format!("{}.{subject}", &key[..16]))
     }
 
     pub fn manifest_path(&self, id: &str) -> PathBuf {
-        self.root.join("snapshots").join(format!("{id}{MANIFEST_ENDING}"))
+        self.root
+            .join("snapshots")
+            .join(format!("{id}{MANIFEST_ENDING}"))
     }
 
     pub fn ids(&self) -> Result<Vec<String>> {
-        let entries = if_present(fs::read_dir(self.root.join("snapshots")))?.into_iter().flatten();
-        let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-        Ok(names.filter_map(|name| name.strip_suffix(MANIFEST_ENDING).map(str::to_owned)).collect())
+        let entries = if_present(fs::read_dir(self.root.join("snapshots")))?
+            .into_iter()
+            .flatten();
+        let names = entries
+            .flatten()
+            .filter_map(|entry| entry.file_name().into_string().ok());
+        Ok(names
+            .filter_map(|name| name.strip_suffix(MANIFEST_ENDING).map(str::to_owned))
+            .collect())
     }
 
     pub fn load(&self, id: &str) -> Result<Option<Manifest>> {
@@ -92,14 +107,17 @@ impl Vault {
         let mut file = tempfile::NamedTempFile::new_in(self.staging())?;
         file.write_all(&manifest.encode()?)?;
         file.as_file().sync_all()?;
-        file.persist(self.manifest_path(&manifest.header.id)).map_err(|failed| failed.error)?;
+        file.persist(self.manifest_path(&manifest.header.id))
+            .map_err(|failed| failed.error)?;
         disk::flush(&[self.root.join("snapshots")])?;
         self.add_to_catalog(&manifest.header);
         Ok(())
     }
 
     pub fn size(&self) -> Result<u64> {
-        let files = disk::walk(&self.root)?.into_iter().filter(|(_, stat)| stat.is_file());
+        let files = disk::walk(&self.root)?
+            .into_iter()
+            .filter(|(_, stat)| stat.is_file());
         Ok(files.map(|(_, stat)| stat.size).sum())
     }
 }

@@ -1,0 +1,49 @@
+//! `guard snapshot`: saves the project now.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use super::table::BOLD;
+use crate::config::Config;
+use crate::places::Places;
+use crate::snapshot::{self, Kind, Request};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A note to know it by
+    #[arg(short, long, value_name = "TEXT")]
+    message: Option<String>,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let places = Places::here()?;
+    let config = Config::load(&places);
+    config
+        .problems
+        .iter()
+        .for_each(|problem| eprintln!("guard: {problem}"));
+    let reason = args.message.as_deref().unwrap_or_default();
+    let request = Request {
+        kind: Kind::Manual,
+        required: &[],
+        optional: &[],
+        command: "",
+        reason,
+        call_id: None,
+    };
+    let saved = snapshot::take(request, config.setting(&places))?;
+    let id = saved.id.context("there is nothing here to save")?;
+    let mut out = anstream::stdout().lock();
+    saved
+        .caveats
+        .iter()
+        .try_for_each(|caveat| writeln!(out, "{caveat}"))?;
+    writeln!(
+        out,
+        "guard saved {}. To come back here: {BOLD}guard restore {id}{BOLD:#}",
+        saved.summary
+    )?;
+    Ok(ExitCode::SUCCESS)
+}
