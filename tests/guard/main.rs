@@ -1,5 +1,6 @@
 //! Tests of the real binary with real git. They are one program, so that they link once.
 
+mod rules;
 pub mod sandbox;
 mod shell;
 mod snapshots;

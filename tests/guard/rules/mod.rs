@@ -1,0 +1,48 @@
+//! The rule set. Every command here is data: guard judges it and nothing runs it.
+
+mod cases;
+mod itself;
+mod stakes;
+mod table;
+
+use guard::call::{Action, Dialect, Tool};
+use guard::places::Places;
+use guard::rules::{self, Finding, Policy};
+
+use crate::sandbox::Sandbox;
+
+fn places(sandbox: &Sandbox) -> Places {
+    Places {
+        cwd: sandbox.project.clone(),
+        project: sandbox.project.clone(),
+        in_repository: true,
+        home: sandbox.home.clone(),
+        tmpdir: Some(sandbox.root.join("tmp")),
+        vault: sandbox.vault(),
+        user_config: sandbox.user_config(),
+    }
+}
+
+fn shell(command: &str) -> Action {
+    Action::Shell {
+        command: command.to_owned(),
+        dialect: Dialect::Posix,
+    }
+}
+
+fn findings(sandbox: &Sandbox, policy: &Policy, action: Action) -> Vec<Finding> {
+    let tool = Tool {
+        name: "Tool".to_owned(),
+        actions: vec![action],
+    };
+    rules::judge_tool(&tool, policy, &places(sandbox))
+        .unwrap()
+        .findings
+}
+
+/// The rules that hold the action up.
+fn denials(sandbox: &Sandbox, action: Action) -> Vec<&'static str> {
+    let mut findings = findings(sandbox, &Policy::default(), action);
+    findings.retain(|finding| finding.class >= rules::Class::Destructive);
+    findings.iter().map(|finding| finding.rule.id).collect()
+}
