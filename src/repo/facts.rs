@@ -1,17 +1,18 @@
 //! What the rules need to know about a repository to read a git command.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use super::Repo;
+use super::{Repo, Repos};
 use crate::places::resolve;
 
 /// The repository at a directory. Where there is none, or it cannot be read, nothing is known.
 #[derive(Default)]
-pub struct Facts(Option<Repo>);
+pub struct Facts(Option<Rc<Repo>>);
 
 impl Facts {
-    pub fn of(dir: &Path) -> Self {
-        Self(Repo::containing(dir).ok().flatten())
+    pub fn of(repos: &Repos, dir: &Path) -> Self {
+        Self(repos.containing(dir).ok().flatten())
     }
 
     fn git(&self) -> Option<&gix::Repository> {
@@ -79,7 +80,7 @@ impl Facts {
         for submodule in repo.git.submodules().ok().flatten().into_iter().flatten() {
             let dir = submodule.work_dir().ok().flatten().map(|dir| resolve(&dir));
             if let Some(dir) = dir.filter(|dir| is_below(dir) && dir.join(".git").exists()) {
-                dirs.extend(Self::of(&dir).submodules());
+                dirs.extend(Self::of(&Repos::default(), &dir).submodules());
                 dirs.push(dir);
             }
         }
@@ -91,7 +92,7 @@ impl Facts {
 pub fn sibling_worktrees(project: &Path) -> Vec<PathBuf> {
     let git = project.join(".git");
     if git.is_file() || git.join("worktrees").exists() {
-        Facts::of(project).worktrees()
+        Facts::of(&Repos::default(), project).worktrees()
     } else {
         Vec::new()
     }

@@ -1,7 +1,8 @@
 //! What a rule gets to look at.
 
 use std::cell::{OnceCell, RefCell};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use super::changes::{self, Change};
 use super::earlier::Earlier;
@@ -9,6 +10,8 @@ use super::options::Options;
 use super::{Policy, git, programs, secrets};
 use crate::call::Action;
 use crate::places::Places;
+use crate::repo::Repos;
+use crate::repo::facts::Facts;
 use crate::shell::{Invocation, Word};
 
 /// What all the commands of one call share.
@@ -19,6 +22,8 @@ pub struct Scene<'a> {
     pub text: &'a str,
     pub earlier: RefCell<Earlier>,
     pub worktrees: OnceCell<Vec<PathBuf>>,
+    pub started: Instant,
+    repos: Repos,
 }
 
 impl<'a> Scene<'a> {
@@ -29,7 +34,13 @@ impl<'a> Scene<'a> {
             text,
             earlier: RefCell::default(),
             worktrees: OnceCell::new(),
+            started: Instant::now(),
+            repos: Repos::default(),
         }
+    }
+
+    pub fn facts(&self, dir: &Path) -> Facts {
+        Facts::of(&self.repos, dir)
     }
 }
 
@@ -88,9 +99,14 @@ impl<'a> Command<'a> {
     /// For a program that takes a pattern or a script first, the operands after it.
     pub fn file_operands(&self) -> &[&'a Word] {
         let by_option = self.options.has_any(&["pattern", "file"]);
-        // BSD sed takes the backup suffix as an argument of its own: `sed -i '' ...`.
-        let suffix = self.name == "sed" && self.verb().is_empty();
-        let skipped = usize::from(suffix) + usize::from(!by_option);
+        let before = match self.name {
+            // BSD sed takes the backup suffix as an argument of its own: `sed -i '' ...`.
+            "sed" => usize::from(self.verb().is_empty()),
+            // `--arg NAME VALUE` has two values, and yq has a subcommand.
+            "jq" => self.options.count("arg") + usize::from(matches!(self.verb(), "e" | "eval")),
+            _ => 0,
+        };
+        let skipped = before + usize::from(!by_option);
         self.options.operands_from(skipped)
     }
 }

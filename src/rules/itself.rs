@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::changes::{Change, How};
 use super::command::Command;
-use super::target::{self, Target, exists};
+use super::target::{Target, exists, path_of};
 use super::{Class, Hit, Rule, git, settings};
 use crate::places::resolve;
 
@@ -69,29 +69,22 @@ pub const RULES: &[Rule] = &[
 
 fn any_change(command: &Command, is_harmful: fn(&Command, &Change, &Path) -> bool) -> Option<Hit> {
     let harms = |change: &Change| {
-        let typed = target::path_of(&change.word);
+        let is_harmful = |path: &Path| is_harmful(command, change, path);
         match &change.target {
-            // The name as typed counts too: a config file is often a link into a dotfiles folder.
             Target::Path(path) => {
-                let through_link =
-                    typed.file_name() != path.file_name() || typed.components().count() > 1;
-                is_harmful(command, change, path)
-                    || (through_link
-                        && change.how != How::DeleteTree
-                        && is_link_to(command, typed, path)
-                            .is_some_and(|link| is_harmful(command, change, &link)))
+                is_harmful(path) || link_to(command, change, path).is_some_and(|it| is_harmful(&it))
             }
-            Target::Within(folder) => is_harmful(command, change, &folder.join("*")),
-            Target::Unknown { .. } => !command.run.remote && is_harmful(command, change, typed),
+            Target::Within(folder) => is_harmful(&folder.join("*")),
+            Target::Unknown { .. } => !command.run.remote && is_harmful(path_of(&change.word)),
             Target::Device(_) => false,
         }
     };
     command.changes.iter().any(harms).then(Hit::default)
 }
 
-/// The absolute path as typed, if links lead from it to `path`.
-fn is_link_to(command: &Command, typed: &Path, path: &Path) -> Option<PathBuf> {
-    let link = command.dir.as_ref()?.join(typed);
+/// The path as typed, if links lead from it to `path`, as from a config into a dotfiles folder.
+fn link_to(command: &Command, change: &Change, path: &Path) -> Option<PathBuf> {
+    let link = command.dir.as_ref()?.join(path_of(&change.word));
     (link != path && resolve(&link) == path).then_some(link)
 }
 

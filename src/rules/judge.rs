@@ -1,11 +1,13 @@
 //! Runs the rules over a call.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::command::{Command, Scene};
 use super::git::{self, Resolved};
+use super::programs::is_in;
 use super::{Class, Finding, Hit, Judgement, Policy, Rule};
 use super::{earlier, programs, secrets, strict, system};
 use crate::call::{Action, Dialect, Tool};
@@ -15,6 +17,8 @@ use crate::stake::Stake;
 
 /// How many shell aliases one call may expand, nested or not.
 const MAX_SHELL_ALIASES: usize = 64;
+/// Some hosts let a call run when its hook times out, so guard gives up first.
+const TIME_LIMIT: Duration = Duration::from_secs(8);
 
 /// Applies the built-in rules to a tool call. It changes nothing.
 pub fn judge_tool(tool: &Tool, policy: &Policy, places: &Places) -> Result<Judgement> {
@@ -112,15 +116,21 @@ impl<'a> Judge<'a> {
     }
 
     pub fn invocation(&mut self, run: &Invocation) -> Result<Vec<Finding>> {
+        ensure!(
+            self.scene.started.elapsed() < TIME_LIMIT,
+            "checking the command takes over {TIME_LIMIT:?}: split it into smaller calls"
+        );
         if run.program == "git" {
             return self.git(run, &run.args);
         }
-        let name = programs::family(&run.program);
-        let asks_for_help =
-            matches!(&run.args[..], [only] if programs::is_in("--help --version", &only.text));
-        let name = if asks_for_help { "" } else { name };
+        let name = match &run.args[..] {
+            [only] if is_in("--help --version", &only.text) => "",
+            // As in `$RM -rf src`.
+            [first, ..] if run.program.is_empty() && is_in("-rf -fr", &first.text) => "rm",
+            _ => programs::family(&run.program),
+        };
         let mut findings = check(&Command::new(self.scene, run, name, &run.args).with_changes());
-        if let Some(args) = wrapped_git(name, &run.args) {
+        if let Some(args) = wrapped_git(name, run) {
             let git = self.git(run, args)?.into_iter();
             findings.extend(git.filter(|finding| finding.rule.id.starts_with("git.")));
         }
@@ -173,10 +183,12 @@ impl<'a> Judge<'a> {
 
 /// The arguments of a git command that an unknown program may run, as in `rtk git reset --hard`
 /// or `$GIT reset --hard`.
-fn wrapped_git<'a>(name: &str, args: &'a [Word]) -> Option<&'a [Word]> {
+fn wrapped_git<'a>(name: &str, run: &'a Invocation) -> Option<&'a [Word]> {
+    let args = &run.args[..];
     let is_git = |word: &Word| word.text == "git" || word.text.ends_with("/git");
     let Some(position) = args.iter().position(is_git) else {
-        return (name.is_empty() && !args.is_empty()).then_some(args);
+        let stands_for_git = run.program.is_empty() && run.source.to_lowercase().contains("git");
+        return stands_for_git.then_some(args);
     };
     let is_known = programs::takes_text(name)
         || programs::reads_only_names(name)

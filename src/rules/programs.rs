@@ -45,7 +45,7 @@ pub fn syntax(name: &str) -> &'static str {
         "sed" => "I|i|in-place? e|expression|pattern= f|file= follow-symlinks",
         "perl" | "ruby" => "i|in-place? e|E|pattern= I= M? m? F? x? r=",
         "awk" => "i|library= f|file= e|source|pattern= F|field-separator= v|assign=",
-        "jq" => "i|inplace|in-place f|from-file|file= indent=",
+        "jq" => "i|inplace|in-place f|from-file|file= indent= argjson|arg=",
         "grep" | "git grep" => {
             "e|regexp|pattern= f|file= include|glob= exclude= exclude-dir= A|after-context= \
              B|before-context= C|context= m|max-count= d= D="
@@ -56,7 +56,7 @@ pub fn syntax(name: &str) -> &'static str {
              color= sort= files"
         }
         "mkfs" => "t|type= L= n= b= O= E= U= m= i= I= N= F? d=",
-        "wipefs" => "a|all o|offset= n|no-act|dry-run t|types=",
+        "wipefs" => "o|offset= n|no-act|dry-run t|types=",
         "sgdisk" => "Z|z|o|zap|zap-all|clear|d|delete|erase P|pretend|dry-run",
         "guard" => "n|dry-run h|help",
         _ => name.strip_prefix("git ").map_or("", git_syntax),

@@ -76,7 +76,10 @@ fn is_commit(run: &Invocation) -> bool {
 }
 
 fn mentions_denied(scene: &Scene, text: &str) -> bool {
-    let scene = Scene::new(scene.places, scene.policy, "");
+    // What is only mentioned has not happened, so it goes in a record of its own.
+    let started = scene.started;
+    let mut scene = Scene::new(scene.places, scene.policy, "");
+    scene.started = started;
     let here = Invocation {
         dir: Some(scene.places.cwd.clone()),
         ..Invocation::default()
@@ -92,10 +95,10 @@ fn mentions_denied(scene: &Scene, text: &str) -> bool {
                 .collect(),
             ..here.clone()
         };
-        let findings = Judge::new(&scene).invocation(&run).unwrap_or_default();
-        findings
-            .iter()
-            .any(|finding| finding.class >= Class::Destructive)
+        let findings = Judge::new(&scene).invocation(&run);
+        findings.map_or(true, |all| {
+            all.iter().any(|it| it.class >= Class::Destructive)
+        })
     };
     text.split(|c| "\n;|&`'\"()".contains(c)).any(|phrase| {
         let words: Vec<_> = phrase.split_whitespace().map(without_punctuation).collect();

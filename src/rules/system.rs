@@ -82,7 +82,6 @@ fn formats(command: &Command) -> bool {
         operands.any(|word| is_it(&word.text.to_ascii_lowercase()))
     };
     let erases = match command.name {
-        "wipefs" => command.options.has_any(&["all", "offset"]),
         "sgdisk" => command.has("erase"),
         "parted" => has_operand(|word| matches!(word, "mklabel" | "mktable" | "rm")),
         "diskutil" => has_operand(|word| {

@@ -84,9 +84,11 @@ fn landing(command: &Command, source: &Word, from: &Target, to: &Word, sources: 
         return as_named();
     }
     let typed = target::path_of(source);
+    let slash_means_content =
+        command.name == "rsync" || (command.name == "cp" && cfg!(target_os = "macos"));
     let only_content = source.text == "."
         || source.text.ends_with("/.")
-        || (command.name == "rsync" && source.text.ends_with('/'));
+        || (slash_means_content && source.text.ends_with('/'));
     let name = match from {
         _ if only_content => return Target::Path(folder),
         Target::Path(_) if command.options.has_any(&["parents", "relative"]) => {

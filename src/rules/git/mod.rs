@@ -11,8 +11,6 @@ pub mod worktree;
 
 pub use resolve::{Resolved, resolve};
 
-use std::cell::OnceCell;
-
 use super::Hit;
 use super::command::Command;
 use super::target::{self, is_known};
@@ -27,7 +25,6 @@ pub struct Setup {
     config: Vec<(String, String)>,
     /// `--git-dir` or the like points git away from its directory.
     redirected: bool,
-    facts: OnceCell<Facts>,
 }
 
 /// A value from the command line, or why it cannot be known.
@@ -53,9 +50,9 @@ fn branch_ref(name: &str) -> GitStake {
 }
 
 impl Command<'_> {
-    fn facts(&self) -> &Facts {
-        let open = || self.dir.as_deref().map(Facts::of).unwrap_or_default();
-        self.git.facts.get_or_init(open)
+    fn facts(&self) -> Facts {
+        let facts = self.dir.as_deref().map(|dir| self.scene.facts(dir));
+        facts.unwrap_or_default()
     }
 
     fn config(&self, key: &str) -> Option<String> {

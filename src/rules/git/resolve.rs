@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use super::Setup;
-use crate::repo::facts::Facts;
+
 use crate::rules::command::Scene;
 use crate::rules::options::Value;
 use crate::rules::programs::{is_git_builtin, is_in};
@@ -75,7 +75,8 @@ impl<'a> GitCall<'a> {
 
     /// Returns the position of the subcommand.
     fn read_options(&mut self, args: &[Word]) -> Option<usize> {
-        const WITH_VALUE: &str = "-c --git-dir --work-tree --namespace --config-env --attr-source";
+        const WITH_VALUE: &str =
+            "-C -c --git-dir --work-tree --namespace --config-env --attr-source";
         let mut words = args.iter().enumerate();
         loop {
             let (at, word) = words.next()?;
@@ -114,7 +115,7 @@ impl<'a> GitCall<'a> {
         let key = format!("alias.{name}");
         let dir = self.dir.as_ref().unwrap_or(&scene.places.cwd);
         let given = self.setup.given(scene, &key);
-        given.or_else(|| Facts::of(dir).config(&key).pop())
+        given.or_else(|| scene.facts(dir).config(&key).pop())
     }
 }
 

@@ -86,7 +86,11 @@ pub const RULES: &[Rule] = &[
         ],
         near_misses: &["git checkout topic", "git restore --staged src/util.rs"],
         commands: REVERTS,
-        check: |command| Revert::of(command)?.hit(command),
+        check: |command| match Revert::of(command) {
+            Some(revert) => revert.hit(command),
+            None => may_name_paths(command)
+                .then(|| command.at_stake(Ok(vec![edits(Vec::new(), None)])))?,
+        },
     },
     Rule {
         id: "git.rm",
@@ -163,10 +167,19 @@ impl Revert {
     }
 }
 
+/// In `git checkout $X` and `xargs git checkout`, the operand is a branch or a path.
+fn may_name_paths(command: &Command) -> bool {
+    command.name == "git checkout"
+        && command.options.before_dashes.is_none()
+        && !command
+            .options
+            .has_any(&["create", "force-create", "orphan"])
+        && command.pathspecs(0).is_err()
+}
+
 fn remove(command: &Command) -> Option<Hit> {
-    if command.options.has_any(&["cached", "dry-run"])
-        || command.operands().is_empty() && !command.has("pathspec-from-file")
-    {
+    let has_paths = !command.operands().is_empty() || command.has("pathspec-from-file");
+    if !has_paths || command.options.has_any(&["cached", "dry-run"]) {
         return None;
     }
     let pathspecs = command.pathspecs(0);

@@ -30,7 +30,8 @@ pub const RULES: &[Rule] = &[
         commands: &["git clean"],
         check: |command| {
             let runs = !command.has("dry-run")
-                && (command.options.has_any(&["force", "interactive"])
+                && (command.has("force")
+                    || (command.has("interactive") && command.run.stdin.is_some())
                     || command.config_flag("clean.requireForce") == Some(false));
             runs.then(|| command.at_stake(cleaned(command)))?
         },

@@ -32,10 +32,11 @@ impl Command<'_> {
         let globs = globs.iter().flat_map(|glob| glob.split([',', ' ']));
         globs
             .filter(|glob| !glob.starts_with('!'))
-            .find_map(|glob| self.aimed_at(glob))
+            .find_map(|glob| self.glob_aims_at(glob))
     }
 
-    fn aimed_at(&self, glob: &str) -> Option<Kind> {
+    /// For one glob with no braces.
+    pub(super) fn glob_aims_at(&self, glob: &str) -> Option<Kind> {
         let (folder, name) = glob.split_at(glob.rfind('/').map_or(0, |slash| slash + 1));
         let matches =
             |sample: &&str| gix::glob::wildmatch(name.into(), (*sample).into(), Mode::IGNORE_CASE);

@@ -8,7 +8,7 @@ pub use names::Secrets;
 
 use std::path::{Path, PathBuf};
 
-use super::changes::Change;
+use super::changes::{Change, How};
 use super::command::Command;
 use super::target::{self, Reach, Target, exists};
 use super::{Class, Hit, Rule};
@@ -94,39 +94,50 @@ fn kinds(command: &Command) -> Vec<Kind> {
 }
 
 impl Command<'_> {
-    /// The kind of secret that an absolute path is, holds or leads to.
+    /// The kind of secret that the command would expose or change at an absolute path.
     fn secret_at(&self, path: &Path) -> Option<Kind> {
-        let scene = self.scene;
-        let by_name = |path: &Path| scene.policy.secrets.kind_of(path, scene.places);
-        let is_local = !self.run.remote;
-        let meta = is_local.then(|| path.metadata().ok()).flatten();
-        let deletes = || self.changes_at(path).any(Change::deletes);
-        let kind = match &meta {
+        let by_name = |path: &Path| self.scene.policy.secrets.kind_of(path, self.scene.places);
+        if KEY_FOLDERS.iter().any(|name| path.ends_with(name)) {
+            return by_name(&path.join("credentials")).filter(|_| !self.only_changes(path));
+        }
+        let meta = (!self.run.remote).then(|| path.metadata().ok()).flatten();
+        let kind = match meta {
+            None => by_name(path).filter(|_| !is_code(path)),
             // A Python environment is often a folder named `.env`.
-            Some(meta) if meta.is_dir() && by_name(path) == Some(Kind::Env) => None,
-            None if is_code(path) => None,
-            _ if KEY_FOLDERS.iter().any(|name| path.ends_with(name)) => {
-                by_name(&path.join("credentials")).filter(|_| !deletes())
-            }
-            None => by_name(path),
-            Some(meta) => by_name(path).or_else(|| {
-                let real = meta.is_file().then(|| path.canonicalize().ok())??;
-                by_name(&real).filter(|_| !deletes())
-            }),
-        }?;
-        let is_own = || {
-            let real = target::place(path, Reach::Content);
-            let written =
-                self.changes_at(path).next().is_some() || scene.earlier.borrow().wrote(&real);
-            (deletes() || (written && !exists(path))) && scene.is_scratch(&Target::Path(real))
+            Some(meta) if meta.is_dir() => by_name(path).filter(|kind| *kind != Kind::Env),
+            Some(_) => by_name(path)
+                .or_else(|| by_name(&path.canonicalize().ok()?).filter(|_| !self.deletes(path))),
         };
-        (!is_local || !is_own()).then_some(kind)
+        kind.filter(|_| !self.is_scratch_secret(path))
     }
 
-    fn changes_at(&self, path: &Path) -> impl Iterator<Item = &Change> {
+    /// Whether the folder is a destination or is deleted, and so is not read.
+    fn only_changes(&self, folder: &Path) -> bool {
+        let mut changes = self.changes_below(folder);
+        changes.any(|change| !matches!(change.how, How::MoveTo(_)))
+    }
+
+    fn deletes(&self, path: &Path) -> bool {
+        self.changes_below(path).any(Change::deletes)
+    }
+
+    /// A file in scratch space that this call creates or deletes.
+    fn is_scratch_secret(&self, path: &Path) -> bool {
+        let real = target::place(path, Reach::Content);
+        let is_written = || self.only_changes(path) || self.scene.earlier.borrow().wrote(&real);
+        self.scene.is_scratch(&Target::Path(real.clone()))
+            && (self.deletes(path) || (!exists(path) && is_written()))
+    }
+
+    fn changes_below(&self, path: &Path) -> impl Iterator<Item = &Change> {
         let entry = target::place(path, Reach::Entry);
         let changes = self.changes.iter();
-        changes.filter(move |change| change.target.path() == Some(&entry))
+        changes.filter(move |change| {
+            change
+                .target
+                .path()
+                .is_some_and(|it| it.starts_with(&entry))
+        })
     }
 
     /// Whether a word of free text is the name of a secret.
@@ -138,7 +149,7 @@ impl Command<'_> {
 /// `process.env` and its like, when no file has that name.
 fn is_code(path: &Path) -> bool {
     const OBJECTS: &str = "process.env import.meta.env Deno.env Bun.env os.env sys.env ctx.env \
-        c.env this.env self.env Rails.env Mix.env";
+        this.env self.env Rails.env Mix.env";
     let name = path.file_name().and_then(|name| name.to_str());
     name.is_some_and(|name| super::programs::is_in(OBJECTS, name))
 }

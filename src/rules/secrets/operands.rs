@@ -151,23 +151,19 @@ fn of_path(command: &Command, text: &str) -> Option<Kind> {
     let dir = command.dir.as_ref().unwrap_or(&command.scene.places.cwd);
     let is_windows = text.starts_with(".\\") || text.get(1..3) == Some(":\\");
     let path = match text.strip_prefix("~/") {
+        _ if text.is_empty() => return None,
         Some(rest) => command.scene.places.home.join(rest),
         None if is_windows => dir.join(text.replace('\\', "/")),
         None => dir.join(text),
     };
     let name = path.file_name()?.to_string_lossy();
-    if text.is_empty()
-        || is_prose(&name)
-        || (is_prose(text) && !is_windows && !is_in_folder(&path, text))
-    {
-        return exists(&path)
-            .then(|| command.secret_at(&path))
-            .flatten()
-            .filter(|_| !text.is_empty());
-    }
-    match name.contains(['*', '?', '[']) {
-        true => command.secret_glob(&path.to_string_lossy().replace([' ', ','], "_")),
-        false => command.secret_at(&path),
+    let is_path = !is_prose(&name) && (!is_prose(text) || is_windows || is_in_folder(&path, text));
+    if is_path && name.contains(['*', '?', '[']) {
+        command.glob_aims_at(&path.to_string_lossy())
+    } else if is_path || exists(&path) {
+        command.secret_at(&path)
+    } else {
+        None
     }
 }
 
@@ -176,6 +172,7 @@ fn is_in_folder(path: &Path, text: &str) -> bool {
     text.starts_with(['$', '`', '/']) || path.parent().is_some_and(Path::is_dir)
 }
 
+/// A sentence, code, a regex or a template such as `{.spec.env}`.
 fn is_prose(text: &str) -> bool {
-    text.contains(|c: char| c.is_whitespace() || "()'\"|;^\\".contains(c))
+    text.contains(|c: char| c.is_whitespace() || "()'\"|;^\\".contains(c)) || text.contains("{.")
 }

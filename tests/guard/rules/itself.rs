@@ -72,7 +72,7 @@ fn the_vault_and_configs_are_protected_through_links_and_folders() {
     };
     assert_eq!(
         judge("rm", &sandbox.vault().join("log")),
-        ["guard.snapshots"].to_vec()
+        ["guard.snapshots"]
     );
     assert!(judge("rm -r", sandbox.vault().parent().unwrap()).contains(&"guard.snapshots"));
     assert!(judge("echo >", &sandbox.user_config()).contains(&"guard.config"));

@@ -98,7 +98,7 @@ fn of_file_commands() {
 fn in_linked_worktrees_and_submodules() {
     let sandbox = Sandbox::shop();
     sandbox.sh("git worktree add -q ../../../side/tree topic
-        git -c protocol.file.allow=always submodule add -qb main ../origin.git lib || git -c protocol.file.allow=always submodule add -qb main \"$PWD/../origin.git\" lib");
+        git -c protocol.file.allow=always submodule add -q -b main \"$PWD/../origin.git\" lib");
     let commands = [
         "git worktree remove tree",
         "rm -rf ../../../side",
