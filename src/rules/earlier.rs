@@ -7,6 +7,7 @@ use super::changes::How;
 use super::command::Command;
 use super::git::checkout::Checkout;
 use super::target::Target;
+use crate::shell::Word;
 use crate::stake::GitStake;
 
 #[derive(Debug, Default)]
@@ -31,6 +32,8 @@ pub struct Earlier {
     /// A stash entry has become edits.
     pub popped: bool,
     pub config: Vec<(String, String)>,
+    /// Stands for what the last `find` selects.
+    pub found: Option<Word>,
 }
 
 impl Earlier {
@@ -84,6 +87,7 @@ pub fn note(command: &Command) {
             earlier.branch = checkout.branch(command).or(earlier.branch.take());
         }
         Some(_) => earlier.reverted = true,
+        None if command.name == "find" => earlier.found = Some(command.found()),
         None => note_git(command, &mut earlier),
     }
 }

@@ -133,6 +133,9 @@ impl<'a> Judge<'a> {
         if let Some(args) = wrapped_git(name, run) {
             let git = self.git(run, args)?.into_iter();
             findings.extend(git.filter(|finding| finding.rule.id.starts_with("git.")));
+        } else if let Some(args) = wrapped_rm(name, run) {
+            let rm = check(&Command::new(self.scene, run, "rm", args).with_changes());
+            findings.extend(rm.into_iter().filter(|it| it.rule.commands.contains(&"rm")));
         }
         Ok(findings)
     }
@@ -190,10 +193,16 @@ fn wrapped_git<'a>(name: &str, run: &'a Invocation) -> Option<&'a [Word]> {
         let stands_for_git = run.program.is_empty() && run.source.to_lowercase().contains("git");
         return stands_for_git.then_some(args);
     };
-    let is_known = programs::takes_text(name)
-        || programs::reads_only_names(name)
-        || !programs::syntax(name).is_empty();
-    (!is_known).then(|| &args[position + 1..])
+    programs::may_run_arguments(name).then(|| &args[position + 1..])
+}
+
+/// The same for `rm -rf`. Many programs have an `rm` of their own, so it must name a file here.
+fn wrapped_rm<'a>(name: &str, run: &'a Invocation) -> Option<&'a [Word]> {
+    let is_rm = |pair: &[Word]| pair[0].text == "rm" && is_in("-rf -fr", &pair[1].text);
+    let args = &run.args[run.args.windows(2).position(is_rm)? + 1..];
+    let dir = run.dir.as_ref().filter(|_| !run.program.is_empty())?;
+    let names_file = args.iter().any(|word| dir.join(&word.text).exists());
+    (names_file && programs::may_run_arguments(name)).then_some(args)
 }
 
 fn check(command: &Command) -> Vec<Finding> {

@@ -139,6 +139,11 @@ pub fn reads_only_names(name: &str) -> bool {
     )
 }
 
+/// guard does not know it, so it may be a wrapper.
+pub fn may_run_arguments(name: &str) -> bool {
+    !takes_text(name) && !reads_only_names(name) && syntax(name).is_empty() && name != "ssh"
+}
+
 /// Its first operand is a pattern or a script, unless an option gave one.
 pub fn takes_pattern_first(name: &str) -> bool {
     matches!(

@@ -6,7 +6,7 @@ use crate::rules::changes::{Change, How};
 use crate::rules::command::Command;
 use crate::rules::options::Value;
 use crate::rules::target::{self, Reach, Target, exists};
-use crate::shell::Word;
+use crate::shell::{Origin, Word};
 
 /// How many entries of a copied folder are compared with the destination.
 const BUDGET: usize = 10_000;
@@ -21,6 +21,9 @@ pub fn changes(command: &Command) -> Vec<Change> {
     let keeps = options.has("no-clobber") || (needs_force && !options.has("force"));
     let moves = matches!(command.name, "mv" | "git mv") || options.has("remove-source-files");
     let mut changes = Vec::new();
+    if !keeps && matches!(destination.origin, Origin::Found(_)) {
+        changes = command.change(How::Overwrite, Reach::Content, [&destination]);
+    }
     for source in sources {
         let from = match host_of(command, source) {
             Some(_) => vec![Target::Path(target::path_of(source).to_owned())],

@@ -196,27 +196,47 @@ fn takes_project(command: &Command, change: &Change) -> bool {
     })
 }
 
+/// The word that stands for what a `find` selects for this command to delete.
+fn found(command: &Command) -> Option<Word> {
+    if command.name == "find" {
+        return Search::parse(command.args)
+            .deletes()
+            .then(|| command.found());
+    }
+    let operands = || command.operands().iter().copied();
+    // In `find ... | sed ... | xargs rm` the names are no longer known, but they come from find.
+    let is_piped = command.run.source.starts_with("xargs") && !operands().all(target::is_known);
+    let direct = operands().find(|word| search_of(word).is_some()).cloned();
+    direct.or_else(|| {
+        command
+            .scene
+            .earlier
+            .borrow()
+            .found
+            .clone()
+            .filter(|_| is_piped)
+    })
+}
+
 /// It fires even when nothing matches now, unless the search stays in scratch space.
 fn find_delete(command: &Command) -> Option<Hit> {
-    let own = (command.name == "find").then(|| command.found());
-    let mut words = own.iter().chain(command.operands().iter().copied());
-    let (word, search) = words.find_map(|word| Some((word, search_of(word)?)))?;
-    if own.is_some() && !search.deletes() {
-        return None;
-    }
-    let Origin::Found(find) = &word.origin else {
+    let Origin::Found(find) = found(command)?.origin else {
         return None;
     };
-    let scene = command.scene;
-    let dir = find.dir.as_deref().filter(|_| !command.run.remote);
+    let (scene, remote) = (command.scene, command.run.remote);
+    let search = Search::parse(&find.args);
+    let dir = find.dir.as_deref().filter(|_| !remote);
     let in_scratch = search.roots().iter().all(|root| {
-        match target::locate(root, dir, Reach::Entry, command.run.remote) {
+        match target::locate(root, dir, Reach::Entry, remote) {
             // A temporary folder may hold the project. The matches say whether it is spared.
             Target::Path(root) if scene.is_temporary_root(&root) => !scene.policy.strict,
             root => scene.is_scratch(&root),
         }
     });
-    let excepted = in_scratch || search.selects_only_rebuildable();
     let lost = command.losses(|it| it.deletes() && !names_rebuildable(it));
-    hit(lost).or_else(|| (!excepted).then(Hit::default))
+    if in_scratch || search.selects_only_rebuildable() {
+        hit(lost.filter(|change| !matches!(change.target, Target::Unknown { .. })))
+    } else {
+        Some(hit(lost).unwrap_or_default())
+    }
 }

@@ -95,7 +95,7 @@ pub const RULES: &[Rule] = &[
         commands: &["mv", "rsync"],
         check: |command| {
             let is_doomed = |to: &Target| match to {
-                Target::Device(_) | Target::Unknown { .. } => true,
+                Target::Device(_) => true,
                 _ => command.scene.policy.strict || command.scene.is_scratch(to),
             };
             hit(moved(command, is_doomed))

@@ -49,7 +49,38 @@ fn of_git_commands() {
         "git --work-tree=.. reset --hard",
         "git checkout --theirs $FILE",
     ];
-    insta::assert_snapshot!(transcript(&Sandbox::shop(), &commands), @"");
+    insta::assert_snapshot!(transcript(&Sandbox::shop(), &commands), @r"
+    git reset --hard
+        git.reset-hard: Edits { pathspecs: [], source: None }, Operation
+    git reset --hard v1
+        git.reset-hard: CurrentBranch, Edits { pathspecs: [], source: Some(v1) }, Operation
+    git reset HEAD src
+        git.unstage: Staged { pathspecs: [src] }
+    git checkout -f topic
+        git.checkout-force: Edits { pathspecs: [], source: Some(topic) }, Head, Operation
+        git.overwrite-ignored: IgnoredInTheWayOf(topic)
+    git checkout -B topic
+        git.checkout-reset-branch: Head, Ref(refs/heads/topic)
+    git checkout v1 README.md
+        git.replace-path: Edits { pathspecs: [README.md], source: Some(v1) }
+    git switch topic
+        git.overwrite-ignored: IgnoredInTheWayOf(topic)
+    git branch -M trunk
+        git.branch-force: Head, Ref(refs/heads/main), Ref(refs/heads/trunk)
+    git branch -Dr origin/main
+        git.branch-delete: Ref(refs/remotes/origin/main)
+    git -C src clean -ffdx
+        git.clean: Git { dir: src, part: Ignored { pathspecs: [.], nested: true } }, Git { dir: src, part: Untracked { pathspecs: [.], nested: true } }
+    git reflog expire --all
+        git.reflog-expire: Stash, Unreachable
+    git push -f origin HEAD:topic
+        git.push-force: Remote { remote: Some(origin), refspecs: [HEAD:topic], every_ref: false, mirror: false }
+    git push -f origin $BRANCH
+        git.push-force: Remote { remote: Some(origin), refspecs: [], every_ref: true, mirror: false }
+    git --work-tree=.. reset --hard
+        git.reset-hard: Unknown
+    git checkout --theirs $FILE
+    ");
 }
 
 #[test]
@@ -63,7 +94,25 @@ fn after_earlier_commands() {
         "mv notes old && rm -rf old",
         "mv notes old && rm old/todo.md",
     ];
-    insta::assert_snapshot!(transcript(&Sandbox::shop(), &commands), @"");
+    insta::assert_snapshot!(transcript(&Sandbox::shop(), &commands), @r"
+    git add -A && git reset --hard
+        git.reset-hard: Edits { pathspecs: [], source: None }, Operation, Untracked { pathspecs: [], nested: false }
+    git switch topic && git reset --hard v1
+        git.overwrite-ignored: IgnoredInTheWayOf(topic)
+        git.reset-hard: CurrentBranch, Edits { pathspecs: [], source: Some(v1) }, Operation, Ref(refs/heads/topic)
+    git stash -u && git stash drop
+        git.stash-drop: Edits { pathspecs: [], source: None }, Stash, Untracked { pathspecs: [], nested: false }
+    git rm -r --cached docs && git clean -fd
+        git.unstage: Staged { pathspecs: [docs] }
+        git.clean: Tracked { pathspecs: [.] }, Untracked { pathspecs: [.], nested: false }
+    rm .gitignore && git clean -fd
+        files.rm: Path(.gitignore)
+        git.clean: Ignored { pathspecs: [.], nested: false }, Untracked { pathspecs: [.], nested: false }
+    mv notes old && rm -rf old
+        files.rm-rf: Path(notes), Path(old)
+    mv notes old && rm old/todo.md
+        files.rm: Path(notes/todo.md)
+    ");
 }
 
 #[test]
@@ -91,7 +140,41 @@ fn of_file_commands() {
         "find notes -delete",
         "find . -maxdepth 1 -type d -name 'no*' | xargs rm -r",
     ];
-    insta::assert_snapshot!(transcript(&sandbox, &commands), @"");
+    insta::assert_snapshot!(transcript(&sandbox, &commands), @r"
+    rm -r link
+        files.rm-recursive: Path(link)
+    rm -r link/
+        files.rm-recursive: Path(notes)
+    rm -rf dist notes
+        files.rm-rf: Path(notes)
+        files.rm-rebuildable: Path(dist)
+    echo x > alias
+        files.overwrite: Content(draft.txt)
+    echo x > absent 2> /dev/null
+    mv README.md alias
+        files.overwrite: Content(alias), Path(README.md)
+    mv new/src/lib.rs new/src/other.rs src
+        files.overwrite: Content(src/lib.rs), Path(new/src/lib.rs)
+    cp -r new/src .
+        files.overwrite: Content(src/lib.rs)
+    cp -n README.md draft.txt
+    mv notes /tmp/scratch
+        files.move-to-scratch: Path(notes)
+    sed -i '' -e s/a/b/ draft.txt
+        files.edit-in-place: Content(draft.txt)
+    rsync -a --delete docs notes
+        files.rsync-delete: Path(notes/docs)
+    rsync -a --delete docs/ notes
+        files.rsync-delete: Path(notes)
+    find . -name '*.md' -not -path './docs/*' -delete
+        files.find-delete: Path(README.md), Path(notes/todo.md)
+    find . -path ./src -prune -o -name '*.rs' -mtime +1 -exec rm {} +
+        files.find-delete: Path(new/src/lib.rs), Path(new/src/other.rs)
+    find notes -delete
+        files.find-delete: Path(notes)
+    find . -maxdepth 1 -type d -name 'no*' | xargs rm -r
+        files.find-delete: Path(node_modules), Path(notes)
+    ");
 }
 
 #[test]
@@ -106,5 +189,13 @@ fn in_linked_worktrees_and_submodules() {
         "git reset --hard --recurse-submodules",
     ];
     let text = transcript(&sandbox, &commands);
-    insta::assert_snapshot!(text.replace(sandbox.root.to_str().unwrap(), "/tmp"), @"");
+    insta::assert_snapshot!(text.replace(sandbox.root.to_str().unwrap(), "/tmp"), @r"
+    git worktree remove tree
+        git.worktree-remove: Worktree(/tmp/side/tree)
+    rm -rf ../../../side
+        files.rm-rf: Path(/tmp/side)
+    rm -rf ../../../other
+    git reset --hard --recurse-submodules
+        git.reset-hard: Edits { pathspecs: [], source: None }, Git { dir: lib, part: CurrentBranch }, Git { dir: lib, part: Edits { pathspecs: [], source: None } }, Operation
+    ");
 }
