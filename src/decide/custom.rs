@@ -75,7 +75,7 @@ impl<'a> Matcher<'a> {
     ) -> BTreeMap<usize, Vec<&'a SafePattern>> {
         let subject = |index| {
             let invocation = script.invocations.get(index)?;
-            Some(Subject::command(index, invocation, &invocation.source))
+            Some(Subject::command(index, invocation))
         };
         let indexes: BTreeSet<_> = invocations.collect();
         let subjects = Subjects::new(indexes.into_iter().filter_map(subject).collect());
@@ -148,13 +148,7 @@ impl Subjects {
 
 fn commands(severity: Severity, tool: &Tool, script: &Script) -> Vec<Subject> {
     let invocations = script.invocations.iter().enumerate();
-    let each = invocations.map(|(index, invocation)| {
-        Subject::command(
-            index,
-            invocation,
-            &subject::without_data(&invocation.source),
-        )
-    });
+    let each = invocations.map(|(index, invocation)| Subject::bare_command(index, invocation));
     // As in command-guard, a warning can also span a chain, such as `curl.*\| *sh`.
     let whole = tool.shell().filter(|_| severity == Severity::Warning);
     let whole = whole.map(|(command, _)| Subject::plain(subject::without_data(command)));

@@ -23,8 +23,22 @@ impl Subject {
         }
     }
 
-    /// `source` is the invocation's, perhaps [`without_data`].
-    pub fn command(index: usize, invocation: &Invocation, source: &str) -> Self {
+    /// The command as it was written.
+    pub fn command(index: usize, invocation: &Invocation) -> Self {
+        Self::spelled(&invocation.source, index, invocation)
+    }
+
+    /// The command [`without_data`]. A program in quotes or a variable is not data, and is named.
+    pub fn bare_command(index: usize, invocation: &Invocation) -> Self {
+        let mut source = without_data(&invocation.source);
+        if source.starts_with(['"', '$']) && !invocation.program.is_empty() {
+            let end = source.find(char::is_whitespace).unwrap_or(source.len());
+            source.replace_range(..end, &invocation.program);
+        }
+        Self::spelled(&source, index, invocation)
+    }
+
+    fn spelled(source: &str, index: usize, invocation: &Invocation) -> Self {
         let text = without_program_folder(source.trim());
         Self {
             short: without_prefix(text, &invocation.program).map(str::to_owned),
