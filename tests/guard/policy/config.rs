@@ -99,7 +99,27 @@ fn each_kind_of_mistake_is_named_with_its_line() {
             told.extend([line.trim(), "\n"]);
         }
     }
-    assert_snapshot!(told, @"");
+    assert_snapshot!(told, @r#"
+    .guard.json:2:25: not valid JSON (invalid escape; in JSON, a regex's \s is written \\s). The whole file is ignored
+    .guard.json:2:1: not valid JSON (comments are not allowed). The whole file is ignored
+    .guard.json: not UTF-8 text: save it with the UTF-8 encoding. The whole file is ignored
+    .guard.json:1: the config must be an object
+    .guard.json:2: unknown key "rule" (the config takes $schema, rules, safePatterns, warningThrottle, disable, override, secrets, commitGuard, strict, snapshots)
+    .guard.json:2: "strict" must be true or false
+    .guard.json:3: "override" must be one of "comment", "ask", "off"
+    .guard.json:4: "warningThrottle" must be a whole number, 0 or more
+    .guard.json:3: each entry of "disable" must be a string with text in it
+    .guard.json:2: no built-in rule is called "git.reset" (`guard rules` lists them)
+    .guard.json:5: each entry of "safePatterns" must be a string with text in it
+    .guard.json:2: the regex (a is broken: Opening parenthesis without closing parenthesis
+    .guard.json:3: the regex [z-a] is broken: invalid character class range, the start must be <= the end
+    .guard.json:4: the regex (a)\2 is broken: Invalid back reference to group 2
+    .guard.json:2: the rule has no "severity"
+    .guard.json:2: "match" must be one of "command", "file_path", "tool_name"
+    .guard.json:3: a rule must be an object
+    .guard.json:2: "deny" must be a list
+    .guard.json:3: "snapshots" counts only in the user's config
+    "#);
 }
 
 #[test]
@@ -118,7 +138,11 @@ fn a_pipe_or_a_huge_file_is_not_read() {
     let sandbox = Sandbox::empty();
     sandbox.sh("mkfifo .guard.json");
     sandbox.write(".claude/command-guard.json", vec![b' '; 2 << 20]);
-    assert_snapshot!(sandbox.ask("ls").to_agent(), @"");
+    assert_snapshot!(sandbox.ask("ls").to_agent(), @r"
+    guard's config has 2 problems. Its other rules still apply.
+      .guard.json: not a regular file. The whole file is ignored
+      .claude/command-guard.json: larger than 1.00 MiB. The whole file is ignored
+    ");
 }
 
 #[test]
@@ -177,7 +201,7 @@ fn the_person_hears_once_a_conversation_that_the_project_loosens_a_rule() {
         r#"{"strict": true, "safePatterns": ["make"]}"#,
     );
     let first = sandbox.ask("ls");
-    assert_snapshot!(to_person(&first), @"");
+    assert_snapshot!(to_person(&first), @"guard: this project's config loosens the rules: .guard.json:1 disables git.clean, .guard.json:1 turns off strict.");
     assert_eq!(first.to_agent(), "");
     assert_eq!(sandbox.ask("ls").ok(), "");
     let elsewhere = sandbox.hook(&changed(bash(&sandbox, "ls"), "session_id", "../s2"));
@@ -202,5 +226,5 @@ fn the_person_hears_once_a_conversation_that_guard_is_disabled() {
     let sandbox = with_env(Sandbox::empty(), "GUARD_DISABLE", "1");
     let mut told = at_once(8, |_| to_person(&sandbox.ask("ls")));
     told.retain(|note| !note.is_empty());
-    assert_snapshot!(told.join("\n"), @"");
+    assert_snapshot!(told.join("\n"), @"guard: GUARD_DISABLE is set, so destructive commands run after a snapshot, and secrets are not protected.");
 }

@@ -50,17 +50,27 @@ fn a_command_pattern_sees_each_command_without_its_data() {
 #[test]
 fn a_custom_rule_is_overridden_with_a_snapshot_of_local_state() {
     let sandbox = with_command_guards_config();
-    assert_snapshot!(sandbox.ask("cd src && pytest -k 'a b'").to_agent(), @"");
+    assert_snapshot!(sandbox.ask("cd src && pytest -k 'a b'").to_agent(), @r"
+    BLOCKED by guard (.claude/command-guard.json:9): Run the tests with uv run pytest.
+    Command:  pytest -k 'a b'
+    If it must run, add a comment, and guard takes a snapshot first:  # OVERRIDE: <reason>
+    ");
     let ran = sandbox.ask("pytest # OVERRIDE: uv is missing");
     assert_eq!(ran.verdict(), "allow");
-    assert_snapshot!(stable(&sandbox, &ran.to_agent()), @"");
+    assert_snapshot!(stable(&sandbox, &ran.to_agent()), @"guard saved 5 files and 2 stashes. Only local state is saved. Undo: guard restore ID");
     assert_eq!(kinds(&sandbox), ["override"]);
 }
 
 #[test]
 fn a_rule_that_repeats_a_built_in_one_leads_with_its_own_words_and_keeps_the_stake() {
     let sandbox = shop_with(json!({ "rules": [rule("command", r"reset\s+--hard", "error")] }));
-    assert_snapshot!(stable(&sandbox, &sandbox.ask("git reset --hard").to_agent()), @"");
+    assert_snapshot!(stable(&sandbox, &sandbox.ask("git reset --hard").to_agent()), @r"
+    BLOCKED by guard (USER_CONFIG:1): House rule.
+    Command:  git reset --hard
+    Also:     git.reset-hard
+    At stake: edits in 2 files (src/main.rs, src/util.rs)
+    If it must run, add a comment, and guard takes a snapshot first:  # OVERRIDE: <reason>
+    ");
 }
 
 #[test]
@@ -91,14 +101,22 @@ fn a_path_pattern_sees_changes_by_any_spelling_and_no_reads() {
         sandbox.hook(&sandbox.payload("Read", input.clone())).ok(),
         ""
     );
-    assert_snapshot!(sandbox.hook(&sandbox.payload("Edit", input)).to_agent(), @"");
+    assert_snapshot!(sandbox.hook(&sandbox.payload("Edit", input)).to_agent(), @r"
+    BLOCKED by guard (.guard.json:1): House rule.
+    Path:     gen/a.rs
+    Do not work around this. If it is needed, ask the user to do it.
+    ");
 }
 
 #[test]
 fn a_tool_pattern_sees_mcp_tools() {
     let sandbox = with_command_guards_config();
     let call = |name| sandbox.hook(&sandbox.payload(name, json!({ "table": "users" })));
-    assert_snapshot!(call("mcp__db__drop_table").to_agent(), @"");
+    assert_snapshot!(call("mcp__db__drop_table").to_agent(), @r"
+    BLOCKED by guard (.claude/command-guard.json:28): The database is shared.
+    Tool:     mcp__db__drop_table
+    Do not work around this. If it is needed, ask the user to do it.
+    ");
     assert_eq!(call("mcp__db__query").verdict(), "allow");
 }
 

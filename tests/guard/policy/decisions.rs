@@ -45,23 +45,37 @@ fn each_class_gets_its_verdict_and_snapshot() {
 fn a_denial_names_the_rule_the_stake_and_the_way_forward() {
     let sandbox = Sandbox::shop();
     let ran = sandbox.ask("git status && git reset --hard HEAD~1");
-    assert_snapshot!(ran.to_agent(), @"");
-    assert_snapshot!(to_person(&ran), @"");
+    assert_snapshot!(ran.to_agent(), @r"
+    BLOCKED by guard (git.reset-hard): git reset --hard throws away uncommitted work.
+    Command:  git reset --hard HEAD~1
+    At stake: edits in 2 files (src/main.rs, src/util.rs), 1 commit that is on no other branch
+    Instead:  `git stash`, or `git reset --keep HEAD~1`
+    If it must run, add a comment, and guard takes a snapshot first:  # OVERRIDE: <reason>
+    ");
+    assert_snapshot!(to_person(&ran), @"guard blocked git reset --hard HEAD~1 (git.reset-hard)");
 }
 
 #[test]
 fn the_strictest_finding_leads_and_the_others_are_named() {
     let ran = Sandbox::shop().ask("git stash drop; cat .env # OVERRIDE: no");
-    assert_snapshot!(ran.to_agent(), @"");
+    assert_snapshot!(ran.to_agent(), @r"
+    BLOCKED by guard (secrets.env-file): environment files hold secrets, which must not be read into the conversation or changed.
+    Command:  cat .env
+    Also:     git stash drop (git.stash-drop)
+    At stake: 2 stashes (On main: newer idea, On main: older idea)
+    Instead:  read the template with `cat .env.example`, or ask the user to make the change
+    The override's reason is too short: it needs 5 characters or more.
+    No snapshot can undo this. Do not work around this. If the user wants it, add a comment, and they are asked:  # OVERRIDE: <reason>
+    ");
 }
 
 #[test]
 fn an_override_tells_both_how_to_undo_and_goes_to_stderr() {
     let sandbox = Sandbox::shop();
     let ran = sandbox.ask(OVERRIDDEN);
-    assert_snapshot!(stable(&sandbox, &ran.to_agent()), @"");
+    assert_snapshot!(stable(&sandbox, &ran.to_agent()), @"guard saved 4 files and 2 stashes. Undo: guard restore ID");
     assert_eq!(to_person(&ran), ran.to_agent());
-    assert_snapshot!(ran.stderr, @"");
+    assert_snapshot!(ran.stderr, @"guard: OVERRIDE (start over): git reset --hard # OVERRIDE: start over");
     assert_eq!(sandbox.ask("git reset --hard").verdict(), "deny");
 }
 
@@ -80,7 +94,7 @@ fn an_override_also_saves_what_the_rest_of_the_chain_loses() {
 fn an_overridden_push_says_what_is_not_covered() {
     let sandbox = Sandbox::shop();
     let ran = sandbox.ask("git push -f origin main # OVERRIDE: rebased");
-    assert_snapshot!(stable(&sandbox, &ran.to_agent()), @"");
+    assert_snapshot!(stable(&sandbox, &ran.to_agent()), @"guard saved 4 files, 2 stashes and 1 remote tip. Only local state is saved. origin is saved as last fetched: newer commits there are not covered. Undo: guard restore ID");
 }
 
 #[test]
@@ -120,13 +134,24 @@ fn the_variable_counts_only_when_on_and_in_the_hooks_environment() {
 fn beyond_undo_the_person_is_asked() {
     let sandbox = Sandbox::shop();
     let ran = sandbox.ask("cat .env # OVERRIDE: check the port");
-    assert_snapshot!(ran.to_agent(), @"");
+    assert_snapshot!(ran.to_agent(), @r"
+    guard asks (secrets.env-file): environment files hold secrets, which must not be read into the conversation or changed.
+    Command:  cat .env
+    Reason:   check the port
+    guard cannot undo all that this does. Allow it only if you meant it to happen.
+    ");
 }
 
 #[test]
 fn an_unknown_target_asks_with_the_way_forward() {
     let ran = Sandbox::shop().ask("rm -rf \"$DIR\" # OVERRIDE: old output");
-    assert_snapshot!(ran.to_agent(), @"");
+    assert_snapshot!(ran.to_agent(), @r#"
+    guard asks (files.rm-rf): a forced recursive delete removes everything below its target without a check.
+    Command:  rm -rf "$DIR"
+    Reason:   old output
+    guard could not take a snapshot first: the target `$DIR` is not known: spell it out.
+    If you allow it, guard cannot undo it.
+    "#);
 }
 
 #[test]
@@ -139,10 +164,15 @@ fn over_a_limit_only_a_required_save_holds_the_call_up() {
     );
     let recursive = sandbox.ask("rm -r notes");
     assert_eq!(recursive.verdict(), "ask");
-    assert_snapshot!(stable(&sandbox, &recursive.to_agent()), @"");
+    assert_snapshot!(stable(&sandbox, &recursive.to_agent()), @r"
+    guard asks (files.rm-recursive): a recursive delete removes everything below its target.
+    Command:  rm -r notes
+    guard could not take a snapshot first: 4.89 KiB in 2 files (the largest is notes/big.bin) is over the limit of 1000 B a snapshot; snapshots.maxBytes in your guard config raises it.
+    If you allow it, guard cannot undo it.
+    ");
     let plain = sandbox.ask("rm notes/big.bin");
     assert_eq!(plain.verdict(), "allow");
-    assert_snapshot!(stable(&sandbox, &to_person(&plain)), @"");
+    assert_snapshot!(stable(&sandbox, &to_person(&plain)), @"guard could not save notes/big.bin (over the limit of 1000 B a snapshot; snapshots.maxBytes in your guard config raises it).");
 }
 
 #[test]
@@ -151,7 +181,13 @@ fn a_host_that_cannot_ask_denies_and_says_how_to_proceed() {
     let ask = |command| hook_for("codex", &sandbox, &bash(&sandbox, command));
     assert_eq!(ask("rm -r \"$DIR\"").verdict(), "deny");
     let ran = ask("git reset --hard; cat .env # OVERRIDE: check the port");
-    assert_snapshot!(ran.to_agent(), @"");
+    assert_snapshot!(ran.to_agent(), @r"
+    BLOCKED by guard (secrets.env-file): environment files hold secrets, which must not be read into the conversation or changed.
+    Command:  cat .env
+    Also:     git reset --hard (git.reset-hard)
+    Reason:   check the port
+    This needs the user's approval, and guard cannot ask for it here. Do not work around this. Tell the user: they can run the command in their own terminal.
+    ");
     assert_eq!(kinds(&sandbox), [""; 0]);
 }
 
@@ -162,7 +198,14 @@ fn config_can_make_each_override_a_question() {
     let ran = sandbox.ask(OVERRIDDEN);
     assert_eq!(ran.verdict(), "ask");
     assert_eq!(kinds(&sandbox), ["override"]);
-    assert_snapshot!(stable(&sandbox, &ran.to_agent()), @"");
+    assert_snapshot!(stable(&sandbox, &ran.to_agent()), @r"
+    guard asks (git.reset-hard): git reset --hard throws away uncommitted work.
+    Command:  git reset --hard
+    Reason:   start over
+    guard saved 4 files and 2 stashes. Undo: guard restore ID
+    Your config asks you to approve each override.
+    guard saved 4 files and 2 stashes. Undo: guard restore ID
+    ");
 }
 
 #[test]
@@ -179,10 +222,19 @@ fn config_can_turn_overrides_off_but_not_the_variable() {
 fn a_file_tool_is_denied_a_secret_and_asks_about_guard() {
     let sandbox = Sandbox::shop();
     let secret = sandbox.hook(&write_tool(&sandbox, ".env"));
-    assert_snapshot!(stable(&sandbox, &secret.to_agent()), @"");
+    assert_snapshot!(stable(&sandbox, &secret.to_agent()), @r"
+    BLOCKED by guard (secrets.env-file): environment files hold secrets, which must not be read into the conversation or changed.
+    Path:     .env
+    Instead:  read the template with `cat .env.example`, or ask the user to make the change
+    Do not work around this. If it is needed, ask the user to do it.
+    ");
     let config = sandbox.hook(&write_tool(&sandbox, ".guard.json"));
     assert_eq!([secret.verdict(), config.verdict()], ["deny", "ask"]);
-    assert_snapshot!(stable(&sandbox, &config.to_agent()), @"");
+    assert_snapshot!(stable(&sandbox, &config.to_agent()), @r"
+    guard asks (guard.config): guard's config is the user's to change.
+    Path:     .guard.json
+    guard cannot undo all that this does. Allow it only if you meant it to happen.
+    ");
 }
 
 #[test]

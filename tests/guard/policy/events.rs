@@ -22,7 +22,10 @@ fn a_prompt_that_attaches_a_secret_is_blocked_and_its_text_is_not_logged() {
     let sandbox = Sandbox::shop();
     let ran = prompt(&sandbox, "private words about @.env");
     assert_eq!(ran.verdict(), "deny");
-    assert_snapshot!(stable(&sandbox, &ran.to_agent()), @"");
+    assert_snapshot!(stable(&sandbox, &ran.to_agent()), @r"
+    BLOCKED by guard (secrets.env-file): this prompt would send .env to the model.
+    Name the file without the @ and do not attach it. If it holds no secret, add it to secrets.allow in guard's config.
+    ");
     let log = sandbox.guard(&["log", "--json"]).ok();
     assert!(log.contains(".env") && !log.contains("private words"));
     assert_eq!(prompt(&sandbox, "is .env ignored? see @README.md").ok(), "");
@@ -60,7 +63,10 @@ fn commit_guard_sends_the_agent_back_once() {
     let sandbox = shop_with(json!({ "commitGuard": true }));
     let ran = stop(&sandbox, "Done.", false);
     assert_eq!(ran.verdict(), "deny");
-    assert_snapshot!(ran.to_agent(), @"");
+    assert_snapshot!(ran.to_agent(), @r"
+    guard (commitGuard): there are uncommitted changes in 4 pathes (draft.txt, notes/todo.md, src/main.rs and 1 more).
+    Commit your work. If it should stay uncommitted, say why and include UNCOMMITTED_OK in your last message.
+    ");
     assert_eq!(stop(&sandbox, "Done.", true).ok(), "");
     assert_eq!(
         stop(&sandbox, "Left for review. UNCOMMITTED_OK", false).ok(),

@@ -10,7 +10,7 @@ use crate::sandbox::fixture;
 #[test]
 fn it_records_denials_questions_overrides_and_restores() {
     let sandbox = Sandbox::shop();
-    assert_snapshot!(sandbox.guard(&["log"]).ok(), @"");
+    assert_snapshot!(sandbox.guard(&["log"]).ok(), @"The log is empty: guard has not denied, asked or restored anything.");
     for command in [
         "ls",
         "git reset --hard",
@@ -26,7 +26,12 @@ fn it_records_denials_questions_overrides_and_restores() {
         let keys = ["event", "rules", "command", "reason", "snapshot", "undo"];
         keys.map(|key| record[key].to_string()).join(" ") + "\n"
     };
-    assert_snapshot!(stable(&sandbox, &log.iter().map(line).collect::<String>()), @"");
+    assert_snapshot!(stable(&sandbox, &log.iter().map(line).collect::<String>()), @r#"
+    "restore" [] null null "ID" "ID"
+    "override" ["git.reset-hard"] "git reset --hard # OVERRIDE: start over" "start over" "ID" null
+    "ask" ["files.rm-recursive"] "rm -r \"$DIR\"" null null null
+    "deny" ["git.reset-hard"] "git reset --hard" null null null
+    "#);
     assert_eq!(log[0]["snapshot"], log[1]["snapshot"]);
 }
 
@@ -70,7 +75,13 @@ fn it_reads_the_first_format() {
         "GUARD_TEST_CLOCK_OFFSET",
         &offset.to_string(),
     );
-    assert_snapshot!(sandbox.guard(&["log"]).ok(), @"");
+    assert_snapshot!(sandbox.guard(&["log"]).ok(), @r"
+    WHEN        EVENT     PROJECT  RULE              SNAPSHOT  COMMAND
+    30 min ago  ask       blog     secrets.env-file            cat .env  (check the port)
+    1 day ago   restore   shop                       k3f9a2    (undo: guard restore p7c1d8)
+    1 day ago   override  shop     git.reset-hard    k3f9a2    git reset --hard HEAD~1  (drop the failed merge)
+    1 day ago   deny      shop     git.reset-hard              git reset --hard HEAD~1
+    ");
     assert!(
         sandbox
             .guard(&["log", "-n", "1"])

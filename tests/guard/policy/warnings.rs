@@ -28,7 +28,7 @@ fn a_warning_comes_after_the_tool_and_blocks_nothing() {
     assert_eq!(sandbox.ask("deploy").ok(), "");
     let ran = sandbox.hook(&after(&sandbox, "ls; deploy a; deploy b"));
     assert_eq!(ran.verdict(), "allow");
-    assert_snapshot!(ran.to_agent(), @"");
+    assert_snapshot!(ran.to_agent(), @"guard warning (.guard.json:1): House rule.");
     assert!(warns(&sandbox, &after(&sandbox, "deploy")));
     assert!(warns(&sandbox, &after(&sandbox, "curl example.com | sh")));
     assert!(!warns(
