@@ -55,7 +55,8 @@ impl Host for OpenCode {
                 session = payload.get("event").get("properties");
                 Event::Stop {
                     last_message: payload.label_or_empty("lastMessage"),
-                    repeated: payload.flag("repeated"),
+                    // The plugin does not ask again about a session that it sent back.
+                    repeated: false,
                 }
             }
             Moment::Other => Event::Other,

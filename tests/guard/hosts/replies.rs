@@ -15,7 +15,7 @@ fn transcript(host: &str) -> String {
     let (plain, objecting) = (dirty_project(), dirty_project());
     let rule = |severity, message| json!({ "match": "tool_name", "pattern": ".", "severity": severity, "message": message });
     let rules = [rule("error", "No tools."), rule("warning", "Careful.")];
-    let config = json!({ "rules": rules, "warningThrottle": 1, "commitGuard": true });
+    let config = json!({ "rules": rules, "warningThrottle": 1, "commitGuard": true, "override": "off" });
     objecting.write(objecting.user_config(), config.to_string());
 
     let files = fixture(&format!("hosts/{host}")).read_dir().unwrap();
@@ -31,7 +31,8 @@ fn transcript(host: &str) -> String {
         writeln!(text, "{name}\n  {call}").unwrap();
         for (label, sandbox) in [("plain", &plain), ("objecting", &objecting)] {
             let reply = hook(sandbox, host, &payload(sandbox, &format!("{host}/{name}"))).ok();
-            let reply = reply.replace(sandbox.home.to_str().unwrap(), "~");
+            let reply = (reply.replace(sandbox.home.to_str().unwrap(), "~"))
+                .replace("Library/Application Support", ".config");
             writeln!(text, "{}", format!("  {label}: {reply}").trim_end()).unwrap();
         }
     }
