@@ -12,20 +12,22 @@ pub struct Pathspec(Search);
 impl Pathspec {
     /// `patterns` are relative to `dir`. None at all match everything.
     pub fn new(repo: &Repo, dir: &Path, patterns: &[String]) -> Result<Self> {
+        let prefix = dir.strip_prefix(&repo.root).unwrap_or(Path::new(""));
         let parse = |text: &String| {
-            let pattern = gix::pathspec::parse(text.as_bytes(), Default::default())
+            let mut pattern = gix::pathspec::parse(text.as_bytes(), Default::default())
                 .with_context(|| format!("cannot read the pathspec {text}"))?;
             ensure!(
                 pattern.attributes.is_empty(),
                 "cannot match the attributes in {text}"
             );
+            // gix takes a pathspec that names the root for one that starts with a dot.
+            if !pattern.is_excluded() && pattern.clone().normalize(prefix, &repo.root)?.is_nil() {
+                pattern = gix::pathspec::parse(b":/", Default::default())?;
+            }
             Ok(pattern)
         };
         let parsed = patterns.iter().map(parse).collect::<Result<Vec<_>>>()?;
-        let prefix = dir
-            .strip_prefix(&repo.root)
-            .ok()
-            .filter(|_| !parsed.is_empty());
+        let prefix = Some(prefix).filter(|_| !parsed.is_empty());
         Ok(Self(Search::from_specs(parsed, prefix, &repo.root)?))
     }
 

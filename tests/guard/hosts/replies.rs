@@ -15,7 +15,8 @@ fn transcript(host: &str) -> String {
     let (plain, objecting) = (dirty_project(), dirty_project());
     let rule = |severity, message| json!({ "match": "tool_name", "pattern": ".", "severity": severity, "message": message });
     let rules = [rule("error", "No tools."), rule("warning", "Careful.")];
-    let config = json!({ "rules": rules, "warningThrottle": 1, "commitGuard": true, "override": "off" });
+    let config =
+        json!({ "rules": rules, "warningThrottle": 1, "commitGuard": true, "override": "off" });
     objecting.write(objecting.user_config(), config.to_string());
 
     let files = fixture(&format!("hosts/{host}")).read_dir().unwrap();
