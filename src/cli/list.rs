@@ -37,7 +37,6 @@ struct Item<'a> {
     ref_name: Option<String>,
     command: &'a str,
     reason: &'a str,
-    pinned: bool,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -52,7 +51,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     });
     if args.json {
         warning.inspect(|warning| eprintln!("{warning}"));
-        return write_json(&headers, &pins).map(|()| ExitCode::SUCCESS);
+        return write_json(&headers).map(|()| ExitCode::SUCCESS);
     }
     let mut out = anstream::stdout().lock();
     if headers.is_empty() {
@@ -133,7 +132,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn write_json(headers: &[Header], pins: &HashSet<String>) -> Result<()> {
+fn write_json(headers: &[Header]) -> Result<()> {
     let items = headers.iter().map(|header| Item {
         id: &header.id,
         kind: header.kind,
@@ -142,7 +141,6 @@ fn write_json(headers: &[Header], pins: &HashSet<String>) -> Result<()> {
         ref_name: header.ref_name(),
         command: &header.command,
         reason: &header.reason,
-        pinned: pins.contains(&header.id),
     });
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     serde_json::to_writer(&mut out, &items.collect::<Vec<_>>()).map_err(io::Error::from)?;

@@ -184,7 +184,8 @@ fn pick(doubt: &str, candidates: &[Header], library: &Library<'_>) -> Result<Opt
 
 fn report(plan: &Plan, verb: &str, most_rows: usize, places: &Places) -> Result<()> {
     let (mut out, header) = (anstream::stdout().lock(), &plan.header);
-    let occasion = if header.command.is_empty() {
+    // Beside the push that reverses it, the one that did the harm could be copied by mistake.
+    let occasion = if header.command.is_empty() || !plan.pushes.is_empty() {
         String::new()
     } else {
         format!(", before: {}", shortened(&header.command, 60))
@@ -195,7 +196,9 @@ fn report(plan: &Plan, verb: &str, most_rows: usize, places: &Places) -> Result<
         header.kind.name(),
         clock::ago(header.time)
     );
-    if plan.is_empty() {
+    if plan.is_empty() && !plan.pushes.is_empty() {
+        writeln!(out, "Nothing to restore on this machine from {title}")?;
+    } else if plan.is_empty() {
         writeln!(out, "Nothing to restore: all is as in {title}")?;
     } else {
         let elsewhere = if header.project == places.project {

@@ -81,22 +81,11 @@ impl FilePlan {
         let mut wanted = wanted.paths;
         let mut plan = Self::default();
         plan.git_folders = git_folder::find(&mut wanted, sites, |path| Disk::default().stat(path))?;
-        let mut disk = Disk {
-            is_folder: plan
-                .git_folders
-                .iter()
-                .map(|found| (found.path.clone(), false))
-                .collect(),
-        };
+        let mut disk = Disk::without(&plan.git_folders);
         for (file, want) in wanted {
-            let is_cleared = plan.git_folders.iter().any(|found| found.path == file);
-            let now = if is_cleared {
-                None
-            } else {
-                disk.stat(&file).with_context(|| {
-                    format!("cannot look at {}", path_from(&header.project, &file))
-                })?
-            };
+            let now = disk
+                .stat(&file)
+                .with_context(|| format!("cannot look at {}", path_from(&header.project, &file)))?;
             plan.note(file, want, now)?;
         }
         let hashes: Vec<_> = sites
@@ -183,7 +172,7 @@ impl FilePlan {
                     .map(|folder| (folder, want.site)),
             );
         }
-        let mut disk = Disk::default();
+        let mut disk = Disk::without(&self.git_folders);
         for (folder, site) in candidates
             .into_iter()
             .rev()
@@ -229,10 +218,22 @@ impl FilePlan {
 #[derive(Default)]
 struct Disk {
     is_folder: HashMap<PathBuf, bool>,
+    cleared: Vec<PathBuf>,
 }
 
 impl Disk {
+    /// As it will be once these are out of the way.
+    fn without(folders: &[InTheWay]) -> Self {
+        Self {
+            cleared: folders.iter().map(|found| found.path.clone()).collect(),
+            ..Self::default()
+        }
+    }
+
     fn stat(&mut self, path: &Path) -> io::Result<Option<Stat>> {
+        if self.cleared.iter().any(|cleared| cleared == path) {
+            return Ok(None);
+        }
         let Some(parent) = path.parent() else {
             return Stat::of(path);
         };

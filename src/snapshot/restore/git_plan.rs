@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 use gix::bstr::{BString, ByteSlice};
+use gix::objs::FindExt;
 
 use super::index_plan::IndexChange;
 use super::wanted::Extent;
@@ -46,7 +47,12 @@ impl GitPlan {
             restore_head(repo, state, &mut after)?;
         }
         if extent.includes_state(state.scope.stash) {
-            after.stash = merge_stash(&state.stash, &before.stash, brought_back);
+            let mut current = before.stash.clone();
+            current.retain(|entry| {
+                let is_undone = brought_back.contains(&*entry.id.to_string());
+                !is_undone && !(state.scope.history && is_rewritten(repo, entry, &state.stash))
+            });
+            after.stash = merge_stash(&state.stash, current);
             after
                 .stash
                 .iter()
@@ -161,13 +167,22 @@ fn restore_head(repo: &Repo, state: &GitState, refs: &mut Refs) -> Result<()> {
     })
 }
 
+/// Whether an entry is a history rewrite's copy of a saved one.
+fn is_rewritten(repo: &Repo, entry: &StashEntry, saved: &[StashEntry]) -> bool {
+    let time_and_message = |entry: &StashEntry| {
+        let mut buffer = Vec::new();
+        let commit = repo.objects.find_commit(&entry.id, &mut buffer).ok()?;
+        Some((
+            commit.author().ok()?.seconds(),
+            commit.message.trim().to_owned(),
+        ))
+    };
+    let own = time_and_message(entry);
+    own.is_some() && saved.iter().any(|old| time_and_message(old) == own)
+}
+
 /// The saved entries in their order, with the newer ones on top.
-fn merge_stash(
-    saved: &[StashEntry],
-    current: &[StashEntry],
-    brought_back: &HashSet<&str>,
-) -> Vec<StashEntry> {
-    let mut newer = current.to_vec();
+fn merge_stash(saved: &[StashEntry], mut newer: Vec<StashEntry>) -> Vec<StashEntry> {
     let mut merged = Vec::new();
     for entry in saved {
         let found = newer
@@ -180,11 +195,7 @@ fn merge_stash(
                 .unwrap_or_else(|| entry.clone()),
         );
     }
-    merged.extend(
-        newer
-            .into_iter()
-            .filter(|entry| !brought_back.contains(&*entry.id.to_string())),
-    );
+    merged.extend(newer);
     // Only the top entry can do without a line in the reflog.
     for entry in merged
         .iter_mut()

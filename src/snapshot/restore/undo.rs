@@ -51,7 +51,8 @@ pub fn save(plan: &Plan, library: &Library<'_>) -> Result<String> {
         } else {
             &mut outside
         };
-        if matches!(node.content(), Some(Content::Git(_))) {
+        // Even a part with no content in git needs its kind of hash, to know what was brought back.
+        if part.repository.is_none() {
             part.repository = plan.sites[site].part.repository.clone();
         }
         part.files.push(Entry::at_stake(
@@ -251,8 +252,8 @@ fn brought_back(plan: &Plan) -> Result<Vec<String>> {
             .after
             .stash
             .iter()
-            .map(|entry| entry.id)
-            .filter(|id| git.before.stash.iter().all(|entry| entry.id != *id));
+            .filter(|entry| !git.before.stash.contains(entry))
+            .map(|entry| entry.id);
         hashes.extend(staged.chain(refs).chain(stashes).map(|id| id.to_string()));
     }
     Ok(hashes.into_iter().collect())

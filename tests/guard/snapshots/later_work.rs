@@ -78,7 +78,7 @@ fn content_that_only_a_snapshot_holds_still_needs_force() {
 #[test]
 fn content_that_only_the_index_holds_needs_force() {
     let trip = Trip::shop();
-    let later = "echo later >src/main.rs; git add -u; git restore -s HEAD src/main.rs";
+    let later = "echo later >src/util.rs; git add -u; git restore -s HEAD src/util.rs";
     let loss = trip.destroy("git reset --hard").then(later);
     loss.comes_back_only_by_force();
 }

@@ -32,9 +32,10 @@ fn removed_file_with_no_repository() {
 #[test]
 fn file_moved_or_copied_over() {
     let trip = Trip::shop();
-    for command in ["mv draft.txt notes/todo.md", "cp draft.txt src/main.rs"] {
-        trip.routine(command).comes_back_only_by_force();
-    }
+    // What `mv` put there goes back to where it was, so nothing is replaced for good.
+    trip.routine("mv draft.txt notes/todo.md").comes_back();
+    trip.routine("cp draft.txt src/main.rs")
+        .comes_back_only_by_force();
 }
 
 #[test]
@@ -186,9 +187,10 @@ fn overwriting_a_clean_or_absent_file_needs_no_save() {
 #[test]
 fn what_git_has_is_not_copied() {
     let trip = Trip::shop();
-    trip.routine("rm -r src").comes_back();
-    assert!(trip.blob(trip.read("src/main.rs")).exists());
-    assert!(!trip.blob(trip.read("src/lib.rs")).exists());
+    let blobs = ["src/main.rs", "src/lib.rs"].map(|path| trip.blob(trip.read(path)));
+    let loss = trip.routine("rm -r src");
+    assert_eq!(blobs.map(|blob| blob.exists()), [true, false]);
+    loss.comes_back();
 }
 
 #[test]

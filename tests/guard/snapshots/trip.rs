@@ -104,10 +104,11 @@ impl Trip {
 
     #[track_caller]
     pub fn save_quietly(&self, payload: &Value) -> String {
-        let earlier = self.ids("quiet").len();
+        let earlier = self.ids("quiet");
         assert_silent(&self.hook(payload));
         let mut ids = self.ids("quiet");
-        assert_eq!(ids.len(), earlier + 1, "one quiet save for {payload}");
+        ids.retain(|id| !earlier.contains(id));
+        assert_eq!(ids.len(), 1, "one quiet save for {payload}");
         ids.remove(0)
     }
 
