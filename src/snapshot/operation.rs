@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use gix::ObjectId;
-use gix::bstr::ByteSlice;
+use gix::bstr::{BString, ByteSlice};
 
 use crate::disk::{self, Stat};
 use crate::repo::Repo;
@@ -63,4 +63,27 @@ pub fn tips(repo: &Repo) -> Vec<ObjectId> {
     text.fields()
         .filter_map(|word| ObjectId::from_hex(word).ok())
         .collect()
+}
+
+/// The revision that an abort goes back to. Aborting a merge or one cherry-pick moves nothing.
+pub fn origin(repo: &Repo) -> Option<String> {
+    let files = [
+        "rebase-merge/orig-head",
+        "rebase-apply/orig-head",
+        "sequencer/head",
+    ];
+    let is_applying = repo.git_dir.join("rebase-apply").exists();
+    let recorded = first_of(repo, &files).map(|id| id.to_string());
+    recorded.or_else(|| is_applying.then(|| "ORIG_HEAD".to_owned()))
+}
+
+pub fn rebased_branch(repo: &Repo) -> Option<BString> {
+    first_of(repo, &["rebase-merge/head-name", "rebase-apply/head-name"])
+}
+
+fn first_of(repo: &Repo, files: &[&str]) -> Option<BString> {
+    let text = files
+        .iter()
+        .find_map(|name| std::fs::read(repo.git_dir.join(name)).ok())?;
+    Some(text.trim().into())
 }

@@ -67,27 +67,17 @@ impl Draft {
             .into_iter()
             .filter(|name| repo.refs().is_ok_and(|refs| refs.named.contains_key(name)));
         self.stake_refs(in_table.collect())?;
-        // Aborting a merge or one cherry-pick moves nothing. The others go back to where they began.
-        let origins = [
-            "rebase-merge/orig-head",
-            "rebase-apply/orig-head",
-            "sequencer/head",
-        ];
-        let origin = origins
-            .iter()
-            .find_map(|name| std::fs::read_to_string(repo.git_dir.join(name)).ok());
-        let origin = origin.or_else(|| {
-            repo.git_dir
-                .join("rebase-apply")
-                .exists()
-                .then(|| "ORIG_HEAD".to_owned())
-        });
+        let origin = operation::origin(&repo);
         if origin.is_some() {
             self.stake_current_branch(need)?;
         }
+        // Once a rebase ends, the rest of the command works on the branch that it returns to.
+        if let Some(branch) = operation::rebased_branch(&repo) {
+            self.stake_ref(branch.as_bstr(), need)?;
+        }
         self.stake_edits(
             &mut Pathspec::new(&repo, &repo.root, &[])?,
-            origin.as_deref().map(str::trim),
+            origin.as_deref(),
             need,
             shared,
         )
