@@ -115,9 +115,10 @@ fn check_hook(
     bench: &Workbench,
 ) -> Result<(), Problem> {
     let file = registration.file.display();
-    let reinstall = match registration.scope {
-        Scope::User => format!("run: guard install {}", host.name()),
-        Scope::Project => format!("run: guard install {} --project", host.name()),
+    let remedy = match (registration.remedy, registration.scope) {
+        (Some(remedy), _) => remedy.to_owned(),
+        (None, Scope::User) => format!("run: guard install {}", host.name()),
+        (None, Scope::Project) => format!("run: guard install {} --project", host.name()),
     };
     let launch = registration.launch.with_home(&places.home);
     let program = &launch.program;
@@ -125,7 +126,7 @@ fn check_hook(
         return Err(match program.contains('/') {
             true => Problem::new(
                 format!("{file} runs {program}, which has moved or is gone"),
-                reinstall,
+                remedy,
             ),
             false => Problem::new(
                 format!("{file} runs {program}, which is not on PATH"),
@@ -135,10 +136,10 @@ fn check_hook(
     }
     if let Err(error) = bench.prove_denial(host.setup(), &launch) {
         let what = format!("the hook in {file} does not work: {error:#}");
-        return Err(Problem::new(what, reinstall));
+        return Err(Problem::new(what, remedy));
     }
     match &registration.gap {
-        Some(gap) => Err(Problem::new(format!("{file} {gap}"), reinstall)),
+        Some(gap) => Err(Problem::new(format!("{file} {gap}"), remedy)),
         None => Ok(()),
     }
 }

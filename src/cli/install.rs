@@ -64,12 +64,12 @@ pub fn install(args: &Args) -> Result<ExitCode> {
         !args.ask_git || hosts.iter().any(|host| is_opencode(*host)),
         "--ask-git is for OpenCode: guard install opencode --ask-git"
     );
-    let code = for_each(&hosts, |host| {
-        let mut lines = hook_in(host, scope, &places)?;
+    let code = for_each(&hosts, |host, lines| {
+        lines.extend(hook_in(host, scope, &places)?);
         if is_opencode(host) {
             lines.push(pair(args.ask_git, scope, &places)?);
         }
-        Ok(lines)
+        Ok(())
     })?;
     if code == ExitCode::SUCCESS {
         let closing = "Restart any agent that is running, then check with: guard doctor";
@@ -82,11 +82,16 @@ pub fn uninstall(targets: &Targets) -> Result<ExitCode> {
     let places = Places::here()?;
     let scope = targets.scope(&places)?;
     let hosts = targets.or_those(|host| {
-        let files = host.setup().files(scope, &places);
-        files.iter().any(|file| file.exists())
+        let scopes = [Scope::User, Scope::Project].into_iter();
+        let mut files = scopes.flat_map(|scope| host.setup().files(scope, &places));
+        files.any(|file| file.exists()) || host.plugin(&places).is_some()
     });
-    let code = for_each(&hosts, |host| hook_out(host, scope, &places))?;
-    writeln!(std::io::stdout(), "Your snapshots and config are kept.")?;
+    let code = for_each(&hosts, |host, lines| hook_out(host, scope, &places, lines))?;
+    let closing = match hosts.is_empty() {
+        true => "guard is not hooked into any agent.",
+        false => "Your snapshots and config are kept.",
+    };
+    writeln!(std::io::stdout(), "{closing}")?;
     Ok(code)
 }
 
@@ -94,25 +99,23 @@ fn is_opencode(host: &dyn Host) -> bool {
     host.name() == "opencode"
 }
 
-/// One host's failure does not stop the others.
+/// `change` lists what it has done, even if it then fails. That does not stop the other hosts.
 fn for_each(
     hosts: &[&dyn Host],
-    change: impl Fn(&dyn Host) -> Result<Vec<String>>,
+    change: impl Fn(&dyn Host, &mut Vec<String>) -> Result<()>,
 ) -> Result<ExitCode> {
     let mut code = ExitCode::SUCCESS;
     for host in hosts {
-        match change(*host) {
-            Ok(lines) => {
-                let names = std::iter::once(host.name()).chain(std::iter::repeat(""));
-                for (name, line) in names.zip(lines) {
-                    writeln!(std::io::stdout(), "{name:8}  {}", printable(&line))?;
-                }
-            }
-            Err(error) => {
-                let cause = printable(&format!("{error:#}"));
-                eprintln!("guard: {}: {cause}. That file is unchanged.", host.name());
-                code = ExitCode::FAILURE;
-            }
+        let mut lines = Vec::new();
+        let changed = change(*host, &mut lines);
+        let names = std::iter::once(host.name()).chain(std::iter::repeat(""));
+        for (name, line) in names.zip(lines) {
+            writeln!(std::io::stdout(), "{name:8}  {}", printable(&line))?;
+        }
+        if let Err(error) = changed {
+            let cause = printable(&format!("{error:#}"));
+            eprintln!("guard: {}: {cause}. That file is unchanged.", host.name());
+            code = ExitCode::FAILURE;
         }
     }
     Ok(code)
@@ -166,29 +169,40 @@ fn pair(wanted: bool, scope: Scope, places: &Places) -> Result<String> {
     }
     Ok(match setup::pair_git_permissions(scope, places)? {
         Some(file) => format!("added rows to {}: {EFFECT}", file.display()),
-        None => "the --ask-git rows are already there".to_owned(),
+        None => "a `git *` row already makes OpenCode ask".to_owned(),
     })
 }
 
-fn hook_out(host: &dyn Host, scope: Scope, places: &Places) -> Result<Vec<String>> {
-    let mut changed: Vec<PathBuf> = Vec::new();
-    for file in host.setup().files(scope, places) {
-        if host.setup().register(&file, None)? {
-            changed.push(file);
+fn hook_out(host: &dyn Host, scope: Scope, places: &Places, lines: &mut Vec<String>) -> Result<()> {
+    let setup = host.setup();
+    let removed = |file: PathBuf| format!("removed from {}", file.display());
+    for file in setup.files(scope, places) {
+        if setup.register(&file, None)? {
+            lines.push(removed(file));
         }
     }
     if is_opencode(host) {
         let unpaired = setup::unpair_git_permissions(scope, places);
-        changed.extend(unpaired.context("cannot look for the --ask-git rows")?);
+        let unpaired = unpaired.context("cannot look for the --ask-git rows")?;
+        lines.extend(unpaired.map(removed));
     }
-    let mut lines: Vec<_> = (changed.iter())
-        .map(|file| format!("removed from {}", file.display()))
-        .collect();
+    let (other_scope, flag) = match scope {
+        Scope::User => (Scope::Project, " --project"),
+        Scope::Project => (Scope::User, ""),
+    };
+    for file in setup.files(other_scope, places) {
+        if let Ok(Some(_)) = setup.registration(&file, other_scope) {
+            let (file, name) = (file.display(), host.name());
+            lines.push(format!(
+                "still in {file}. Remove it with: guard uninstall {name}{flag}"
+            ));
+        }
+    }
+    if host.plugin(places).is_some() {
+        lines.push("still a plugin. Remove it with: claude plugin uninstall guard".to_owned());
+    }
     if lines.is_empty() {
         lines.push("was not installed".to_owned());
     }
-    if host.plugin(places).is_some() {
-        lines.push("The plugin stays. Remove it with: claude plugin uninstall guard".to_owned());
-    }
-    Ok(lines)
+    Ok(())
 }

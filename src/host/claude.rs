@@ -12,6 +12,7 @@ use super::setup::{
 };
 use super::{Host, Moment};
 use crate::call::{Action, Answer, Call, Dialect, Event};
+use crate::config;
 use crate::places::Places;
 
 #[derive(Debug)]
@@ -127,6 +128,7 @@ const SETUP: Setup = Setup {
     personal_file: Some(".claude/settings.local.json"),
     wiring: Wiring::Entries(Layout {
         syntax: Syntax::Json,
+        reads_bom: true,
         events: &[
             "PreToolUse",
             "PostToolUse",
@@ -143,7 +145,10 @@ const SETUP: Setup = Setup {
     denial: DENIAL,
 };
 
-pub const DENIAL: &str = "/hookSpecificOutput/permissionDecision";
+pub const DENIAL: [&str; 2] = [
+    "/hookSpecificOutput/permissionDecision",
+    "/hookSpecificOutput/permissionDecisionReason",
+];
 
 fn folder(places: &Places) -> PathBuf {
     folder_from("CLAUDE_CONFIG_DIR").unwrap_or(places.home.join(".claude"))
@@ -191,9 +196,9 @@ fn obstacles(_registration: &Registration, places: &Places) -> Result<Vec<Proble
         let what = format!("{file} sets disableAllHooks");
         problems.push(Problem::new(what, "remove that key"));
     }
-    for name in ["GUARD_DISABLE", "OPENCODE_GIT_GUARD_DISABLE"] {
+    for name in config::DISABLING_VARIABLES {
         if let Some((file, value)) = in_force(&format!("/env/{name}"))
-            && !["", "0", "false", "no", "off"].contains(&value.to_string().trim_matches('"'))
+            && config::is_on(value.to_string().trim_matches('"'))
         {
             let what = format!("{file} sets {name}, so destructive commands run");
             problems.push(Problem::new(what, "remove it from `env`"));
@@ -226,5 +231,6 @@ fn plugin(places: &Places) -> Option<Registration> {
         },
         entries: Vec::new(),
         gap: None,
+        remedy: Some("put guard on PATH or in ~/.cargo/bin"),
     })
 }

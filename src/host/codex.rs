@@ -62,6 +62,7 @@ const SETUP: Setup = Setup {
     personal_file: None,
     wiring: Wiring::Entries(Layout {
         syntax: Syntax::Json,
+        reads_bom: false,
         events: &["PreToolUse", "PostToolUse", "UserPromptSubmit", "Stop"],
         shape: Shape::Grouped,
         handler: claude::handler,

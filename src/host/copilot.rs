@@ -2,7 +2,8 @@
 //! project's Claude Code entries, with Claude Code's keys and tool names but its own arguments.
 
 use std::io::{Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -15,6 +16,7 @@ use super::setup::{
 };
 use super::{Host, Moment, patch};
 use crate::call::{Action, Answer, Call, Dialect, Event};
+use crate::config::Config;
 use crate::places::{Places, resolve};
 
 #[derive(Debug)]
@@ -63,12 +65,18 @@ impl Host for Copilot {
                 tool_event(moment, name, actions(name, input))?
             }
             Moment::Prompt => payload.prompt(Vec::new())?,
-            Moment::Stop => Event::Stop {
-                last_message: (payload.label(key("transcriptPath", "transcript_path")))
-                    .and_then(last_message)
-                    .unwrap_or_default(),
-                repeated: payload.flag("stop_hook_active"),
-            },
+            Moment::Stop => {
+                let repeated = payload.flag("stop_hook_active");
+                // Only commitGuard reads the message, and getting it can mean a wait.
+                let is_needed = !repeated && Config::load(&Places::of(&call.cwd)?).commit_guard;
+                let last_message = (payload.label(key("transcriptPath", "transcript_path")))
+                    .filter(|_| is_needed)
+                    .and_then(|file| last_message(Path::new(file), payload.milliseconds()));
+                Event::Stop {
+                    last_message: last_message.unwrap_or_default(),
+                    repeated,
+                }
+            }
             Moment::Other => Event::Other,
         };
         call.conversation = payload.label_or_empty(key("sessionId", "session_id"));
@@ -111,18 +119,36 @@ fn actions(tool: &str, input: Fields<'_>) -> Result<Vec<Action>> {
     }
 }
 
-/// The stop payload lacks the agent's last message, but the end of the transcript has it.
-fn last_message(transcript: &str) -> Option<String> {
+/// The stop payload lacks the agent's last message. The transcript has it, but is written a moment
+/// late: it has caught up once it holds an event as new as the payload.
+fn last_message(transcript: &Path, stopped_at: Option<i64>) -> Option<String> {
+    let deadline = Instant::now() + Duration::from_secs(3);
+    let may_grow = transcript.parent().is_some_and(Path::is_dir);
+    loop {
+        let events = last_events(transcript).unwrap_or_default();
+        let written_at = events.last().and_then(|it| Fields(it).milliseconds());
+        if written_at >= stopped_at || !may_grow || Instant::now() > deadline {
+            let message = events
+                .iter()
+                .rfind(|it| it["type"] == "assistant.message")?;
+            return Some(Fields(&message["data"]).label_or_empty("content"));
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+fn last_events(transcript: &Path) -> std::io::Result<Vec<Value>> {
     const TAIL: u64 = 1 << 20;
-    let size = std::fs::metadata(transcript).ok()?.len();
-    let mut file = (size > 0).then(|| std::fs::File::open(transcript).ok())??;
-    file.seek(SeekFrom::Start(size.saturating_sub(TAIL))).ok()?;
+    let size = transcript.metadata()?.len();
     let mut tail = Vec::new();
-    file.read_to_end(&mut tail).ok()?;
-    let message = (tail.rsplit(|byte| *byte == b'\n'))
-        .filter_map(|line| serde_json::from_slice::<Value>(line).ok())
-        .find(|event| event["type"] == "assistant.message")?;
-    Some(Fields(&message["data"]).label_or_empty("content"))
+    // A pipe or a device has no size, and opening one could block.
+    if size > 0 {
+        let mut file = std::fs::File::open(transcript)?;
+        file.seek(SeekFrom::Start(size.saturating_sub(TAIL)))?;
+        file.read_to_end(&mut tail)?;
+    }
+    let lines = tail.split(|byte| *byte == b'\n');
+    Ok(lines.flat_map(serde_json::from_slice).collect())
 }
 
 const SETUP: Setup = Setup {
@@ -133,6 +159,7 @@ const SETUP: Setup = Setup {
     personal_file: None,
     wiring: Wiring::Entries(Layout {
         syntax: Syntax::Json,
+        reads_bom: false,
         events: &[
             "preToolUse",
             "postToolUse",
@@ -148,7 +175,7 @@ const SETUP: Setup = Setup {
     },
     obstacles,
     sample: |command, cwd| json!({ "cwd": cwd, "toolName": "bash", "toolArgs": { "command": command } }),
-    denial: "/permissionDecision",
+    denial: ["/permissionDecision", "/permissionDecisionReason"],
 };
 
 fn folder(places: &Places) -> PathBuf {

@@ -121,6 +121,7 @@ const SETUP: Setup = Setup {
     personal_file: None,
     wiring: Wiring::Entries(Layout {
         syntax: Syntax::Json,
+        reads_bom: false,
         events: &["preToolUse", "postToolUse", "beforeSubmitPrompt", "stop"],
         shape: Shape::Flat,
         // No `failClosed`: it is reported to block on empty output, which is how guard has no opinion.
@@ -140,5 +141,5 @@ const SETUP: Setup = Setup {
             "tool_input": { "command": command },
         })
     },
-    denial: "/permission",
+    denial: ["/permission", "/agent_message"],
 };

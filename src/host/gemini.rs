@@ -5,7 +5,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::payload::{Fields, Reply, call_id_from_time, fingerprint, refusal};
 use super::setup::{
@@ -14,7 +14,7 @@ use super::setup::{
 };
 use super::{Host, Moment, claude};
 use crate::call::{Action, Answer, Call, Dialect, Event, Tool};
-use crate::places::Places;
+use crate::places::{Places, resolve};
 
 #[derive(Debug)]
 pub struct Gemini;
@@ -146,16 +146,13 @@ fn take_note(call: &Call, tool: &Tool) -> Result<String> {
 
 const SETUP: Setup = Setup {
     program: "gemini",
-    folder: |places| {
-        folder_from("GEMINI_CLI_HOME")
-            .unwrap_or(places.home.clone())
-            .join(".gemini")
-    },
+    folder,
     user_file: "settings.json",
     project_file: ".gemini/settings.json",
     personal_file: None,
     wiring: Wiring::Entries(Layout {
         syntax: Syntax::JsonWithComments,
+        reads_bom: false,
         events: &["BeforeTool", "AfterTool", "BeforeAgent", "AfterAgent"],
         shape: Shape::Grouped,
         handler: |command, _| {
@@ -164,8 +161,12 @@ const SETUP: Setup = Setup {
         },
     }),
     next_step: |scope| {
-        (scope == Scope::Project)
-            .then_some("Gemini CLI runs a project's hooks only in a folder that you trust.")
+        Some(match scope {
+            Scope::User => "Gemini CLI runs hooks only in a folder that you trust.",
+            Scope::Project => {
+                "Gemini CLI runs these hooks only if you trust this project and start it in the top folder."
+            }
+        })
     },
     obstacles,
     sample: |command, cwd| {
@@ -176,16 +177,24 @@ const SETUP: Setup = Setup {
             "tool_input": { "command": command },
         })
     },
-    denial: "/decision",
+    denial: ["/decision", "/reason"],
 };
+
+fn folder(places: &Places) -> PathBuf {
+    let home = folder_from("GEMINI_CLI_HOME").unwrap_or(places.home.clone());
+    home.join(".gemini")
+}
 
 fn obstacles(_registration: &Registration, places: &Places) -> Result<Vec<Problem>> {
     let mut problems = Vec::new();
+    let mut heeds_trust =
+        std::env::var_os("GEMINI_CLI_TRUST_WORKSPACE").is_none_or(|it| it != "true");
     for file in [Scope::User, Scope::Project]
         .map(|scope| SETUP.files(scope, places))
         .concat()
     {
         let settings = Settings::read(&file, Syntax::JsonWithComments)?.value;
+        heeds_trust &= settings["security"]["folderTrust"]["enabled"] != false;
         let config = &settings["hooksConfig"];
         let disabled = config["disabled"].as_array();
         if config["enabled"] == false || disabled.is_some_and(|it| it.contains(&json!("guard"))) {
@@ -193,5 +202,28 @@ fn obstacles(_registration: &Registration, places: &Places) -> Result<Vec<Proble
             problems.push(Problem::new(what, "remove that setting"));
         }
     }
+    if heeds_trust && is_distrusted(places)? {
+        problems.push(Problem::new(
+            "Gemini CLI does not trust this folder, so it skips every hook here",
+            "start gemini here, type /permissions and trust the folder",
+        ));
+    }
     Ok(problems)
+}
+
+/// The longest rule that covers the folder decides. With none, Gemini CLI asks before it starts.
+fn is_distrusted(places: &Places) -> Result<bool> {
+    let file = folder_from("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
+        .unwrap_or(folder(places).join("trustedFolders.json"));
+    let rules = Settings::read(&file, Syntax::JsonWithComments)?.value;
+    let covers = |(path, level): &(&String, &Value)| {
+        let mut path = PathBuf::from(path);
+        if *level == "TRUST_PARENT" {
+            path.pop();
+        }
+        places.cwd.starts_with(resolve(&path))
+    };
+    let covering = rules.as_object().into_iter().flatten().filter(covers);
+    let deciding = covering.max_by_key(|(path, _)| path.len());
+    Ok(deciding.is_some_and(|(_, level)| level == "DO_NOT_TRUST"))
 }

@@ -120,7 +120,7 @@ const SETUP: Setup = Setup {
     next_step: |_| None,
     obstacles: |_, _| Ok(Vec::new()),
     sample: |command, cwd| json!({ "cwd": cwd, "input": { "tool": "bash" }, "output": { "args": { "command": command } } }),
-    denial: "/decision",
+    denial: ["/decision", "/reason"],
 };
 
 /// The same on macOS.

@@ -64,6 +64,14 @@ impl<'a> Fields<'a> {
         self.0[key].as_array().into_iter().flatten().map(Self)
     }
 
+    /// The `timestamp`, which is a date or already a count of milliseconds.
+    pub fn milliseconds(self) -> Option<i64> {
+        match &self.0["timestamp"] {
+            Value::String(time) => Some(time.parse::<jiff::Timestamp>().ok()?.as_millisecond()),
+            other => other.as_i64(),
+        }
+    }
+
     /// The payload's `cwd`, or else the folder that the host started guard in.
     pub fn cwd(self) -> Result<PathBuf> {
         let cwd = self.optional("cwd")?.filter(|cwd| !cwd.is_empty());
@@ -142,11 +150,7 @@ pub fn call_id_from_time(payload: Fields<'_>, event: &Event) -> Option<String> {
     let (Event::BeforeTool(tool) | Event::AfterTool(tool)) = event else {
         return None;
     };
-    let milliseconds = match payload.get("timestamp").0 {
-        Value::String(time) => time.parse::<jiff::Timestamp>().ok()?.as_millisecond(),
-        other => other.as_i64()?,
-    };
-    Some(format!("{milliseconds}-{}", fingerprint(tool)))
+    Some(format!("{}-{}", payload.milliseconds()?, fingerprint(tool)))
 }
 
 /// A JSON object that leaves out what is absent. An empty one is not printed.

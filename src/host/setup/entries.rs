@@ -9,6 +9,8 @@ use super::{Launch, Registration, Scope, Settings, Syntax};
 
 pub struct Layout {
     pub syntax: Syntax,
+    /// Whether the host reads a file that starts with a byte order mark. Most skip it or stop.
+    pub reads_bom: bool,
     /// The first comes before a tool call.
     pub events: &'static [&'static str],
     pub shape: Shape,
@@ -39,12 +41,9 @@ impl Layout {
         let mut settings = Settings::read(file, self.syntax)?;
         let Some(launch) = launch else {
             remove_all(&mut settings.value);
-            if file.ends_with("guard.json") && settings.value == json!({ "version": 1 }) {
-                std::fs::remove_file(file)?;
-                return Ok(true);
-            }
-            return settings.save();
+            return settings.save_or_delete();
         };
+        settings.bom &= self.reads_bom;
         self.add_all(&mut settings.value, &launch.command()?)
             .with_context(|| format!("{} is not laid out as expected", file.display()))?;
         settings.save()
@@ -73,25 +72,40 @@ impl Layout {
     }
 
     pub(super) fn registration(&self, file: &Path, scope: Scope) -> Result<Option<Registration>> {
-        let entries = entries(&Settings::read(file, self.syntax)?.value);
-        let entry_for = |event: &str| entries.iter().find(|entry| entry.event == event);
-        let before_tool = entry_for(self.events[0]);
+        let settings = Settings::read(file, self.syntax)?;
+        let entries = entries(&settings.value);
+        let before_tool = entries.iter().find(|entry| entry.event == self.events[0]);
         let main_entry = before_tool.or(entries.first());
         let Some(launch) = main_entry.and_then(|entry| launch_of(&entry.handler)) else {
             return Ok(None);
         };
-        let missing = self.events.iter().find(|event| entry_for(event).is_none());
-        let matcher = before_tool.and_then(|entry| entry.matcher.as_deref());
-        let narrowed = matcher.filter(|matcher| !matches!(*matcher, "" | "*" | ".*"));
-        let gap = (missing.map(|event| format!("has no {event} entry")))
-            .or(narrowed.map(|matcher| format!("shows guard only the tools `{matcher}`")));
         Ok(Some(Registration {
             file: file.to_owned(),
             scope,
             launch,
+            gap: self.gap(&settings, &entries),
             entries,
-            gap,
+            remedy: None,
         }))
+    }
+
+    fn gap(&self, settings: &Settings, entries: &[Entry]) -> Option<String> {
+        if settings.bom && !self.reads_bom {
+            return Some("starts with a byte order mark, which the agent cannot read".to_owned());
+        }
+        let entry_for = |event: &str| entries.iter().find(|entry| entry.event == event);
+        if let Some(event) = self.events.iter().find(|event| entry_for(event).is_none()) {
+            return Some(format!("has no {event} entry"));
+        }
+        let before_tool = entry_for(self.events[0])?;
+        if let Some(matcher) = &before_tool.matcher
+            && !matches!(&**matcher, "" | "*" | ".*")
+        {
+            return Some(format!("shows guard only the tools `{matcher}`"));
+        }
+        let on_failure = &(self.handler)("", true)["onFailure"];
+        (!on_failure.is_null() && before_tool.handler["onFailure"] != *on_failure)
+            .then(|| "lets a call run when guard cannot start".to_owned())
     }
 }
 

@@ -63,8 +63,8 @@ pub struct Setup {
     pub obstacles: fn(&Registration, &Places) -> Result<Vec<Problem>>,
     /// The payload before a shell command in a folder.
     pub sample: fn(&str, &str) -> Value,
-    /// The JSON pointer to where the host reads "deny".
-    pub denial: &'static str,
+    /// The JSON pointers to where the host reads "deny", and the reason.
+    pub denial: [&'static str; 2],
 }
 
 pub enum Wiring {
@@ -84,6 +84,8 @@ pub struct Registration {
     pub entries: Vec<Entry>,
     /// What it lacks that `guard install` would write.
     pub gap: Option<String>,
+    /// What mends it, where `guard install` does not.
+    pub remedy: Option<&'static str>,
 }
 
 impl Setup {

@@ -45,14 +45,23 @@ pub fn pair_git_permissions(scope: Scope, places: &Places) -> Result<Option<Path
     let permission = rows_of(&mut settings.value["permission"]).with_context(odd)?;
     let for_all_tools = permission.get("*").cloned();
     let bash = rows_of(permission.entry("bash").or_insert(Value::Null)).with_context(odd)?;
-    let broad = [bash.get("*").or(for_all_tools.as_ref()), bash.get("git *")];
+    if let Some(action) = bash.get("git *") {
+        ensure!(
+            action == "ask",
+            "{} has its own row for `git *`: remove it to use --ask-git",
+            file.display()
+        );
+        return Ok(None);
+    }
     ensure!(
-        !broad.contains(&Some(&json!("deny"))),
+        bash.get("*").or(for_all_tools.as_ref()) != Some(&json!("deny")),
         "{} denies git commands, and --ask-git would loosen that",
         file.display()
     );
-    let after = |bash: &Map<_, _>, row| bash.keys().position(|key| key == row).map(|at| at + 1);
-    let mut at = after(bash, "*").max(after(bash, "git *")).unwrap_or(0);
+    let mut at = bash
+        .keys()
+        .position(|row| row == "*")
+        .map_or(0, |at| at + 1);
     for (pattern, action) in ROWS {
         if !bash.contains_key(pattern) {
             bash.shift_insert(at, pattern.to_owned(), action.into());
@@ -72,14 +81,34 @@ fn rows_of(value: &mut Value) -> Option<&mut Map<String, Value>> {
     value.as_object_mut()
 }
 
-/// Removes the rows only when they are all there unchanged: otherwise they are the person's.
+/// Removes the rows that were added, if they are unchanged: otherwise they are the person's.
 pub fn unpair_git_permissions(scope: Scope, places: &Places) -> Result<Option<PathBuf>> {
     let file = config_file(scope, places);
     let mut settings = Settings::read(&file, Syntax::JsonWithComments)?;
-    if let Some(Value::Object(bash)) = settings.value.pointer_mut("/permission/bash")
-        && (ROWS.iter()).all(|(pattern, action)| bash.get(*pattern).is_some_and(|it| it == action))
+    if let Value::Object(root) = &mut settings.value
+        && let Some(Value::Object(permission)) = root.get_mut("permission")
+        && let Some(Value::Object(bash)) = permission.get_mut("bash")
+        && ROWS.iter().all(|(pattern, _)| bash.contains_key(*pattern))
+        && bash["git *"] == "ask"
     {
-        bash.retain(|pattern, _| ROWS.iter().all(|(ours, _)| ours != pattern));
+        for pattern in added_rows(bash) {
+            bash.shift_remove(&pattern);
+        }
+        if bash.is_empty() {
+            permission.shift_remove("bash");
+        }
+        if permission.is_empty() {
+            root.shift_remove("permission");
+        }
     }
-    Ok(settings.save()?.then_some(file))
+    Ok(settings.save_or_delete()?.then_some(file))
+}
+
+/// They follow each other in the order of [`ROWS`], less those that the person had already.
+fn added_rows(bash: &Map<String, Value>) -> Vec<String> {
+    let mut ours = ROWS.iter();
+    (bash.iter().skip_while(|(pattern, _)| *pattern != "git *"))
+        .take_while(|(pattern, action)| ours.any(|row| row.0 == *pattern && *action == row.1))
+        .map(|(pattern, _)| pattern.clone())
+        .collect()
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::settings::{read_if_present, replace_file};
+use super::settings::{read_if_present, remove_file, replace_file};
 use super::{Launch, Registration, Scope};
 
 const SOURCE: &str = include_str!("../../../hooks/opencode/guard.js");
@@ -42,7 +42,7 @@ pub fn register(file: &Path, launch: Option<&Launch>) -> Result<bool> {
         Some(_) if is_foreign => bail!("{} is another plugin: rename it", file.display()),
         Some(source) => replace_file(file, source)?,
         None if is_foreign => return Ok(false),
-        None => std::fs::remove_file(file)?,
+        None => remove_file(file)?,
     }
     Ok(true)
 }
@@ -61,6 +61,7 @@ pub fn registration(file: &Path, scope: Scope) -> Result<Option<Registration>> {
             launch,
             entries: Vec::new(),
             gap: differs.then(|| "is not this version's plugin".to_owned()),
+            remedy: None,
         }
     }))
 }

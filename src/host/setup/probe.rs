@@ -35,15 +35,12 @@ impl Workbench {
         let mut shell = Command::new("/bin/sh");
         let reply = self.run(shell.args(["-c", &launch.command()?]), &payload.to_string())?;
         let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
-        ensure!(
-            reply.pointer(setup.denial).is_some_and(|it| it == "deny"),
-            "it did not deny `git reset --hard`"
-        );
+        let text_at = |pointer| reply.pointer(pointer).and_then(Value::as_str);
+        let [decision, reason] = setup.denial.map(|it| text_at(it).unwrap_or_default());
+        ensure!(decision == "deny", "it did not deny `git reset --hard`");
         // A guard that cannot check anything also denies.
-        ensure!(
-            reply.to_string().contains("git.reset-hard"),
-            "it failed: {reply}"
-        );
+        let first_line = reason.lines().next().unwrap_or_default();
+        ensure!(first_line.contains("git.reset-hard"), "{first_line}");
         Ok(())
     }
 

@@ -23,6 +23,8 @@ pub struct Settings {
     path: PathBuf,
     had_bom: bool,
     tree: CstRootNode,
+    /// Whether the file starts with a byte order mark. Clear it to have the mark removed.
+    pub bom: bool,
     /// Always an object. Change it, then [`Self::save`].
     pub value: Value,
 }
@@ -50,6 +52,7 @@ impl Settings {
         Ok(Self {
             path: path.to_owned(),
             had_bom: text.starts_with(BOM),
+            bom: text.starts_with(BOM),
             tree,
             value,
         })
@@ -57,9 +60,31 @@ impl Settings {
 
     /// Returns whether there was anything to write.
     pub fn save(self) -> Result<bool> {
-        let before = self.tree.to_serde_value();
-        if before.unwrap_or_else(|| Map::new().into()) == self.value {
+        let Some(text) = self.changed_text()? else {
             return Ok(false);
+        };
+        replace_file(&self.path, &text)?;
+        Ok(true)
+    }
+
+    /// Saves after a removal. A file with nothing left in it goes too, unless it is a link.
+    pub fn save_or_delete(self) -> Result<bool> {
+        let Some(text) = self.changed_text()? else {
+            return Ok(false);
+        };
+        let rest: String = text.split_whitespace().collect();
+        if matches!(&*rest, "{}" | r#"{"version":1}"#) && !self.path.is_symlink() {
+            remove_file(&self.path)?;
+        } else {
+            replace_file(&self.path, &text)?;
+        }
+        Ok(true)
+    }
+
+    fn changed_text(&self) -> Result<Option<String>> {
+        let before = self.tree.to_serde_value();
+        if before.unwrap_or_else(|| Map::new().into()) == self.value && self.bom == self.had_bom {
+            return Ok(None);
         }
         if let Value::Object(members) = &self.value {
             update_object(&self.tree.object_value_or_set(), members);
@@ -68,9 +93,8 @@ impl Settings {
         if self.tree.to_serde_value().as_ref() != Some(&self.value) {
             bail!("{} has a key twice: remove one", self.path.display());
         }
-        let bom = if self.had_bom { BOM } else { "" };
-        replace_file(&self.path, &format!("{bom}{}", self.tree))?;
-        Ok(true)
+        let bom = if self.bom { BOM } else { "" };
+        Ok(Some(format!("{bom}{}", self.tree)))
     }
 }
 
@@ -148,6 +172,10 @@ pub fn read_if_present(path: &Path) -> Result<Option<String>> {
             })?))
         }
     }
+}
+
+pub fn remove_file(path: &Path) -> Result<()> {
+    fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
 }
 
 /// Writes all of the file or none of it. A symlink stays, and the file keeps its permissions.

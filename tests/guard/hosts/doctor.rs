@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use super::{HOSTS, bare_machine, put_guard_on_path};
 use crate::sandbox::{GUARD, Sandbox, run};
 
@@ -74,6 +76,69 @@ fn a_hook_that_misses_tools_or_events_is_found_out() {
         whole.replace("\"hooks\": [", "\"matcher\": \"Bash\", \"hooks\": ["),
     );
     assert_reports(&sandbox, "only the tools `Bash`", "guard install claude");
+    sandbox.write(&file, whole.replace("onFailure", "statusMessage"));
+    assert_reports(&sandbox, "when guard cannot start", "guard install claude");
+}
+
+#[test]
+fn a_byte_order_mark_is_reported_and_removed_where_the_host_cannot_read_it() {
+    let sandbox = bare_machine();
+    for (host, file) in [
+        ("codex", ".codex/hooks.json"),
+        ("gemini", ".gemini/settings.json"),
+        ("copilot", ".copilot/hooks/guard.json"),
+    ] {
+        let file = sandbox.home.join(file);
+        sandbox.guard(&["install", host]).ok();
+        let clean = sandbox.read(&file);
+        sandbox.write(&file, format!("\u{feff}{clean}"));
+        assert_reports(
+            &sandbox,
+            "byte order mark",
+            &format!("guard install {host}"),
+        );
+        sandbox.guard(&["install", host]).ok();
+        assert_eq!(sandbox.read(&file), clean);
+    }
+}
+
+#[test]
+fn a_folder_that_gemini_distrusts_is_reported() {
+    let sandbox = bare_machine();
+    sandbox.guard(&["install", "gemini"]).ok();
+    let file = sandbox.home.join(".gemini/trustedFolders.json");
+    let home = sandbox.home.to_str().unwrap();
+    sandbox.write(&file, json!({ home: "DO_NOT_TRUST" }).to_string());
+    assert_reports(&sandbox, "Gemini CLI does not trust", "trust the folder");
+    let sibling = format!("{home}/code/other");
+    sandbox.write(
+        &file,
+        json!({ home: "DO_NOT_TRUST", sibling: "TRUST_PARENT" }).to_string(),
+    );
+    sandbox.guard(&["doctor"]).ok();
+}
+
+#[test]
+fn a_plugin_that_cannot_find_guard_is_reported() {
+    let sandbox = bare_machine();
+    let plugins =
+        json!({ "plugins": { "guard@guard": [{ "installPath": env!("CARGO_MANIFEST_DIR") }] } });
+    let folder = sandbox.home.join(".claude");
+    sandbox.write(
+        folder.join("plugins/installed_plugins.json"),
+        plugins.to_string(),
+    );
+    sandbox.write(
+        folder.join("settings.json"),
+        r#"{"enabledPlugins": {"guard@guard": true}}"#,
+    );
+    assert_reports(
+        &sandbox,
+        "does not work: The guard plugin needs",
+        "put guard on PATH",
+    );
+    put_guard_on_path(&sandbox);
+    sandbox.guard(&["doctor"]).ok();
 }
 
 #[test]

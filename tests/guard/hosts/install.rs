@@ -119,6 +119,11 @@ fn a_linked_file_stays_a_link_and_keeps_its_mode() {
     assert!(sandbox.home.join(".claude/settings.json").is_symlink());
     assert!(sandbox.read(&real).contains("PreToolUse"));
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    sandbox.guard(&["uninstall", "claude"]).ok();
+    assert_eq!(
+        json_in(&sandbox, sandbox.home.join(".claude/settings.json")),
+        json!({})
+    );
 }
 
 #[test]
@@ -159,10 +164,22 @@ fn with_no_host_named_those_present_are_used() {
     assert_eq!(named, ["gemini", "copilot"]);
     sandbox.guard(&["uninstall"]).ok();
     assert!(!sandbox.home.join(".copilot/hooks/guard.json").exists());
-    assert_eq!(
-        json_in(&sandbox, sandbox.home.join(".gemini/settings.json")),
-        json!({})
-    );
+    assert!(!sandbox.home.join(".gemini/settings.json").exists());
+    let said = sandbox.guard(&["uninstall"]).ok();
+    assert_eq!(said, "guard is not hooked into any agent.\n");
+}
+
+#[test]
+fn uninstall_names_the_other_scope_and_leaves_no_file_of_its_own() {
+    let sandbox = bare_machine();
+    let install = [&["install", "--project", "--ask-git"], &HOSTS[..]].concat();
+    sandbox.guard(&install).ok();
+    let said = sandbox.guard(&["uninstall"]).ok();
+    for host in HOSTS {
+        assert!(said.contains(&format!("guard uninstall {host} --project")));
+    }
+    sandbox.guard(&["uninstall", "--project"]).ok();
+    assert_eq!(sandbox.sh("git ls-files --others"), "");
 }
 
 #[test]
@@ -225,14 +242,32 @@ fn ask_git_rows_go_after_the_catch_all_and_before_the_persons_own() {
     );
     sandbox.guard(&["uninstall", "opencode"]).ok();
     assert_eq!(json_in(&sandbox, &file), theirs);
+}
 
-    sandbox.write(&file, r#"{"permission": {"bash": "deny"}}"#);
-    assert!(
-        sandbox
-            .guard(&["install", "opencode", "--ask-git"])
-            .stderr
-            .contains("would loosen")
-    );
+#[test]
+fn ask_git_spares_the_persons_own_rows() {
+    let sandbox = bare_machine();
+    let file = sandbox.home.join(".config/opencode/opencode.json");
+    for (bash, refusal) in [
+        (json!({ "git log *": "allow", "git diff *": "ask" }), None),
+        (json!({ "git *": "ask", "git status *": "allow" }), None),
+        (json!({ "git *": "allow" }), Some("its own row")),
+        (json!("deny"), Some("would loosen")),
+    ] {
+        let theirs = json!({ "permission": { "bash": bash } });
+        sandbox.write(&file, format!("{theirs:#}"));
+        let ran = sandbox.guard(&["install", "opencode", "--ask-git"]);
+        assert!(ran.stdout.contains("installed in"), "{ran:?}");
+        match refusal {
+            Some(cause) => assert!(ran.code == Some(1) && ran.stderr.contains(cause), "{ran:?}"),
+            None => assert_eq!(
+                json_in(&sandbox, &file)["permission"]["bash"]["git *"],
+                "ask"
+            ),
+        }
+        sandbox.guard(&["uninstall", "opencode"]).ok();
+        assert_eq!(json_in(&sandbox, &file), theirs);
+    }
 }
 
 #[test]

@@ -166,3 +166,22 @@ fn copilots_last_message_comes_from_its_transcript() {
         assert_eq!(reply["decision"] == "block", sent_back);
     }
 }
+
+#[test]
+fn copilots_transcript_is_awaited() {
+    let sandbox = dirty_project();
+    sandbox.write(sandbox.user_config(), r#"{"commitGuard": true}"#);
+    let transcript = sandbox.home.join("events.jsonl");
+    let said = |text, time| json!({ "type": "assistant.message", "timestamp": time, "data": { "content": text } });
+    let earlier = said("Hm.", "1970-01-01T00:00:01Z");
+    let last = said("UNCOMMITTED_OK", "1970-01-01T00:00:02Z");
+    sandbox.write(&transcript, format!("{earlier}\n"));
+    let stop = json!({ "cwd": sandbox.project, "timestamp": 2000, "stopReason": "end_turn", "transcriptPath": transcript });
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(std::time::Duration::from_millis(500));
+            sandbox.write(&transcript, format!("{earlier}\n{last}\n"));
+        });
+        assert_eq!(hook(&sandbox, "copilot", &stop.to_string()).ok(), "");
+    });
+}
