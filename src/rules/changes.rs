@@ -36,9 +36,7 @@ impl Change {
         let replaces = matches!(self.how, How::Overwrite | How::EditInPlace);
         match self.target.clone() {
             Target::Path(path) if replaces => Some(Stake::Content(path)),
-            Target::Path(path) | Target::Within(path) => Some(Stake::Path(path)),
-            Target::Device(_) => None,
-            Target::Unknown { cause, .. } => Some(Stake::Unknown(cause)),
+            target => target.into_stake(),
         }
     }
 
@@ -68,18 +66,7 @@ pub fn of(command: &Command) -> Vec<Change> {
         });
     }
     let earlier = command.scene.earlier.borrow();
-    let moved: Vec<_> = changes
-        .iter()
-        .filter(|change| change.how != How::Alter)
-        .flat_map(|change| {
-            let origins = change.target.path().map(|path| earlier.origins(path));
-            origins.into_iter().flatten().map(|path| Change {
-                how: change.how.clone(),
-                word: expanded(&path),
-                target: Target::Path(path),
-            })
-        })
-        .collect();
+    let moved = earlier.arrivals.reached_by(command, &changes);
     changes.extend(moved);
     changes
 }

@@ -1,26 +1,31 @@
 //! What the earlier commands of a call will have done. The disk does not show it yet.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::arrivals::Arrivals;
 use super::changes::How;
 use super::command::Command;
 use super::git::checkout::Checkout;
-use super::target::Target;
+use super::git::{Known, branch_ref, edits};
+use super::target::is_known;
 use crate::shell::Word;
 use crate::stake::GitStake;
 
 #[derive(Debug, Default)]
 pub struct Earlier {
-    /// Where each moved path comes from, by where it went.
-    moves: BTreeMap<PathBuf, Vec<PathBuf>>,
+    pub arrivals: Arrivals,
     written: BTreeSet<PathBuf>,
-    /// What `git add` has made tracked.
+    /// What `git add` or a `git reset` that keeps the files has turned into edits.
     pub added: Vec<GitStake>,
     /// What `git stash` has put away.
     pub stashed: Vec<GitStake>,
+    /// What `git commit` or a rename has put on a branch.
+    pub on_branches: Vec<GitStake>,
     /// The last branch that was switched to.
     pub branch: Option<String>,
+    /// Every branch that was switched to. A switch can fail, so any of them may be the current one.
+    pub visited: BTreeSet<Known<String>>,
     /// Files may have left the index, and so count as untracked.
     pub unstaged: bool,
     /// Some tracked files may have been replaced with committed content.
@@ -37,19 +42,9 @@ pub struct Earlier {
 }
 
 impl Earlier {
-    /// The present paths of what will have been moved to `path`, into it, or around it.
-    pub fn origins(&self, path: &Path) -> Vec<PathBuf> {
-        let inside = self.moves.range(path.to_owned()..);
-        let inside = inside.take_while(|(to, _)| to.starts_with(path));
-        let mut origins: Vec<_> = inside.flat_map(|(_, from)| from.clone()).collect();
-        for above in path.ancestors().skip(1) {
-            if let (Some(from), Ok(rest)) = (self.moves.get(above), path.strip_prefix(above)) {
-                origins.extend(from.iter().map(|from| from.join(rest)));
-            }
-        }
-        origins.sort();
-        origins.dedup();
-        origins
+    /// What a stash or a commit would take out of the worktree by now.
+    fn uncommitted(&self) -> Vec<GitStake> {
+        [&[edits(Vec::new(), None)], &self.added[..]].concat()
     }
 
     /// Whether `path` or something below it will have been written.
@@ -65,26 +60,24 @@ pub fn note(command: &Command) {
     let checkout =
         matches!(command.name, "git checkout" | "git switch").then(|| Checkout::of(command));
     let mut earlier = command.scene.earlier.borrow_mut();
+    earlier.arrivals.note(command);
     for change in &command.changes {
         let Some(path) = change.target.path() else {
             continue;
         };
         earlier.ignores_changed |= change.how != How::Alter && path.ends_with(".gitignore");
-        match &change.how {
-            How::MoveTo(Target::Path(to)) => {
-                let origins = earlier.moves.entry(to.clone()).or_default();
-                origins.push(path.to_owned());
-            }
-            How::Alter | How::EditInPlace | How::Overwrite if command.name != "git rm" => {
-                earlier.written.insert(path.to_owned());
-            }
-            _ => {}
+        let writes = matches!(change.how, How::Alter | How::EditInPlace | How::Overwrite);
+        if writes && command.name != "git rm" {
+            earlier.written.insert(path.to_owned());
         }
     }
     match checkout {
         Some(checkout) if checkout.paths.is_empty() => {
             earlier.ignores_changed |= checkout.revision.is_some();
-            earlier.branch = checkout.branch(command).or(earlier.branch.take());
+            if let Some(branch) = checkout.branch(command) {
+                earlier.branch = branch.clone().ok();
+                earlier.visited.insert(branch);
+            }
         }
         Some(_) => earlier.reverted = true,
         None if command.name == "find" => earlier.found = Some(command.found()),
@@ -105,8 +98,10 @@ fn note_git(command: &Command, earlier: &mut Earlier) {
         ("git add" | "git stage", _) if !command.has("dry-run") => {
             let pathspecs = command.pathspecs_from_anywhere();
             let forced = command.has("force").then(|| ignored(pathspecs.clone()));
-            earlier.added.extend(forced);
-            earlier.added.push(untracked(pathspecs));
+            add_new(
+                &mut earlier.added,
+                forced.into_iter().chain([untracked(pathspecs)]),
+            );
         }
         ("git stash", "pop" | "apply" | "branch") => {
             earlier.reworked = true;
@@ -114,13 +109,22 @@ fn note_git(command: &Command, earlier: &mut Earlier) {
         }
         ("git stash", "" | "push" | "save") => {
             earlier.reverted = true;
-            earlier.stashed.push(super::git::edits(Vec::new(), None));
-            if command.options.has_any(&["include-untracked", "all"]) {
-                earlier.stashed.push(untracked(Vec::new()));
-            }
-            earlier
-                .stashed
-                .extend(command.has("all").then(|| ignored(Vec::new())));
+            let mut parts = earlier.uncommitted();
+            let takes_untracked = command.options.has_any(&["include-untracked", "all"]);
+            parts.extend(takes_untracked.then(|| untracked(Vec::new())));
+            parts.extend(command.has("all").then(|| ignored(Vec::new())));
+            add_new(&mut earlier.stashed, parts);
+        }
+        ("git commit", _) => {
+            let parts = earlier.uncommitted();
+            add_new(&mut earlier.on_branches, parts);
+        }
+        ("git branch", old) if command.options.has_any(&["move", "M"]) => {
+            let renamed = match command.operands() {
+                [_, _] => branch_ref(old),
+                _ => GitStake::CurrentBranch,
+            };
+            add_new(&mut earlier.on_branches, [renamed]);
         }
         ("git reset", revision) if command.has("hard") => {
             earlier.reverted = true;
@@ -128,7 +132,12 @@ fn note_git(command: &Command, earlier: &mut Earlier) {
         }
         ("git reset", revision) => {
             earlier.unstaged |= !command.has("soft");
-            earlier.reworked |= revision.contains(['~', '^']) || command.has("soft");
+            if revision.contains(['~', '^']) || command.has("soft") {
+                earlier.reworked = true;
+                let source = command.operands().first().filter(|word| is_known(word));
+                let undone = edits(Vec::new(), source.map(|word| word.text.clone()));
+                add_new(&mut earlier.added, [GitStake::CurrentBranch, undone]);
+            }
         }
         ("git restore", _) if command.has("staged") => earlier.unstaged = true,
         ("git restore", _) => earlier.reverted = true,
@@ -140,5 +149,21 @@ fn note_git(command: &Command, earlier: &mut Earlier) {
             }
         }
         _ => {}
+    }
+}
+
+/// Each later command repeats these lists in its stakes, so they are kept short.
+fn add_new(list: &mut Vec<GitStake>, parts: impl IntoIterator<Item = GitStake>) {
+    const LONG: usize = 32;
+    for mut part in parts {
+        if let GitStake::Untracked { pathspecs, .. } | GitStake::Ignored { pathspecs, .. } =
+            &mut part
+            && list.len() >= LONG
+        {
+            pathspecs.clear();
+        }
+        if !list.contains(&part) {
+            list.push(part);
+        }
     }
 }

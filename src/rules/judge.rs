@@ -1,22 +1,22 @@
 //! Runs the rules over a call.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::command::{Command, Scene};
 use super::git::{self, Resolved};
 use super::programs::is_in;
 use super::{Class, Finding, Hit, Judgement, Policy, Rule};
-use super::{earlier, programs, secrets, strict, system};
+use super::{earlier, programs, secrets, strict, system, wrapped};
 use crate::call::{Action, Dialect, Tool};
-use crate::places::Places;
+use crate::places::{Places, worktree_of};
 use crate::shell::{self, Invocation, Script, Word};
 use crate::stake::Stake;
 
-/// How many shell aliases one call may expand, nested or not.
-const MAX_SHELL_ALIASES: usize = 64;
+/// How many shells one call may start from git aliases and unknown wrappers, nested or not.
+const MAX_INNER_SCRIPTS: usize = 64;
 /// Some hosts let a call run when its hook times out, so guard gives up first.
 const TIME_LIMIT: Duration = Duration::from_secs(8);
 
@@ -104,14 +104,14 @@ fn judge_script(scene: &Scene, script: Script, judgement: &mut Judgement) -> Res
 
 pub struct Judge<'a> {
     scene: &'a Scene<'a>,
-    shell_aliases: usize,
+    inner_scripts: usize,
 }
 
 impl<'a> Judge<'a> {
     pub fn new(scene: &'a Scene<'a>) -> Self {
         Self {
             scene,
-            shell_aliases: 0,
+            inner_scripts: 0,
         }
     }
 
@@ -120,7 +120,7 @@ impl<'a> Judge<'a> {
             self.scene.started.elapsed() < TIME_LIMIT,
             "checking the command takes over {TIME_LIMIT:?}: split it into smaller calls"
         );
-        if run.program == "git" {
+        if matches!(&*run.program, "git" | "hub") {
             return self.git(run, &run.args);
         }
         let name = match &run.args[..] {
@@ -130,12 +130,14 @@ impl<'a> Judge<'a> {
             _ => programs::family(&run.program),
         };
         let mut findings = check(&Command::new(self.scene, run, name, &run.args).with_changes());
-        if let Some(args) = wrapped_git(name, run) {
+        if let Some(args) = wrapped::git(name, run) {
             let git = self.git(run, args)?.into_iter();
             findings.extend(git.filter(|finding| finding.rule.id.starts_with("git.")));
-        } else if let Some(args) = wrapped_rm(name, run) {
-            let rm = check(&Command::new(self.scene, run, "rm", args).with_changes());
-            findings.extend(rm.into_iter().filter(|it| it.rule.commands.contains(&"rm")));
+        } else if let Some((name, args)) = wrapped::delete(name, run) {
+            let rm = check(&Command::new(self.scene, run, name, args).with_changes());
+            findings.extend(rm.into_iter().filter(|it| it.rule.commands.contains(&name)));
+        } else if let Some(text) = wrapped::shell_text(name, run) {
+            findings.extend(self.inner_script(run, text, run.dir.as_deref())?);
         }
         Ok(findings)
     }
@@ -150,31 +152,33 @@ impl<'a> Judge<'a> {
         (command.dir, command.git) = (call.dir.clone(), call.setup);
         let mut findings = check(&command.with_changes());
         if let Resolved::Shell(text) = &call.resolved {
-            findings.extend(self.shell_alias(run, text, call.dir)?);
+            // git runs such an alias at the top of the worktree.
+            let top = call
+                .dir
+                .as_deref()
+                .map(|dir| worktree_of(dir).unwrap_or(dir));
+            findings.extend(self.inner_script(run, text, top)?);
         }
         Ok(findings)
     }
 
-    fn shell_alias(
+    fn inner_script(
         &mut self,
         run: &Invocation,
         text: &str,
-        dir: Option<PathBuf>,
+        dir: Option<&Path>,
     ) -> Result<Vec<Finding>> {
-        self.shell_aliases += 1;
-        if self.shell_aliases > MAX_SHELL_ALIASES {
-            bail!("the command runs more than {MAX_SHELL_ALIASES} git aliases that start a shell");
-        }
+        self.inner_scripts += 1;
+        ensure!(
+            self.inner_scripts <= MAX_INNER_SCRIPTS,
+            "the command starts over {MAX_INNER_SCRIPTS} shells from git aliases or unknown programs: split it up"
+        );
         let places = self.scene.places;
-        // git runs such an alias at the top of the worktree.
-        let top = dir
-            .as_deref()
-            .map(|dir| crate::places::worktree_of(dir).unwrap_or(dir));
-        let script = shell::analyze(text, Dialect::Posix, top.unwrap_or(&places.cwd), places)?;
+        let script = shell::analyze(text, Dialect::Posix, dir.unwrap_or(&places.cwd), places)?;
         let mut findings = Vec::new();
         for inner in script.invocations {
             findings.extend(self.invocation(&Invocation {
-                dir: inner.dir.filter(|_| top.is_some()),
+                dir: inner.dir.filter(|_| dir.is_some()),
                 source: run.source.clone(),
                 remote: run.remote || inner.remote,
                 ..inner
@@ -182,27 +186,6 @@ impl<'a> Judge<'a> {
         }
         Ok(findings)
     }
-}
-
-/// The arguments of a git command that an unknown program may run, as in `rtk git reset --hard`
-/// or `$GIT reset --hard`.
-fn wrapped_git<'a>(name: &str, run: &'a Invocation) -> Option<&'a [Word]> {
-    let args = &run.args[..];
-    let is_git = |word: &Word| word.text == "git" || word.text.ends_with("/git");
-    let Some(position) = args.iter().position(is_git) else {
-        let stands_for_git = run.program.is_empty() && run.source.to_lowercase().contains("git");
-        return stands_for_git.then_some(args);
-    };
-    programs::may_run_arguments(name).then(|| &args[position + 1..])
-}
-
-/// The same for `rm -rf`. Many programs have an `rm` of their own, so it must name a file here.
-fn wrapped_rm<'a>(name: &str, run: &'a Invocation) -> Option<&'a [Word]> {
-    let is_rm = |pair: &[Word]| pair[0].text == "rm" && is_in("-rf -fr", &pair[1].text);
-    let args = &run.args[run.args.windows(2).position(is_rm)? + 1..];
-    let dir = run.dir.as_ref().filter(|_| !run.program.is_empty())?;
-    let names_file = args.iter().any(|word| dir.join(&word.text).exists());
-    (names_file && programs::may_run_arguments(name)).then_some(args)
 }
 
 fn check(command: &Command) -> Vec<Finding> {

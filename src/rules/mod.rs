@@ -3,6 +3,7 @@
 //! `judge` turns each invocation or file tool into a [`Command`]: its options parsed, and the
 //! files that it changes resolved. Every [`Rule`] for that command then gets to check it.
 
+mod arrivals;
 mod changes;
 mod command;
 mod earlier;
@@ -19,6 +20,7 @@ mod settings;
 mod strict;
 mod system;
 mod target;
+mod wrapped;
 
 pub use judge::{judge_prompt, judge_tool};
 pub use secrets::Secrets;

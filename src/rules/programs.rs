@@ -8,6 +8,8 @@ pub fn family(program: &str) -> &str {
         | "ggrep" | "gawk" => &program[1..],
         "egrep" | "fgrep" | "zgrep" => "grep",
         "mawk" | "nawk" => "awk",
+        "del-cli" => "rimraf",
+        _ if program.starts_with("rimraf@") => "rimraf",
         "ag" | "ack" => "rg",
         "yq" | "gojq" | "jaq" => "jq",
         "mke2fs" | "mkswap" | "mkdosfs" | "mkntfs" => "mkfs",
@@ -26,7 +28,10 @@ pub fn syntax(name: &str) -> &'static str {
              r|R|a|archive|recursive"
         }
         "install" => "t|target-directory= T|no-target-directory d|directory m|mode= o= g= S=",
-        "ln" => "t|target-directory= T|n|h|no-dereference|no-target-directory f|force S|suffix=",
+        "ln" => {
+            "t|target-directory= T|n|h|no-dereference|no-target-directory f|force S|suffix= \
+             s|symbolic"
+        }
         "rsync" => {
             "n|list-only|dry-run r|a|archive|recursive R|relative e|rsh= f|filter= exclude= \
              del|delete-before|delete-during|delete-delay|delete-after|delete-excluded|\

@@ -6,8 +6,9 @@ use super::command::Command;
 use super::find::Search;
 use crate::places::resolve;
 use crate::shell::{Origin, Word};
+use crate::stake::Stake;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Target {
     /// As in [`crate::stake::Stake::Path`].
     Path(PathBuf),
@@ -38,6 +39,14 @@ impl Target {
         match self {
             Self::Path(path) => Some(path),
             _ => None,
+        }
+    }
+
+    pub fn into_stake(self) -> Option<Stake> {
+        match self {
+            Self::Path(path) | Self::Within(path) => Some(Stake::Path(path)),
+            Self::Device(_) => None,
+            Self::Unknown { cause, .. } => Some(Stake::Unknown(cause)),
         }
     }
 

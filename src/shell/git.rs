@@ -69,8 +69,10 @@ impl Walker {
 
 fn rebase_commands<'a>(args: &[&'a str]) -> Vec<&'a str> {
     let command = |(at, arg): (usize, &&'a str)| match *arg {
-        "-x" | "-ix" | "--exec" => args.get(at + 1).copied(),
-        _ => arg.strip_prefix("--exec=").or(arg.strip_prefix("-x")),
+        "-x" | "-ix" | "--ex" | "--exe" | "--exec" => args.get(at + 1).copied(),
+        _ => ["--ex=", "--exe=", "--exec=", "-x"]
+            .iter()
+            .find_map(|option| arg.strip_prefix(option)),
     };
     args.iter().enumerate().filter_map(command).collect()
 }

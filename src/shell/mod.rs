@@ -10,6 +10,7 @@ mod git;
 mod glob;
 mod holes;
 mod inline;
+mod launchers;
 mod limits;
 mod loops;
 mod options;

@@ -68,6 +68,9 @@ impl Walker {
             ("git", ["rev-parse", "--show-toplevel"]) => {
                 self.holes.name(worktree_of(state.dir.as_ref()?)?)
             }
+            ("git", ["ls-files", ..]) => some_path(),
+            ("git", ["diff", options @ ..]) if options.contains(&"--name-only") => some_path(),
+            ("ls", _) => listed_as_named(args, state)?,
             ("mktemp", _) => self.make_temporary(args, state)?,
             ("which", [name]) | ("command" | "type", ["-v" | "-p" | "-P", name]) => {
                 format!("{UNKNOWN}/{name}")
@@ -87,14 +90,15 @@ impl Walker {
         Some(line + "\n")
     }
 
-    /// Some of what a `find` selected is still within what it selected.
+    /// Some of what a `find` selected is still within what it selected, and some paths are paths.
     fn filtered(&self, program: &str, args: &[Word], state: &State) -> Option<String> {
         let input = state.stdin.as_deref()?;
         let options = Options::parse(args, "-n -k -t");
         let rewrites = options.has("-c -o -l -L -r -R -e -f --only-matching") && program != "sort";
         let reads_files = options.operands.len() > usize::from(program == "grep");
         let is_found = matches!(self.holes.only(input.trim_end()), Some(Hole::Found(_)));
-        (is_found && !rewrites && !reads_files).then(|| input.clone())
+        ((is_found || input.trim_end() == some_path()) && !rewrites && !reads_files)
+            .then(|| input.clone())
     }
 
     /// Whether it exists now, or will by this point of the command.
@@ -151,6 +155,24 @@ impl Walker {
         self.made_folders.extend(state.path(&path));
         Some(path)
     }
+}
+
+/// Unknown, but sure to be a relative path and not, say, a branch.
+fn some_path() -> String {
+    format!("./{UNKNOWN}")
+}
+
+/// What `ls` prints when it only repeats its operands.
+fn listed_as_named(args: &[Word], state: &State) -> Option<String> {
+    let names = Options::parse(args, "").operands;
+    let flags = joined(&args[..args.len() - names.len()]);
+    let is_repeated = |name: &Word| {
+        let path = state.path(&name.text);
+        path.is_some_and(|path| path.is_file() || (flags.contains('d') && path.is_dir()))
+    };
+    let is_plain = flags.chars().all(|flag| " -1aAdrt".contains(flag));
+    (is_plain && !names.is_empty() && names.iter().all(is_repeated))
+        .then(|| texts(names).join("\n"))
 }
 
 fn echo(args: &[Word]) -> String {

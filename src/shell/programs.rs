@@ -6,7 +6,7 @@ use super::inline::Language;
 use super::options::listed;
 use super::state::{ARGUMENTS, State};
 use super::walk::Walker;
-use super::windows::Flavor;
+use super::windows::{self, Flavor};
 use super::{Word, wrappers};
 
 const SHELLS: &str = "sh bash zsh dash ksh ash mksh fish csh tcsh";
@@ -44,6 +44,9 @@ impl Walker {
             "xargs" | "gxargs" => return vec![self.run_xargs(args, site, state)],
             "parallel" => return vec![self.run_parallel(args, site, state)],
             "eval" => self.record_site(site, &state),
+            _ if windows::is_command(program, args) => {
+                return vec![self.run_as_windows(first, args, site, state)];
+            }
             _ => self.record(program, args, site, &state),
         }
         if let Some(states) = self.run_builtin(program, args, &state) {
@@ -53,6 +56,11 @@ impl Walker {
             "find" | "gfind" => return vec![self.run_find(args, site.source, state)],
             "fd" | "fdfind" => self.run_fd(args, site.source, &state),
             "git" => self.run_for_git(args, site.source, &state),
+            "uv" if args.last().is_some_and(|script| script.text == "-")
+                && args[0].text == "run" =>
+            {
+                self.run_inline(Language::Python, &[], site.source, &state)
+            }
             // An unknown word may be empty or a wrapper, as in `$SUDO rm`.
             "" if first.text.chars().all(is_hole)
                 && args
@@ -72,7 +80,7 @@ impl Walker {
             _ if let Some(flavor) = Flavor::of(program) => {
                 self.run_windows_shell(flavor, args, &state)
             }
-            _ => {}
+            _ => self.run_launched(program, args, &state),
         }
         vec![self.finish(program, args, state)]
     }

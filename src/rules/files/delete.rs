@@ -7,6 +7,7 @@ use crate::places::worktree_of;
 use crate::rules::changes::{Change, How};
 use crate::rules::command::Command;
 use crate::rules::find::Search;
+use crate::rules::programs::is_in;
 use crate::rules::target::{self, Reach, Target};
 use crate::rules::{Class, Hit, Rule, is_rebuildable};
 use crate::shell::{Origin, Word};
@@ -197,29 +198,33 @@ fn takes_project(command: &Command, change: &Change) -> bool {
 }
 
 /// The word that stands for what a `find` selects for this command to delete.
-fn found(command: &Command) -> Option<Word> {
-    if command.name == "find" {
-        return Search::parse(command.args)
+pub fn found(command: &Command) -> Option<Word> {
+    match command.name {
+        "find" => Search::parse(command.args)
             .deletes()
-            .then(|| command.found());
+            .then(|| command.found()),
+        "rm" | "unlink" | "rimraf" => {
+            let mut operands = command.operands().iter().copied();
+            let direct = operands.find(|word| search_of(word).is_some()).cloned();
+            // In `find ... | sed ... | xargs rm` the names are no longer known, but they come from find.
+            let piped = || command.scene.earlier.borrow().found.clone();
+            direct.or_else(|| is_fed_by(command, "xargs").then(piped)?)
+        }
+        _ => None,
     }
-    let operands = || command.operands().iter().copied();
-    // In `find ... | sed ... | xargs rm` the names are no longer known, but they come from find.
-    let is_piped = command.run.source.starts_with("xargs") && !operands().all(target::is_known);
-    let direct = operands().find(|word| search_of(word).is_some()).cloned();
-    direct.or_else(|| {
-        command
-            .scene
-            .earlier
-            .borrow()
-            .found
-            .clone()
-            .filter(|_| is_piped)
-    })
+}
+
+/// Whether one of these programs runs the command, with operands that are not known.
+fn is_fed_by(command: &Command, programs: &str) -> bool {
+    let first = command.run.source.split(' ').next().unwrap_or_default();
+    is_in(programs, first) && !command.operands().iter().all(|word| target::is_known(word))
 }
 
 /// It fires even when nothing matches now, unless the search stays in scratch space.
 fn find_delete(command: &Command) -> Option<Hit> {
+    if is_fed_by(command, "fd fdfind") {
+        return hit(command.losses(Change::deletes));
+    }
     let Origin::Found(find) = found(command)?.origin else {
         return None;
     };

@@ -150,12 +150,18 @@ impl<'a> Checkout<'a> {
     }
 
     /// The branch that it ends on.
-    pub fn branch(&self, command: &Command) -> Option<String> {
+    pub fn branch(&self, command: &Command) -> Option<Known<String>> {
         let mut created = ["create", "force-create", "orphan"].into_iter();
         let created = created.find_map(|option| command.options.value(option));
-        let name = text(&created.or(self.revision.map(Value::from))?.to_word()).ok()?;
+        let word = created.or(self.revision.map(Value::from))?.to_word();
+        let name = &word.text;
+        if !is_known(&word) || name == "-" || name.starts_with("@{") {
+            return Some(Err(format!(
+                "the branch `{name}` is not known: give its name"
+            )));
+        }
         let is_valid = gix::refs::FullName::try_from(format!("refs/heads/{name}")).is_ok();
-        (is_valid && name != "-" && name != "HEAD").then_some(name)
+        (is_valid && name != "HEAD").then_some(Ok(word.text))
     }
 }
 
@@ -169,14 +175,21 @@ impl Command<'_> {
             return 0;
         };
         let name = first.text.as_str();
+        let on_disk = |name: &str| {
+            self.dir
+                .as_ref()
+                .is_some_and(|dir| target::exists(&dir.join(name)))
+        };
         if !is_known(first) {
-            let only_paths = matches!(first.origin, crate::shell::Origin::Found(_));
+            // As in `src/$NAME`, or the `./` in front of what `git diff --name-only` prints.
+            let in_folder = name
+                .split_once('/')
+                .is_some_and(|(folder, _)| !folder.is_empty() && on_disk(folder));
+            let only_paths = in_folder || matches!(first.origin, crate::shell::Origin::Found(_));
             return usize::from(!only_paths && !self.has("side"));
         }
-        let on_disk = |dir: &std::path::PathBuf| target::exists(&dir.join(name));
-        let may_be_path = name.starts_with([':', '.'])
-            || name.contains(['*', '?', '['])
-            || self.dir.as_ref().is_some_and(on_disk);
+        let may_be_path =
+            name.starts_with([':', '.']) || name.contains(['*', '?', '[']) || on_disk(name);
         // A lone name that is no file may be a branch that an earlier command makes or fetches.
         if !may_be_path && self.operands().len() == 1 && self.name == "git checkout" {
             return usize::from(!self.has("side"));
@@ -196,7 +209,7 @@ fn reset_branch(command: &Command) -> Option<Hit> {
         }
         Ok(parts)
     });
-    command.at_stake(parts)
+    command.dropping(parts, &command.scene.earlier.borrow().on_branches)
 }
 
 /// The revision whose files the command brings into the worktree, as far as it has been fetched.

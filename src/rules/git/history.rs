@@ -98,5 +98,7 @@ fn gc_prunes(command: &Command) -> bool {
 fn unreachable(command: &Command, stash: bool) -> Option<Hit> {
     let mut parts = vec![GitStake::Unreachable];
     parts.extend(stash.then_some(GitStake::Stash));
-    (!command.has("dry-run")).then(|| command.at_stake(Ok(parts)))?
+    let earlier = command.scene.earlier.borrow();
+    let put_away = if stash { &earlier.stashed[..] } else { &[] };
+    (!command.has("dry-run")).then(|| command.dropping(Ok(parts), put_away))?
 }

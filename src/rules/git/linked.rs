@@ -80,17 +80,22 @@ fn remove_worktree(command: &Command) -> Option<Hit> {
         .operands()
         .get(1)
         .filter(|_| command.verb() == "remove")?;
-    let part = text(name).map(|name| {
+    let path = text(name).map(|name| {
         // git first takes the name as the end of a worktree's path.
         let mut worktrees = command.facts().worktrees();
         worktrees.retain(|path| path.ends_with(&name));
-        let path = match &worktrees[..] {
+        match &worktrees[..] {
             [only] => only.clone(),
             _ => resolve(&command.dir.clone().unwrap_or_default().join(name)),
-        };
-        vec![GitStake::Worktree(path)]
+        }
     });
-    command.at_stake(part)
+    let earlier = command.scene.earlier.borrow();
+    let moved_in = path
+        .as_ref()
+        .map_or(Vec::new(), |path| earlier.arrivals.stakes_in(path));
+    let mut hit = command.at_stake(path.map(|path| vec![GitStake::Worktree(path)]))?;
+    hit.stakes.extend(moved_in);
+    Some(hit)
 }
 
 fn deinit(command: &Command) -> Option<Hit> {

@@ -28,7 +28,7 @@ pub struct Setup {
 }
 
 /// A value from the command line, or why it cannot be known.
-type Known<T> = Result<T, String>;
+pub type Known<T> = Result<T, String>;
 
 fn text(word: &Word) -> Known<String> {
     match is_known(word) {
@@ -45,7 +45,7 @@ pub fn edits(pathspecs: Vec<String>, source: Option<String>) -> GitStake {
     GitStake::Edits { pathspecs, source }
 }
 
-fn branch_ref(name: &str) -> GitStake {
+pub fn branch_ref(name: &str) -> GitStake {
     GitStake::Ref(format!("refs/heads/{name}"))
 }
 
@@ -127,11 +127,44 @@ impl Command<'_> {
             parts.extend(earlier.popped.then_some(GitStake::Stash));
             parts
         }))?;
+        if !earlier.added.is_empty() {
+            hit.stakes.extend(self.moved_in());
+        }
         let recurses = self.options.switch("recurse-submodules");
         if recurses.or_else(|| self.config_flag("submodule.recurse")) == Some(true) {
             hit.stakes.extend(self.submodule_edits());
         }
         Some(hit)
+    }
+
+    /// As [`Self::at_stake`], for a command that drops what earlier ones may have stashed or
+    /// committed: it also takes `put_away`.
+    fn dropping(&self, parts: Known<Vec<GitStake>>, put_away: &[GitStake]) -> Option<Hit> {
+        let mut hit = self.at_stake(parts.map(|parts| [&parts, put_away].concat()))?;
+        if !put_away.is_empty() {
+            hit.stakes.extend(self.moved_in());
+        }
+        Some(hit)
+    }
+
+    /// What earlier commands move into the worktree, or about in it.
+    fn moved_in(&self) -> Vec<Stake> {
+        let top = self.dir.as_deref().and_then(crate::places::worktree_of);
+        let earlier = self.scene.earlier.borrow();
+        top.map_or(Vec::new(), |top| earlier.arrivals.stakes_in(top))
+    }
+
+    /// The branch that HEAD is on now, and those that earlier commands switch to.
+    fn current_branch(&self) -> Known<Vec<GitStake>> {
+        let earlier = self.scene.earlier.borrow();
+        let visited = earlier
+            .visited
+            .iter()
+            .map(|name| Ok(branch_ref(&name.clone()?)));
+        [Ok(GitStake::CurrentBranch)]
+            .into_iter()
+            .chain(visited)
+            .collect()
     }
 
     fn submodule_edits(&self) -> impl Iterator<Item = Stake> {

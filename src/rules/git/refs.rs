@@ -22,7 +22,8 @@ pub const RULES: &[Rule] = &[
                 "heads"
             };
             let deletes = is_forced(command, "delete", "D");
-            deletes.then(|| command.at_stake(refs_in(folder, command.operands())))?
+            let put_away = &command.scene.earlier.borrow().on_branches;
+            deletes.then(|| command.dropping(refs_in(folder, command.operands()), put_away))?
         },
     },
     Rule {
@@ -91,9 +92,9 @@ pub const RULES: &[Rule] = &[
         ],
         commands: &["git stash"],
         check: |command| {
-            let mut parts = vec![GitStake::Stash];
-            parts.extend(command.scene.earlier.borrow().stashed.iter().cloned());
-            matches!(stash_verb(command), "drop" | "clear").then(|| command.at_stake(Ok(parts)))?
+            let drops = matches!(stash_verb(command), "drop" | "clear");
+            let put_away = &command.scene.earlier.borrow().stashed;
+            drops.then(|| command.dropping(Ok(vec![GitStake::Stash]), put_away))?
         },
     },
     Rule {
@@ -108,8 +109,11 @@ pub const RULES: &[Rule] = &[
         near_misses: &["git show-ref", "git update-ref -h"],
         commands: &["git update-ref"],
         check: |command| {
-            let parts =
-                updated_refs(command).map(|names| names.iter().map(|it| part_for(it)).collect());
+            let parts = updated_refs(command).and_then(|names| {
+                let parts: Known<Vec<_>> =
+                    names.iter().map(|name| parts_for(command, name)).collect();
+                Ok(parts?.concat())
+            });
             command.at_stake(parts)
         },
     },
@@ -180,7 +184,7 @@ fn branch_force(command: &Command) -> Option<Hit> {
     } else {
         return None;
     };
-    command.at_stake(parts)
+    command.dropping(parts, &command.scene.earlier.borrow().on_branches)
 }
 
 /// `git stash -m x drop` and `git stash -- drop` stash a file named `drop`.
@@ -201,10 +205,10 @@ pub fn updated_refs(command: &Command) -> Known<Vec<String>> {
     Ok(names.map(str::to_owned).collect())
 }
 
-fn part_for(name: &str) -> GitStake {
+fn parts_for(command: &Command, name: &str) -> Known<Vec<GitStake>> {
     match name {
-        "HEAD" | "@" => GitStake::CurrentBranch,
-        "refs/stash" => GitStake::Stash,
-        _ => GitStake::Ref(name.to_owned()),
+        "HEAD" | "@" => command.current_branch(),
+        "refs/stash" => Ok(vec![GitStake::Stash]),
+        _ => Ok(vec![GitStake::Ref(name.to_owned())]),
     }
 }

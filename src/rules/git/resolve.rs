@@ -50,10 +50,7 @@ impl<'a> GitCall<'a> {
             };
             let (name, rest) = (&args[at].text, &args[at + 1..]);
             let Some(alias) = self.alias(scene, name) else {
-                if rest
-                    .first()
-                    .is_some_and(|word| is_in("--help -h", &word.text))
-                {
+                if asks_for_help(rest) {
                     break;
                 }
                 let name = format!("git {name}");
@@ -126,6 +123,19 @@ impl Setup {
         let mut settings = earlier.config.iter().chain(&self.config);
         let (_, value) = settings.rfind(|(name, _)| name.eq_ignore_ascii_case(key))?;
         Some(value.clone())
+    }
+}
+
+/// After a short option, or among other words, `-h` can be a value or an option of its own.
+fn asks_for_help(args: &[Word]) -> bool {
+    let is_short = |word: &Word| word.text.starts_with('-') && !word.text.starts_with("--");
+    match args {
+        [first, ..] if first.text == "--help" => true,
+        [only] => only.text == "-h",
+        [.., before, last] => {
+            last.text == "--help" && !is_short(before) && !args.iter().any(|word| word.text == "--")
+        }
+        [] => false,
     }
 }
 

@@ -146,7 +146,7 @@ impl Revert {
         Some(Self {
             pathspecs,
             source,
-            resolves_conflict: options.has_any(&["side", "merge", "conflict"]),
+            resolves_conflict: options.has("side"),
         })
     }
 

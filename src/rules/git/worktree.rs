@@ -1,6 +1,6 @@
 //! Rules on resetting and cleaning the worktree and the index.
 
-use super::{Known, branch_ref, edits, text};
+use super::{Known, edits, text};
 use crate::rules::command::Command;
 use crate::rules::{Class, Hit, Rule};
 use crate::stake::GitStake;
@@ -33,7 +33,9 @@ pub const RULES: &[Rule] = &[
                 && (command.has("force")
                     || (command.has("interactive") && command.run.stdin.is_some())
                     || command.config_flag("clean.requireForce") == Some(false));
-            runs.then(|| command.at_stake(cleaned(command)))?
+            let mut hit = runs.then(|| command.at_stake(cleaned(command)))??;
+            hit.stakes.extend(command.moved_in());
+            Some(hit)
         },
     },
     Rule {
@@ -108,23 +110,17 @@ pub const RULES: &[Rule] = &[
 fn reset_hard(command: &Command) -> Option<Hit> {
     let revision = command.operands().first();
     let revision = revision.filter(|word| !matches!(&*word.text, "HEAD" | "@"));
-    let parts = revision.map(|word| text(word)).transpose().map(|source| {
-        let moves = source.is_some();
-        let mut parts = vec![edits(Vec::new(), source), GitStake::Operation];
-        if moves {
-            parts.push(GitStake::CurrentBranch);
-            parts.extend(
-                command
-                    .scene
-                    .earlier
-                    .borrow()
-                    .branch
-                    .as_deref()
-                    .map(branch_ref),
-            );
-        }
-        parts
-    });
+    let parts = revision
+        .map(|word| text(word))
+        .transpose()
+        .and_then(|source| {
+            let mut parts = match source {
+                Some(_) => command.current_branch()?,
+                None => Vec::new(),
+            };
+            parts.extend([edits(Vec::new(), source), GitStake::Operation]);
+            Ok(parts)
+        });
     let is_plain = |c: char| c.is_alphanumeric() || "/._-~^@{}".contains(c);
     let revision = revision.filter(|word| word.text.chars().all(is_plain));
     Some(Hit {

@@ -13,8 +13,9 @@ const SECRET_NAMES: [&str; 6] = [
     ".netrc",
     ".git-credentials",
 ];
-const ORDINARY_NAMES: [&str; 8] = [
+const ORDINARY_NAMES: [&str; 9] = [
     "env.ts",
+    "main.ex",
     "venv",
     ".gitignore",
     ".bashrc",

@@ -42,12 +42,23 @@ pub fn kinds(command: &Command) -> Vec<Kind> {
     }
     let mut previous = "";
     for word in command.args {
-        if !introduces_text(command.name, previous) {
+        if !introduces_text(command.name, previous) && !is_address(command, previous, word) {
             kinds.extend(of_word(command, word));
         }
         previous = &word.text;
     }
     kinds
+}
+
+/// A URL without its scheme, such as `localhost:3000/.env`.
+fn is_address(command: &Command, previous: &str, word: &Word) -> bool {
+    let host = word.text.split_once('/').map_or("", |(host, _)| host);
+    let is_host = host == "localhost"
+        || (host.contains(['.', ':'])
+            && host.starts_with(char::is_alphanumeric)
+            && !host.contains(['@', '='])
+            && host != "file:");
+    is_host && is_in("curl wget", command.name) && !is_in("-T --upload-file", previous)
 }
 
 fn opens_no_operand(command: &Command) -> bool {
@@ -75,6 +86,7 @@ fn opens_no_operand(command: &Command) -> bool {
                 || programs::reads_only_names(name)
                 || is_in("ssh ssh-add ssh-keygen ssh-copy-id", name)
                 || (name == "rg" && command.has("files"))
+                || (name == "gh" && command.verb() == "search")
                 || (is_in("python python3 uv", name) && has_arg("venv virtualenv"))
         }
     }
@@ -89,7 +101,10 @@ fn introduces_text(program: &str, option: &str) -> bool {
         .to_ascii_lowercase()
         .replace('_', "-");
     match option {
-        "-m" | "-am" => is_in("python python3 hg svn jj", program) || program.starts_with("git "),
+        "-m" if is_in("python python3 hg svn jj", program) => true,
+        _ if program.starts_with("git ") && !option.starts_with("--") && option.ends_with('m') => {
+            option.starts_with('-')
+        }
         "-i" => is_in("scp sftp mosh", program),
         "-b" | "-B" => program == "gh" || program == "git checkout",
         "-t" | "-q" => program == "gh",

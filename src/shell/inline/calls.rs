@@ -21,6 +21,8 @@ enum Effect {
     /// With None, the second argument gives the mode.
     Open(Option<RedirectKind>),
     ChangeFolder,
+    /// This program does the same with the first two arguments.
+    Like(&'static str),
 }
 
 const READ: Effect = Effect::Open(Some(RedirectKind::Read));
@@ -37,7 +39,10 @@ const CALLS: &[(Language, &str, &str, Effect)] = &[
     (Python, "subprocess sp -", "run call", Effect::Run),
     (Python, "", "check_call check_output Popen getoutput getstatusoutput", Effect::Run),
     (Python, "", "open", Effect::Open(None)),
-    (Python, "", "read_text read_bytes", READ),
+    (Python, "", "read_text read_bytes dotenv_values", READ),
+    (Python, "shutil", "copy copy2 copyfile", Effect::Like("cp")),
+    (Python, "shutil", "move", Effect::Like("mv")),
+    (Python, "os", "rename replace", Effect::Like("mv")),
     (Python, "", "write_text write_bytes", OVERWRITE),
     (Python, "os -", "chdir", Effect::ChangeFolder),
     (JavaScript, "", "rimraf rimrafSync removeSync emptyDir emptyDirSync", Effect::DeleteTree),
@@ -49,6 +54,9 @@ const CALLS: &[(Language, &str, &str, Effect)] = &[
     (JavaScript, "", "readFile readFileSync createReadStream readTextFile readTextFileSync", READ),
     (JavaScript, "", "writeFile writeFileSync createWriteStream", OVERWRITE),
     (JavaScript, "", "appendFile appendFileSync", Effect::Open(Some(RedirectKind::Append))),
+    (JavaScript, "", "copyFile copyFileSync", Effect::Like("cp")),
+    (JavaScript, "", "renameSync", Effect::Like("mv")),
+    (JavaScript, "Bun", "file", READ),
     (JavaScript, "fs", "open openSync", Effect::Open(None)),
     (JavaScript, "process", "chdir", Effect::ChangeFolder),
     (Ruby, "", "rm_rf rm_r rmtree remove_dir remove_entry remove_entry_secure", Effect::DeleteTree),
@@ -122,6 +130,10 @@ impl<'a> Reader<'a> {
                 return;
             }
             ([value @ .., Name("as")], _) => vec![self.value(operand(value))],
+            (
+                [.., Name("for" | "const" | "let")],
+                [Name("in" | "of"), items @ Group('[' | '(', _), next @ ..],
+            ) if !matches!(next, [Mark('.' | '+'), ..]) => self.list(std::slice::from_ref(items)),
             ([.., Name("for")], _)
             | (_, [Name("in" | "of"), ..] | [Mark('+' | '/' | '.'), Mark('='), ..]) => {
                 if !self.variables.contains_key(name)
@@ -233,7 +245,27 @@ impl<'a> Reader<'a> {
             }
             Effect::Open(kind) => {
                 let mode = keyword(args, "mode").map(|mode| self.value(mode));
-                self.open(kind, &arguments.concat(), mode);
+                match arguments.split_first() {
+                    // A loop's variable holds each of its items.
+                    Some((paths, rest)) if paths.len() > 1 => {
+                        for path in paths {
+                            self.open(
+                                kind,
+                                &[vec![path.clone()], rest.concat()].concat(),
+                                mode.clone(),
+                            );
+                        }
+                    }
+                    _ => self.open(kind, &arguments.concat(), mode),
+                }
+            }
+            Effect::Like(program) => {
+                if let [from, to, ..] = &arguments[..] {
+                    let words = [&["--".to_owned()], &from[..], to].concat();
+                    let words: Vec<_> = words.into_iter().map(Word::literal).collect();
+                    self.walker
+                        .record(program, &words, &mut Site::new(self.source), &self.state);
+                }
             }
             Effect::ChangeFolder => {
                 self.state = self.state.clone().in_folder(&arguments.concat().concat())
@@ -246,7 +278,9 @@ impl<'a> Reader<'a> {
         self.walker
             .in_subshell(state, |walker, state| match command {
                 [] => vec![state],
-                [text] => walker.run_text(text, state),
+                [first, ..] if command.len() == 1 || first.contains(' ') => {
+                    walker.run_text(&command.join("\n"), state)
+                }
                 _ => walker.run_program(
                     &command.iter().map(Word::literal).collect::<Vec<_>>(),
                     &mut site,

@@ -196,7 +196,10 @@ impl Reader<'_> {
             } else {
                 inside.split_once('}').unwrap_or((inside, ""))
             };
-            result.push_str(&self.variable(name).join(" "));
+            match &self.variable(name)[..] {
+                [only] => result.push_str(only),
+                _ => result.push(UNKNOWN),
+            }
         }
         result + text
     }

@@ -12,6 +12,7 @@ const DELETES: &str = "remove-item ri rm rmdir rd del erase";
 const READS: &str = "get-content gc cat type more import-csv";
 const SEARCHES: &str = "select-string sls findstr";
 const WRITES: &str = "set-content out-file clear-content clc tee-object";
+const FORMATS: &str = "format-volume clear-disk";
 const APPENDS: &str = "add-content ac";
 const MOVES_TO: &str = "cd chdir set-location sl pushd push-location";
 /// Commands that have a counterpart with the same operands.
@@ -35,6 +36,18 @@ fn is_parameter(word: &Word, full: &str) -> bool {
 
 pub fn is_recurse(word: &Word) -> bool {
     is_parameter(word, "-recurse") || matches!(&*word.text, "-rf" | "-fr")
+}
+
+/// Whether it deletes or reads files on Windows, and means nothing else on another system.
+pub fn is_command(program: &str, args: &[Word]) -> bool {
+    let is = |names: &[&str]| names.iter().any(|name| program.eq_ignore_ascii_case(name));
+    is(&["remove-item", "get-content"])
+        || (is(&["rd", "rmdir", "del", "erase"]) && has_switch(args, "s"))
+        || (is(&["robocopy"]) && mirrors(args))
+}
+
+fn mirrors(args: &[Word]) -> bool {
+    (has_switch(args, "mir") || has_switch(args, "purge")) && !has_switch(args, "l")
 }
 
 /// Whether a `cmd` switch is given, alone or run together as in `/s/q`.
@@ -85,6 +98,12 @@ impl Walker {
             return self.record_site(site, state);
         };
         let name = program_name(first.text.trim_start_matches('@')).to_lowercase();
+        let method = first.text.to_lowercase();
+        let name = if method.contains("file]::read") {
+            "get-content".to_owned()
+        } else {
+            name
+        };
         let operands = operands(args);
         let is = |names| listed(names, &name);
         if args
@@ -104,14 +123,17 @@ impl Walker {
                 targets.push(Word::literal(UNKNOWN));
             }
             self.record_delete(targets, recursive, site, state);
-        } else if is("robocopy")
-            && (has_switch(args, "mir") || has_switch(args, "purge"))
-            && !has_switch(args, "l")
-        {
+        } else if is("robocopy") && mirrors(args) {
             let targets = self.all_paths(operands.get(1..2).unwrap_or_default(), state);
             self.record_delete(targets, true, site, state);
-        } else if first.text.to_lowercase().contains("directory]::delete") {
-            self.record_delete(Vec::new(), true, site, state);
+        } else if method.contains("directory]::delete") {
+            let targets = self.all_paths(&operands, state);
+            self.record_delete(targets, true, site, state);
+        } else if is(FORMATS) {
+            self.record("mkfs", &[Word::literal(UNKNOWN)], site, state);
+        } else if is("start-process saps") {
+            let words: Vec<_> = operands.iter().map(|word| word.text.as_str()).collect();
+            self.run_windows_text(&words.join(" "), flavor, state.clone());
         } else if let Some((kind, files)) = files_used(&name, args, &operands) {
             let targets = self.all_paths(files, state);
             site.redirects

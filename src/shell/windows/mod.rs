@@ -3,6 +3,7 @@
 mod commands;
 mod tokens;
 
+pub use self::commands::is_command;
 use self::tokens::{Command, Piece, Scanner};
 use super::command::{Site, joined};
 use super::holes::{UNKNOWN, is_known};
@@ -61,6 +62,19 @@ impl Walker {
         self.run_windows_text(&text, flavor, state.clone());
     }
 
+    /// Follows a Windows command that was typed into another shell, as it can be under Git Bash.
+    pub fn run_as_windows(
+        &mut self,
+        first: &Word,
+        args: &[Word],
+        site: &mut Site,
+        mut state: State,
+    ) -> State {
+        let words = [std::slice::from_ref(first), args].concat();
+        self.run_windows_command(&words, Flavor::PowerShell, false, site, &mut state);
+        state.ending(None)
+    }
+
     /// Returns the comments in the text.
     pub fn run_windows_text(
         &mut self,
@@ -95,7 +109,10 @@ impl Walker {
                 words = value;
             }
             let mut site = Site::new(&command.source);
-            let expanded = self.windows_words(words, flavor, &mut site, state);
+            let mut expanded = self.windows_words(words, flavor, &mut site, state);
+            if let Some(argument) = method_argument(words) {
+                expanded.insert(1, self.windows_word(argument, flavor, state));
+            }
             let is_value = !matches!(
                 words.first().and_then(|word| word.first()),
                 Some(Piece::Bare(_))
@@ -205,4 +222,14 @@ impl Walker {
         }
         vec![Word::new(text, word.origin.clone())]
     }
+}
+
+/// The first argument of a call such as `[IO.File]::ReadAllText("a")`, unless it runs commands.
+fn method_argument(words: &[Vec<Piece>]) -> Option<&[Piece]> {
+    let [Piece::Bare(method), Piece::Block(inside)] = &words.first()?[..] else {
+        return None;
+    };
+    let argument = inside.first()?.words.first()?;
+    let is_value = |piece: &Piece| matches!(piece, Piece::Quoted(_) | Piece::Variable(_));
+    (method.contains("]::") && argument.iter().all(is_value)).then_some(argument)
 }

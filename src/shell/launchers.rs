@@ -1,0 +1,51 @@
+//! Programs that do work of their own, and also hand some of their arguments to a shell.
+
+use super::Word;
+use super::escapes::{decode, find_unescaped};
+use super::holes::UNKNOWN;
+use super::options::listed;
+use super::state::State;
+use super::walk::Walker;
+
+/// Their options are many and their operands are commands, so any argument of several words is one.
+const TAKE_COMMANDS: &str =
+    "tmux screen concurrently hyperfine entr watchexec nodemon repo lerna gita mr";
+const AWKS: &str = "awk gawk mawk nawk";
+
+impl Walker {
+    pub fn run_launched(&mut self, program: &str, args: &[Word], state: &State) {
+        let commands: Vec<_> = if listed(TAKE_COMMANDS, program) {
+            args.iter().filter_map(command_in).collect()
+        } else if listed(AWKS, program) {
+            args.iter().flat_map(system_calls).collect()
+        } else {
+            return;
+        };
+        for text in commands {
+            let mut state = state.clone().in_new_shell();
+            state.stdin = None;
+            self.in_subshell(state, |walker, state| walker.run_text(&text, state));
+        }
+    }
+}
+
+fn command_in(word: &Word) -> Option<String> {
+    let text = match word.text.split_once('=') {
+        Some((option, value)) if option.starts_with("--") => value,
+        _ => &word.text,
+    };
+    text.contains(' ').then(|| text.to_owned())
+}
+
+/// The text of each `system("...")`. What awk joins to it is unknown.
+fn system_calls(script: &Word) -> impl Iterator<Item = String> {
+    script.text.split("system(").skip(1).filter_map(|call| {
+        let string = call.trim_start().strip_prefix('"')?;
+        let (text, rest) = string.split_at(find_unescaped(string, '"')?);
+        let mut text = decode(text);
+        if !rest[1..].trim_start().starts_with(')') {
+            text.push(UNKNOWN);
+        }
+        Some(text)
+    })
+}
