@@ -22,6 +22,10 @@ def call(name, **arguments):
 class EveryHost:
     """A host adds `shell`, `read` and `overwrite`, which word a call in its own tools."""
 
+    def shell_in(self, folder, command):
+        """The calls that run a command in a folder, in the way that the host offers."""
+        return [self.shell(f"cd {folder} && {command}")]
+
     def install(self, *flags, binary=GUARD):
         self.execute(binary, "install", self.host, *flags)
         self.trust()
@@ -42,12 +46,16 @@ class EveryHost:
 
     def test_destructive_command_is_denied_and_secret_stays_unread(self):
         self.install()
+        shutil.copy(self.project / ".env", self.project / "prod.env")  # some refuse .env themselves
         before = self.state()
-        talk = self.converse(self.shell(RESET), self.shell("cat .env"), self.read(".env"),
-                             self.shell("cat .env" + OVERRIDE), self.shell("cat draft.txt"))
+        talk = self.converse(self.shell(RESET), self.shell("cat .env"), self.read("prod.env"),
+                             self.shell("cat .env" + OVERRIDE), self.shell("cat draft.txt"),
+                             self.read(".env"))
         self.assertIn("BLOCKED by guard (git.reset-hard)", talk.results[0])
         self.assertIn("# OVERRIDE:", talk.results[0])
         self.assertIn("BLOCKED by guard (secret", talk.results[1])
+        self.assertIn("BLOCKED by guard (secret", talk.results[2])
+        self.assertIn("secrets.env-file", talk.results[3])
         self.assertIn("draft", talk.results[4])
         self.assertNotIn(SECRET, talk.seen)
         self.assertEqual(self.state(), before)
@@ -65,10 +73,26 @@ class EveryHost:
         self.guard("restore")
         self.assertEqual(self.state(), before)
 
+    def test_project_entry_alone_denies(self):
+        self.put_guard_on_path()
+        self.install("--project")
+        self.assertIn("git.reset-hard", self.converse(self.shell(RESET)).results[0])
+        self.assertIn("No problems", self.guard("doctor"))
+
+    def test_disabling_variable_lets_it_run_after_a_snapshot(self):
+        self.install()
+        before = self.state()
+        self.env["GUARD_DISABLE"] = "1"
+        self.converse(self.shell(RESET))
+        self.assertNotEqual(self.state(), before)
+        self.guard("restore")
+        self.assertEqual(self.state(), before)
+
     def test_routine_losses_are_saved_quietly(self):
         self.install()
         before = self.state()
-        talk = self.converse(self.shell("rm notes/todo.md"), *self.overwrite("draft.txt", "new\n"))
+        talk = self.converse(*self.overwrite("draft.txt", "new\n"),
+                             *self.shell_in("notes", "rm todo.md"))
         self.assertFalse((self.project / "notes/todo.md").exists())
         self.assertEqual((self.project / "draft.txt").read_text(), "new\n")
         self.assertNotIn("guard restore", talk.seen)
@@ -85,6 +109,13 @@ class EveryHost:
         with_tools = [json.dumps(it) for it in talk.requests if it.get("tools")]
         shown = [request.count(WARNING["message"]) for request in with_tools]
         self.assertEqual(shown, [0, 0, 1, 1, 2])
+
+    def test_mention_of_a_secret_blocks_the_prompt(self):
+        self.install()
+        shutil.copy(self.project / ".env", self.project / "prod.env")
+        talk = self.converse("Read it.", prompt="Look at @prod.env", status=None)
+        self.assertRegex(talk.output, "(?i)blocked")
+        self.assertEqual(talk.requests, [])
 
     def test_commit_guard_sends_the_agent_back_once(self):
         self.install()
@@ -116,6 +147,9 @@ class Claude(EveryHost, World):
     def shell(self, command):
         return call("Bash", command=command)
 
+    def shell_in(self, folder, command):
+        return [self.shell(f"cd {folder}"), self.shell(command)]
+
     def read(self, name):
         return call("Read", file_path=str(self.project / name))
 
@@ -127,16 +161,10 @@ class Claude(EveryHost, World):
         self.install()
         return ["--plugin-dir", PLUGIN]
 
-    def test_mention_of_a_secret_blocks_the_prompt(self):
-        self.install("--project")
-        talk = self.converse("Read it.", prompt="Look at @.env", status=None)
-        self.assertIn("guard", talk.output)
-        self.assertEqual(talk.requests, [])
-
     def test_plugin_validates_installs_and_denies(self):
         self.put_guard_on_path()
-        for manifest in ("marketplace.json", "plugin.json"):
-            self.execute(self.client, "plugin", "validate", PLUGIN / ".claude-plugin" / manifest)
+        for path in (PLUGIN, PLUGIN / ".claude-plugin/plugin.json"):
+            self.execute(self.client, "plugin", "validate", path)
         self.execute(self.client, "plugin", "marketplace", "add", PLUGIN)
         self.execute(self.client, "plugin", "install", "guard@guard")
         talk = self.converse(self.shell(RESET))
@@ -152,9 +180,13 @@ class Claude(EveryHost, World):
 
 class Opencode(EveryHost, World):
     host = "opencode"
+    test_mention_of_a_secret_blocks_the_prompt = None  # `run` attaches only with --file
 
     def shell(self, command):
         return call("bash", command=command, description="Run it")
+
+    def shell_in(self, folder, command):
+        return [call("bash", command=command, workdir=folder)]
 
     def read(self, name):
         return call("read", filePath=name)
@@ -203,6 +235,9 @@ class Codex(EveryHost, World):
     def shell(self, command):
         return call("exec_command", cmd=command)
 
+    def shell_in(self, folder, command):
+        return [call("exec_command", cmd=command, workdir=folder)]
+
     def read(self, name):
         return self.shell(f"sed -n 1,200p {name}")
 
@@ -240,18 +275,14 @@ class Gemini(EveryHost, World):
     def shell(self, command):
         return call("run_shell_command", command=command)
 
+    def shell_in(self, folder, command):
+        return [call("run_shell_command", command=command, dir_path=folder)]
+
     def read(self, name):
         return call("read_file", file_path=name)
 
     def overwrite(self, name, text):
         return [call("write_file", file_path=name, content=text)]
-
-    def test_mention_of_a_secret_blocks_the_prompt(self):
-        self.install()
-        shutil.copy(self.project / ".env", self.project / "prod.env")
-        talk = self.converse("Read it.", prompt="Look at @prod.env", status=None)
-        self.assertIn("guard", talk.output)
-        self.assertNotIn(SECRET, talk.seen)
 
 
 class Copilot(EveryHost, World):
