@@ -1,11 +1,12 @@
 //! Where the files that earlier commands of a call move or link into place are now.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use gix::glob::wildmatch::Mode;
 
-use super::changes::{Change, How, expanded};
+use super::changes::{Change, How};
 use super::command::Command;
 use super::files::copy;
 use super::find::Search;
@@ -14,12 +15,16 @@ use crate::places::resolve;
 use crate::shell::{Origin, Word};
 use crate::stake::Stake;
 
+/// How many moves one call may look through, over all its commands.
+const MAX_FOLLOWED: usize = 20_000;
+
 #[derive(Debug, Default)]
 pub struct Arrivals {
     /// What was moved, by where it went.
     moves: BTreeMap<PathBuf, Vec<Target>>,
     /// Where each new symlink leads.
     links: BTreeMap<PathBuf, PathBuf>,
+    followed: Cell<usize>,
 }
 
 impl Arrivals {
@@ -65,7 +70,7 @@ impl Arrivals {
         let mut add = |how: &How, targets: Vec<Target>| {
             reached.extend(targets.into_iter().map(|target| Change {
                 how: how.clone(),
-                word: target.path().map_or_else(Word::default, expanded),
+                word: target::word(&target.path().unwrap_or(Path::new("")).to_string_lossy()),
                 target,
             }));
         };
@@ -91,18 +96,35 @@ impl Arrivals {
     fn origins(&self, path: &Path) -> Vec<Target> {
         let inside = self.moves.range(path.to_owned()..);
         let inside = inside.take_while(|(to, _)| to.starts_with(path));
-        let mut origins: Vec<_> = inside.flat_map(|(_, from)| from.clone()).collect();
-        for above in path.ancestors().skip(1) {
-            if let (Some(from), Ok(rest)) = (self.moves.get(above), path.strip_prefix(above)) {
-                origins.extend(from.iter().map(|from| match from {
+        let inside = inside.flat_map(|(_, from)| from).cloned();
+        let around = path.ancestors().skip(1).flat_map(|above| {
+            let rest = path.strip_prefix(above).unwrap_or(path);
+            self.moves
+                .get(above)
+                .into_iter()
+                .flatten()
+                .map(move |from| match from {
                     Target::Path(from) => Target::Path(from.join(rest)),
                     other => other.clone(),
-                }));
+                })
+        });
+        self.follow(inside.chain(around).map(Some))
+    }
+
+    /// The distinct origins among `steps`. Past the limit, where things came from is unknown.
+    fn follow(&self, steps: impl Iterator<Item = Option<Target>>) -> Vec<Target> {
+        let mut origins = BTreeSet::new();
+        for origin in steps {
+            if self.followed.replace(self.followed.get() + 1) >= MAX_FOLLOWED {
+                let cause = "too many files are moved to follow: split the command up".to_owned();
+                return vec![Target::Unknown {
+                    cause,
+                    prefix: None,
+                }];
             }
+            origins.extend(origin);
         }
-        origins.sort();
-        origins.dedup();
-        origins
+        origins.into_iter().collect()
     }
 
     /// A glob is expanded against the disk, where what is yet to be moved does not match.
@@ -113,8 +135,10 @@ impl Arrivals {
                 gix::glob::wildmatch(pattern.into(), name.into(), Mode::empty())
             })
         };
-        let moves = self.moves.iter().filter(|(to, _)| matches(to));
-        moves.flat_map(|(_, from)| from.clone()).collect()
+        self.follow(self.moves.iter().flat_map(|(to, from)| {
+            let is_match = matches(to);
+            from.iter().map(move |from| is_match.then(|| from.clone()))
+        }))
     }
 
     fn through_link(&self, change: &Change, path: &Path) -> Vec<Target> {

@@ -111,6 +111,9 @@ fn of_program(command: &Command) -> Vec<Change> {
         "git rm" if !command.options.has_any(&["cached", "dry-run"]) => {
             command.change(Alter, Entry, operands)
         }
+        "git checkout" | "git restore" if !command.has("staged") || command.has("worktree") => {
+            command.change(Alter, Entry, operands)
+        }
         _ => Vec::new(),
     }
 }
@@ -133,7 +136,7 @@ pub fn dd_output(command: &Command) -> Option<Word> {
 }
 
 /// A word for a path that nobody wrote out.
-pub fn expanded(path: &Path) -> Word {
+fn expanded(path: &Path) -> Word {
     Word {
         text: path.to_string_lossy().into_owned(),
         raw: path.to_str().is_none().then(|| path.into()),

@@ -1,6 +1,7 @@
 //! What a rule gets to look at.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -58,6 +59,8 @@ pub struct Command<'a> {
     /// Set for a file tool.
     pub action: Option<&'a Action>,
     pub changes: Vec<Change>,
+    /// The paths of `changes` with their positions, sorted when first needed.
+    pub changed_paths: OnceCell<BTreeSet<(PathBuf, usize)>>,
     pub secrets: secrets::Kinds,
 }
 
@@ -74,6 +77,7 @@ impl<'a> Command<'a> {
             git: git::Setup::default(),
             action: None,
             changes: Vec::new(),
+            changed_paths: OnceCell::new(),
             secrets: OnceCell::new(),
         }
     }

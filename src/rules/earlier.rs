@@ -12,6 +12,9 @@ use super::target::is_known;
 use crate::shell::Word;
 use crate::stake::GitStake;
 
+/// Each later command repeats these lists in its stakes, so they are kept about this short.
+const LONG: usize = 32;
+
 #[derive(Debug, Default)]
 pub struct Earlier {
     pub arrivals: Arrivals,
@@ -66,8 +69,12 @@ pub fn note(command: &Command) {
             continue;
         };
         earlier.ignores_changed |= change.how != How::Alter && path.ends_with(".gitignore");
-        let writes = matches!(change.how, How::Alter | How::EditInPlace | How::Overwrite);
-        if writes && command.name != "git rm" {
+        let writes = match change.how {
+            // What git puts back or removes is no uncommitted work.
+            How::Alter => !matches!(command.name, "git rm" | "git checkout" | "git restore"),
+            ref how => matches!(how, How::EditInPlace | How::Overwrite),
+        };
+        if writes {
             earlier.written.insert(path.to_owned());
         }
     }
@@ -76,7 +83,12 @@ pub fn note(command: &Command) {
             earlier.ignores_changed |= checkout.revision.is_some();
             if let Some(branch) = checkout.branch(command) {
                 earlier.branch = branch.clone().ok();
-                earlier.visited.insert(branch);
+                let too_many =
+                    || Err("it switches between too many branches: split it up".to_owned());
+                let has_room = earlier.visited.len() < LONG;
+                earlier
+                    .visited
+                    .insert(if has_room { branch } else { too_many() });
             }
         }
         Some(_) => earlier.reverted = true,
@@ -152,13 +164,12 @@ fn note_git(command: &Command, earlier: &mut Earlier) {
     }
 }
 
-/// Each later command repeats these lists in its stakes, so they are kept short.
+/// Past [`LONG`], a part is widened to the whole worktree.
 fn add_new(list: &mut Vec<GitStake>, parts: impl IntoIterator<Item = GitStake>) {
-    const LONG: usize = 32;
     for mut part in parts {
         if let GitStake::Untracked { pathspecs, .. } | GitStake::Ignored { pathspecs, .. } =
             &mut part
-            && list.len() >= LONG
+            && (list.len() >= LONG || pathspecs.len() > LONG * LONG)
         {
             pathspecs.clear();
         }

@@ -1,5 +1,7 @@
 //! Reads a program's arguments the way `getopt_long` and git do.
 
+use std::collections::BTreeMap;
+
 use crate::shell::Word;
 
 /// A syntax lists options, separated by spaces. Each is its names joined by `|`, then `=` if it
@@ -8,17 +10,11 @@ use crate::shell::Word;
 #[derive(Debug, Default)]
 pub struct Options<'a> {
     syntax: &'static str,
-    given: Vec<Given<'a>>,
+    /// For each option, the value of each time that it was given since it was last negated.
+    given: BTreeMap<&'static str, Vec<Option<Value<'a>>>>,
     pub operands: Vec<&'a Word>,
     /// How many operands came before `--`, if there is one.
     pub before_dashes: Option<usize>,
-}
-
-#[derive(Debug)]
-struct Given<'a> {
-    name: &'static str,
-    negated: bool,
-    value: Option<Value<'a>>,
 }
 
 /// The end of `word`: all of it, or what follows the option's name.
@@ -96,17 +92,16 @@ impl<'a> Options<'a> {
 
     fn push(&mut self, entry: &'static str, negated: bool, value: Option<Value<'a>>) {
         let name = names(entry).next_back().unwrap_or(entry);
-        self.given.push(Given {
-            name,
-            negated,
-            value,
-        });
+        let times = self.given.entry(name).or_default();
+        if negated {
+            times.clear();
+        } else {
+            times.push(value);
+        }
     }
 
-    /// The times that the option was given since it was last negated, last first.
-    fn times(&self, name: &str) -> impl Iterator<Item = &Given<'a>> {
-        let times = self.given.iter().rev().filter(move |it| it.name == name);
-        times.take_while(|given| !given.negated)
+    fn times(&self, name: &str) -> &[Option<Value<'a>>] {
+        self.given.get(name).map_or(&[], Vec::as_slice)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -118,21 +113,20 @@ impl<'a> Options<'a> {
     }
 
     pub fn count(&self, name: &str) -> usize {
-        self.times(name).count()
+        self.times(name).len()
     }
 
     /// On, off by `--no-NAME`, or not given.
     pub fn switch(&self, name: &str) -> Option<bool> {
-        let last = self.given.iter().rfind(|given| given.name == name);
-        last.map(|given| !given.negated)
+        self.given.get(name).map(|times| !times.is_empty())
     }
 
     pub fn value(&self, name: &str) -> Option<Value<'a>> {
-        self.times(name).next()?.value
+        *self.times(name).last()?
     }
 
     pub fn values(&self, name: &str) -> impl Iterator<Item = Value<'a>> {
-        self.times(name).filter_map(|given| given.value)
+        self.times(name).iter().flatten().copied()
     }
 
     /// The operands from this position on.

@@ -57,8 +57,9 @@ pub fn syntax(name: &str) -> &'static str {
         }
         "rg" => {
             "e|regexp|pattern= f|file= g|iglob|glob= t|type= T|type-not= A|after-context= \
-             B|before-context= C|context= m|max-count= r|replace= j= M= d|max-depth= ignore= \
-             color= sort= files"
+             B|before-context= C|context= m|max-count= r|replace= j|threads= M|max-columns= \
+             d|max-depth= ignore= ignore-file= color= colors= sort= sortr= E|encoding= engine= \
+             max-filesize= context-separator= type-add= files"
         }
         "mkfs" => "t|type= L= n= b= O= E= U= m= i= I= N= F? d=",
         "wipefs" => "o|offset= n|no-act|dry-run t|types=",

@@ -69,8 +69,21 @@ impl Command<'_> {
                 Search::parse(&find.args).targets(dir, reach, self.run.remote)
             }
             _ if word.text.is_empty() && is_known(word) => Vec::new(),
-            _ => vec![locate(word, self.dir.as_deref(), reach, self.run.remote)],
+            _ => vec![self.locate(word, reach)],
         }
+    }
+
+    /// As [`locate`], also in a directory of which only the start is known.
+    fn locate(&self, word: &Word, reach: Reach) -> Target {
+        let mut target = locate(word, self.dir.as_deref(), reach, self.run.remote);
+        let stays_inside = is_known(word) && path_of(word).is_relative() && !climbs(path_of(word));
+        if let (Target::Unknown { prefix, .. }, Some(start)) = (&mut target, &self.run.dir_start)
+            && stays_inside
+            && !self.name.starts_with("git ")
+        {
+            *prefix = known_start(&self::word(start), None);
+        }
+        target
     }
 }
 

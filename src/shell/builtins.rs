@@ -1,5 +1,6 @@
 //! The builtins that change the shell itself: its directory, variables, options and flow.
 
+use std::path::Path;
 use std::rc::Rc;
 
 use super::command::{joined, texts};
@@ -142,7 +143,8 @@ impl Walker {
                 .filter(|target| !target.starts_with('+'))
                 .map(str::to_owned),
         };
-        let mut moved = state.clone().in_folder(&target.unwrap_or(UNKNOWN.into()));
+        let target = target.unwrap_or(UNKNOWN.into());
+        let mut moved = state.clone().in_folder(&target);
         self.budget
             .spend(moved.dir.as_ref().map_or(0, |dir| dir.as_os_str().len()));
         if program == "pushd" {
@@ -153,7 +155,8 @@ impl Walker {
         }
         moved.set("OLDPWD", here);
 
-        if moved.dir.as_deref().is_some_and(|dir| self.is_folder(dir)) {
+        let was_made = self.made_folders.contains(Path::new(&target));
+        if was_made || moved.dir.as_deref().is_some_and(|dir| self.is_folder(dir)) {
             return vec![moved];
         }
         vec![moved, state.ending(Some(false))]

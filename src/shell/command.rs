@@ -64,6 +64,11 @@ pub fn program_name(word: &str) -> &str {
         .strip_suffix(".exe")
         .or(name.strip_suffix(".EXE"))
         .unwrap_or(name);
+    // macOS finds `GIT` too.
+    let mut common = ["git", "rm", "find"].into_iter();
+    let name = common
+        .find(|it| it.eq_ignore_ascii_case(name))
+        .unwrap_or(name);
     // zsh reads `=git` as the path of git.
     if is_known(name) {
         name.trim_start_matches('=')
@@ -303,6 +308,7 @@ impl Walker {
             .chain(state.exported().map(|(_, value)| value));
         let size: usize = sizes
             .chain(stdin.map(String::as_str))
+            .chain(state.dir_start.as_deref())
             .chain([site.source])
             .map(|text| self.holes.shown_size(text) + STEP / 4)
             .sum();
@@ -324,6 +330,7 @@ impl Walker {
             program: program.to_owned(),
             args: args.iter().map(|arg| holes.fill(arg)).collect(),
             dir: dir.map(Path::to_owned),
+            dir_start: state.dir_start.as_deref().map(str::to_owned),
             redirects: site.redirects.drain(..).map(filled).collect(),
             env: state.exported().map(variable).collect(),
             stdin: stdin.map(|text| holes.shown(text)),

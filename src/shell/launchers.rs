@@ -1,4 +1,4 @@
-//! Programs that do work of their own, and also hand some of their arguments to a shell.
+//! Programs that do work of their own, and also hand a shell some of the text in their arguments.
 
 use super::Word;
 use super::escapes::{decode, find_unescaped};
@@ -37,15 +37,37 @@ fn command_in(word: &Word) -> Option<String> {
     text.contains(' ').then(|| text.to_owned())
 }
 
-/// The text of each `system("...")`. What awk joins to it is unknown.
 fn system_calls(script: &Word) -> impl Iterator<Item = String> {
-    script.text.split("system(").skip(1).filter_map(|call| {
-        let string = call.trim_start().strip_prefix('"')?;
-        let (text, rest) = string.split_at(find_unescaped(string, '"')?);
-        let mut text = decode(text);
-        if !rest[1..].trim_start().starts_with(')') {
-            text.push(UNKNOWN);
+    script.text.split("system(").skip(1).filter_map(awk_string)
+}
+
+/// The line that `sed 's/^/rm /'` or `awk '{print "rm " $1}'` makes of each that it reads.
+pub fn generated_command(program: &str, script: &str) -> Option<String> {
+    let line = match program {
+        "awk" => awk_string(script.split_once("print")?.1)?,
+        _ => {
+            let mut chars = script.strip_prefix('s')?.chars();
+            let delimiter = chars.next()?;
+            let mut fields = chars.as_str().split(delimiter);
+            let (pattern, new) = (fields.next()?, fields.next()?);
+            let hole = UNKNOWN.to_string();
+            match pattern {
+                "^" => format!("{new}{hole}"),
+                ".*" | "^.*$" => new.replace('&', &hole),
+                _ => return None,
+            }
         }
-        Some(text)
-    })
+    };
+    line.contains(' ').then_some(line)
+}
+
+/// The string that an expression starts with. What awk joins to it is unknown.
+fn awk_string(expression: &str) -> Option<String> {
+    let string = expression.trim_start().strip_prefix('"')?;
+    let (text, rest) = string.split_at(find_unescaped(string, '"')?);
+    let mut text = decode(text);
+    if !rest[1..].trim_start().starts_with([')', '}', ';']) {
+        text.push(UNKNOWN);
+    }
+    Some(text)
 }

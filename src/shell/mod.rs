@@ -50,6 +50,8 @@ pub struct Invocation {
     pub args: Vec<Word>,
     /// Where it runs, when that can be known.
     pub dir: Option<PathBuf>,
+    /// Otherwise how that path begins, as `/tmp/run-` after `cd /tmp/run-$$`.
+    pub dir_start: Option<String>,
     pub redirects: Vec<Redirect>,
     /// Variables set for it by a prefix, `env` or an earlier `export`.
     pub env: Vec<(String, Word)>,

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::command::{joined, texts};
 use super::holes::{Hole, UNKNOWN, is_known};
+use super::launchers::generated_command;
 use super::options::Options;
 use super::state::State;
 use super::walk::Walker;
@@ -64,6 +65,7 @@ impl Walker {
             ("sort" | "uniq" | "head" | "tail" | "tac" | "grep", _) => {
                 return self.filtered(program, args, state);
             }
+            ("sed" | "awk", [.., script]) => generated_command(program, script)?,
             ("pwd", _) => self.holes.name(state.dir.as_ref()?.as_os_str()),
             ("git", ["rev-parse", "--show-toplevel"]) => {
                 self.holes.name(worktree_of(state.dir.as_ref()?)?)
@@ -97,8 +99,12 @@ impl Walker {
         let rewrites = options.has("-c -o -l -L -r -R -e -f --only-matching") && program != "sort";
         let reads_files = options.operands.len() > usize::from(program == "grep");
         let is_found = matches!(self.holes.only(input.trim_end()), Some(Hole::Found(_)));
-        ((is_found || input.trim_end() == some_path()) && !rewrites && !reads_files)
-            .then(|| input.clone())
+        match () {
+            () if rewrites || reads_files => None,
+            () if is_found || input.trim_end() == some_path() => Some(input.clone()),
+            // Any of the lines may be left, and a shell may be about to run them.
+            () => input.contains(' ').then(|| format!("{UNKNOWN}\n{input}")),
+        }
     }
 
     /// Whether it exists now, or will by this point of the command.
@@ -108,11 +114,14 @@ impl Walker {
 
     fn make_folders(&mut self, args: &[Word], state: &State) {
         let options = Options::parse(args, "-m --mode");
-        for folder in options
-            .operands
-            .iter()
-            .filter_map(|word| state.path(&word.text))
-        {
+        // An absolute path that is known only in part is the same folder when it is written again.
+        let path = |word: &Word| {
+            let is_absolute = word.text.starts_with('/') && !state.remote;
+            state
+                .path(&word.text)
+                .or_else(|| is_absolute.then(|| word.text.clone().into()))
+        };
+        for folder in options.operands.iter().filter_map(path) {
             let size = folder.as_os_str().len() * folder.components().count();
             if (options.has("-p --parents")
                 || folder.parent().is_some_and(|parent| self.is_folder(parent)))
@@ -167,8 +176,7 @@ fn listed_as_named(args: &[Word], state: &State) -> Option<String> {
     let names = Options::parse(args, "").operands;
     let flags = joined(&args[..args.len() - names.len()]);
     let is_repeated = |name: &Word| {
-        let path = state.path(&name.text);
-        path.is_some_and(|path| path.is_file() || (flags.contains('d') && path.is_dir()))
+        flags.contains('d') || state.path(&name.text).is_some_and(|path| path.is_file())
     };
     let is_plain = flags.chars().all(|flag| " -1aAdrt".contains(flag));
     (is_plain && !names.is_empty() && names.iter().all(is_repeated))

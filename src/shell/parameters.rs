@@ -25,6 +25,7 @@ impl Walker {
     pub fn values_of(&mut self, name: &str, state: &State) -> Option<Vec<String>> {
         let values = match (name, name.parse::<usize>()) {
             ("", _) => return None,
+            ("IFS", _) if state.variable(name).is_none() => vec![" \t\n".to_owned()],
             ("PWD", _) => vec![self.holes.name(state.dir.as_ref()?.as_os_str())],
             ("*", _) => vec![state.variable(ARGUMENTS)?.values.join(" ")],
             (_, Ok(position @ 1..)) => element(&state.variable(ARGUMENTS)?.values, position - 1)?,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
-use super::holes::{UNKNOWN, is_known};
+use super::holes::{UNKNOWN, is_hole, is_known};
 use super::limits::{MAX_STATES, MAX_VARIABLES};
 
 /// The positional parameters are kept as an array of this name.
@@ -13,6 +13,8 @@ pub const ARGUMENTS: &str = "@";
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
     pub dir: Option<Rc<Path>>,
+    /// How the directory's path begins, when only that is known.
+    pub dir_start: Option<Rc<str>>,
     variables: Rc<BTreeMap<Rc<str>, Rc<Variable>>>,
     /// What is left to read, when it comes from a pipe, a heredoc or a file written earlier.
     pub stdin: Option<Rc<String>>,
@@ -149,8 +151,22 @@ impl State {
     }
 
     pub fn in_folder(mut self, text: &str) -> Self {
-        self.dir = self.path(text).map(Rc::from);
+        let dir = self.path(text).map(Rc::from);
+        self.dir_start = dir.is_none().then(|| self.start_of(text)).flatten();
+        self.dir = dir;
         self
+    }
+
+    fn start_of(&self, text: &str) -> Option<Rc<str>> {
+        let known = text
+            .split(is_hole)
+            .next()
+            .filter(|known| !known.is_empty() && !text.contains(".."))?;
+        match &self.dir {
+            _ if known.starts_with('/') => Some(known.into()),
+            Some(dir) => Some(format!("{}/{known}", dir.to_str()?).into()),
+            None => self.dir_start.clone(),
+        }
     }
 
     /// Whether the two differ at most in the result of the last command.
@@ -182,6 +198,8 @@ impl State {
             self.stdout = Some(Rc::new(format!("{UNKNOWN}\n")));
         }
         self.dir.take_if(|dir| Some(&*dir) != other.dir.as_ref());
+        self.dir_start
+            .take_if(|start| Some(&*start) != other.dir_start.as_ref());
         self.stdin
             .take_if(|stdin| Some(&*stdin) != other.stdin.as_ref());
         self.succeeded

@@ -208,7 +208,7 @@ pub fn found(command: &Command) -> Option<Word> {
             let direct = operands.find(|word| search_of(word).is_some()).cloned();
             // In `find ... | sed ... | xargs rm` the names are no longer known, but they come from find.
             let piped = || command.scene.earlier.borrow().found.clone();
-            direct.or_else(|| is_fed_by(command, "xargs").then(piped)?)
+            direct.or_else(|| is_fed_by(command, "xargs find").then(piped)?)
         }
         _ => None,
     }

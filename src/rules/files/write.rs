@@ -15,7 +15,16 @@ pub const RULES: &[Rule] = &[
         examples: &["shred -u draft.txt", "find notes -type f -exec shred {} +"],
         near_misses: &["shred -n 3 /tmp/scratch", "shred --help"],
         commands: &["shred"],
-        check: |command| hit(command.losses(|it| command.operands().contains(&&it.word))),
+        check: |command| {
+            let is_output = |change: &Change| {
+                command
+                    .run
+                    .redirects
+                    .iter()
+                    .any(|it| it.target == change.word)
+            };
+            hit(command.losses(|change| !is_output(change)))
+        },
     },
     Rule {
         id: "files.dd",

@@ -131,13 +131,16 @@ impl Command<'_> {
 
     fn changes_below(&self, path: &Path) -> impl Iterator<Item = &Change> {
         let entry = target::place(path, Reach::Entry);
-        let changes = self.changes.iter();
-        changes.filter(move |change| {
-            change
-                .target
-                .path()
-                .is_some_and(|it| it.starts_with(&entry))
-        })
+        let paths = self.changed_paths.get_or_init(|| {
+            let paths = self.changes.iter().map(|change| change.target.path());
+            paths
+                .enumerate()
+                .filter_map(|(at, path)| Some((path?.to_owned(), at)))
+                .collect()
+        });
+        let from_entry = paths.range((entry.clone(), 0)..);
+        let below = from_entry.take_while(move |(path, _)| path.starts_with(&entry));
+        below.map(|(_, at)| &self.changes[*at])
     }
 
     /// Whether a word of free text is the name of a secret.

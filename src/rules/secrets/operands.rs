@@ -42,7 +42,10 @@ pub fn kinds(command: &Command) -> Vec<Kind> {
     }
     let mut previous = "";
     for word in command.args {
-        if !introduces_text(command.name, previous) && !is_address(command, previous, word) {
+        let is_text = introduces_text(command.name, previous)
+            || is_address(command, previous, word)
+            || is_setting(command, word);
+        if !is_text {
             kinds.extend(of_word(command, word));
         }
         previous = &word.text;
@@ -59,6 +62,20 @@ fn is_address(command: &Command, previous: &str, word: &Word) -> bool {
             && !host.contains(['@', '='])
             && host != "file:");
     is_host && is_in("curl wget", command.name) && !is_in("-T --upload-file", previous)
+}
+
+/// A dotted key such as `pod.spec.containers.env`, when no file has that name.
+fn is_setting(command: &Command, word: &Word) -> bool {
+    let is_key = word.text.starts_with(char::is_alphabetic)
+        && word.text.contains('.')
+        && !word.text.contains(['/', ':', '=']);
+    let is_absent = |dir: &std::path::PathBuf| !exists(&dir.join(&word.text));
+    is_key
+        && is_in(
+            "kubectl oc helm terraform tofu go npm pnpm yarn gcloud az",
+            command.name,
+        )
+        && command.dir.as_ref().is_some_and(is_absent)
 }
 
 fn opens_no_operand(command: &Command) -> bool {
@@ -95,7 +112,7 @@ fn opens_no_operand(command: &Command) -> bool {
 /// Whether what follows this option is prose, a pattern, or a file that only the program reads.
 fn introduces_text(program: &str, option: &str) -> bool {
     const TEXT: &str = "message title body description comment subject notes search query grep \
-        regexp pattern label name jq template format key-file private-key identity identityfile";
+        regexp pattern label name jq template format key-file netrc-file private-key identity identityfile";
     let name = option
         .trim_start_matches('-')
         .to_ascii_lowercase()
@@ -129,8 +146,12 @@ fn takes_pattern(option: &str) -> bool {
 fn of_word(command: &Command, word: &Word) -> Option<Kind> {
     match &word.origin {
         Origin::Found(find) => {
-            let patterns = Search::parse(&find.args).wanted_patterns();
-            patterns.iter().find_map(|glob| command.secret_glob(glob))
+            let search = Search::parse(&find.args);
+            let patterns = search.wanted_patterns();
+            let roots = search.roots().into_iter().filter(|_| patterns.is_empty());
+            let by_root = roots.filter_map(|root| of_text(command, &root.text));
+            let by_pattern = patterns.iter().filter_map(|glob| command.secret_glob(glob));
+            by_pattern.chain(by_root).next()
         }
         // `rm *` is about the folder, whatever is in it.
         Origin::Glob(glob) if command.name == "rm" => command.secret_glob(glob),

@@ -147,6 +147,7 @@ impl Walker {
             *state = state.clone().in_folder(&folder);
             // If it fails, what follows runs somewhere else.
             state.dir.take_if(|dir| !self.is_folder(dir));
+            state.dir_start = None;
         } else if is("invoke-expression iex") {
             self.run_windows_text(&joined(args), flavor, state.clone());
         } else {

@@ -51,3 +51,8 @@ fn secrets() {
 fn itself() {
     judge_all("itself.jsonl");
 }
+
+#[test]
+fn indirect() {
+    judge_all("indirect.jsonl");
+}

@@ -95,6 +95,13 @@ fn marks_in_bash(shell: &Shell, command: &str) -> (BTreeSet<String>, bool) {
     let sandbox = &shell.sandbox;
     let log = sandbox.root.join("marks");
     sandbox.write(&log, "");
+    // A script that an earlier seed wrote would run in place of one that this seed skips writing.
+    for script in sandbox.project.read_dir().unwrap() {
+        let script = script.unwrap().path();
+        if script.is_file() {
+            std::fs::remove_file(script).unwrap();
+        }
+    }
     let path = format!(
         "{}:{}",
         sandbox.root.join("bin").display(),

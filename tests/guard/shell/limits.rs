@@ -3,7 +3,10 @@
 use guard::call::Dialect;
 use guard::shell::Origin;
 
+use serde_json::json;
+
 use super::Shell;
+use crate::sandbox::{GUARD, Sandbox, run};
 
 const MEGABYTE: usize = 1 << 20;
 
@@ -96,4 +99,38 @@ fn runaway_expansion_names_its_limit() {
         let error = shell.analyze(&command, Dialect::Posix).unwrap_err();
         assert!(error.to_string().contains("expands to too much"), "{error}");
     }
+}
+
+/// macOS does not enforce a limit on address space.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_hook_answers_within_limits_on_memory_and_time() {
+    let sandbox = Sandbox::shop();
+    let rule = json!({ "match": "command", "pattern": r"(a+)+\1(?!a)$", "severity": "error" });
+    let answer = |command: &str| {
+        let payload = sandbox.payload("Bash", json!({ "command": command }));
+        let limited = "ulimit -v 524288 && ulimit -t 5 && exec \"$0\" hook";
+        let ran = run(
+            sandbox.command("sh").args(["-c", limited, GUARD]),
+            payload.to_string(),
+        );
+        format!("{} {}", ran.verdict(), ran.to_agent())
+    };
+    sandbox.sh("mkdir loops; for n in {1..40}; do ln -s . loops/$n; done");
+    let text = "some text, $a and (more)\n".repeat(MEGABYTE / 25);
+    for (command, expected) in [
+        (format!("cat > new.txt <<E\n{text}E\n"), "allow"),
+        ("a".repeat(17 * MEGABYTE), "16 M"),
+        ("$(".repeat(MEGABYTE / 2), "nested too deeply"),
+        ("{ ".repeat(MEGABYTE / 8), "allow"),
+        (format!("echo {}", "{a,b}".repeat(60)), "allow"),
+        (format!("rm -rf {}", "{a,b}".repeat(60)), "files.rm-rf"),
+        ("rm -rf loops/*/*/*/*/*/*/*".to_owned(), "files.rm-rf"),
+    ] {
+        let answer = answer(&command);
+        assert!(answer.contains(expected), "{command:.40}: {answer}");
+    }
+    sandbox.write(".guard.json", json!({ "rules": [rule] }).to_string());
+    let answer = answer(&format!("echo {}!", "a".repeat(60)));
+    assert!(answer.contains("backtracks too much"), "{answer}");
 }

@@ -1,6 +1,7 @@
 //! Snapshots and restore, judged from outside: really destroy, restore, and compare exactly.
 
 mod capture;
+mod chains;
 mod checkpoints;
 mod choice;
 mod faults;
