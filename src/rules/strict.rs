@@ -18,6 +18,7 @@ const MENTION: Rule = Rule {
     examples: &[
         "echo 'try git reset --hard'",
         "ls .env",
+        "for file in .env; do true; done",
         "cat <<'EOF'\nrm -rf src\nEOF",
     ],
     near_misses: &[
@@ -45,7 +46,7 @@ pub fn add_mentions(scene: &Scene, script: &Script, judgement: &mut Judgement) {
                 || commit.args.iter().any(|it| holds(&it.text))
         })
     };
-    let mentions = |text: &str| !is_message(text) && mentions_denied(scene, text);
+    let mentions = |text: &str| mentions_denied(scene, text) && !is_message(text);
     for (index, run) in script.invocations.iter().enumerate() {
         let invocation = Some(first + index);
         let is_denied =
@@ -61,14 +62,30 @@ pub fn add_mentions(scene: &Scene, script: &Script, judgement: &mut Judgement) {
             });
         }
     }
-    let mut comments = script.comments.iter().filter(|it| !it.contains("OVERRIDE"));
-    if let Some(comment) = comments.find(|comment| mentions(comment)) {
-        judgement.findings.push(Finding::new(
-            &MENTION,
-            &format!("#{comment}"),
-            Hit::default(),
-        ));
+    // What is left is in no program's arguments: comments, assignments, tests and loop headers.
+    if judgement
+        .findings
+        .iter()
+        .all(|it| it.class < Class::Destructive)
+    {
+        let is_judged = |phrase: &str| {
+            let overrides = script.comments.iter().filter(|it| it.contains("OVERRIDE"));
+            let sources = script.invocations.iter().map(|run| &run.source);
+            overrides.chain(sources).any(|text| text.contains(phrase))
+        };
+        let mut phrases = phrases(scene.text)
+            .flat_map(|phrase| phrase.split('#'))
+            .map(str::trim);
+        if let Some(phrase) = phrases.find(|it| mentions(it) && !is_judged(it)) {
+            judgement
+                .findings
+                .push(Finding::new(&MENTION, phrase, Hit::default()));
+        }
     }
+}
+
+fn phrases(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c| "\n;|&`'\"()".contains(c))
 }
 
 fn is_commit(run: &Invocation) -> bool {
@@ -100,7 +117,7 @@ fn mentions_denied(scene: &Scene, text: &str) -> bool {
             all.iter().any(|it| it.class >= Class::Destructive)
         })
     };
-    text.split(|c| "\n;|&`'\"()".contains(c)).any(|phrase| {
+    phrases(text).any(|phrase| {
         let words: Vec<_> = phrase.split_whitespace().map(without_punctuation).collect();
         (0..words.len()).any(|at| {
             probe.mentions_secret(words[at]) || (has_rule(words[at]) && is_denied(&words[at..]))

@@ -114,11 +114,11 @@ fn reset_hard(command: &Command) -> Option<Hit> {
         .map(|word| text(word))
         .transpose()
         .and_then(|source| {
-            let mut parts = match source {
-                Some(_) => command.current_branch()?,
-                None => Vec::new(),
-            };
-            parts.extend([edits(Vec::new(), source), GitStake::Operation]);
+            let moves = source.is_some();
+            let mut parts = vec![edits(Vec::new(), source), GitStake::Operation];
+            if moves {
+                parts.extend(command.current_branch()?);
+            }
             Ok(parts)
         });
     let is_plain = |c: char| c.is_alphanumeric() || "/._-~^@{}".contains(c);

@@ -33,8 +33,9 @@ trips! {
 
 #[test]
 fn a_reset_of_another_branch_comes_back() {
-    let trip = Trip::shop().with("git stash -qu; git branch other");
-    trip.destroy("git checkout other && git reset --hard HEAD~2")
+    // `HEAD~3` names no commit until the switch.
+    let trip = Trip::shop().with("git stash -qu; git switch -qc other; git commit -qm more --allow-empty; git switch -q main");
+    trip.destroy("git checkout other && git reset --hard HEAD~3")
         .comes_back();
 }
 
