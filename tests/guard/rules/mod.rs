@@ -11,7 +11,7 @@ use guard::rules::{self, Finding, Policy};
 
 use crate::sandbox::Sandbox;
 
-fn places(sandbox: &Sandbox) -> Places {
+pub fn places(sandbox: &Sandbox) -> Places {
     Places {
         cwd: sandbox.project.clone(),
         project: sandbox.project.clone(),

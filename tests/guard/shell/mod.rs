@@ -36,15 +36,7 @@ impl Shell {
     }
 
     fn of(sandbox: Sandbox) -> Self {
-        let places = Places {
-            cwd: sandbox.project.clone(),
-            project: sandbox.project.clone(),
-            in_repository: true,
-            home: sandbox.home.clone(),
-            tmpdir: Some(sandbox.root.join("tmp")),
-            vault: sandbox.vault(),
-            user_config: sandbox.user_config(),
-        };
+        let places = crate::rules::places(&sandbox);
         Self { sandbox, places }
     }
 
