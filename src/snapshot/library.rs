@@ -70,6 +70,15 @@ impl<'a> Library<'a> {
             if header.project != self.places.project && self.has_moved_here(header, &mut resolved) {
                 header.project = self.places.project.clone();
             }
+            // Someone may have deleted the ref, or killed guard before it was written.
+            if header.has_ref
+                && self
+                    .here
+                    .as_ref()
+                    .is_some_and(|here| here.root == header.project)
+            {
+                header.has_ref = self.refs.contains(&header.id);
+            }
             every_project || self.is_about_here(&header.project)
         });
         Ok(headers)

@@ -87,7 +87,7 @@ impl Plan {
             .flat_map(|site| &site.part.brought_back)
             .map(String::as_str)
             .collect();
-        let mut wanted = wanted::Wanted::default();
+        let mut wanted = wanted::Wanted::new(self.is_export);
         for (position, site) in self.sites.iter().enumerate() {
             let mut git = match site.git().filter(|_| to.is_none()) {
                 Some(_) => Some(GitPlan::new(

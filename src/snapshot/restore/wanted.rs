@@ -55,6 +55,7 @@ pub struct Wanted {
     pub paths: BTreeMap<PathBuf, Want>,
     /// Paths that are in the extent and already as they should be.
     settled: Vec<PathBuf>,
+    is_export: bool,
 }
 
 /// Tracked paths that follow a commit, each with what that commit has.
@@ -74,6 +75,13 @@ pub fn may_hold(part: &Part, paths: &[PathBuf]) -> bool {
 }
 
 impl Wanted {
+    pub fn new(is_export: bool) -> Self {
+        Self {
+            is_export,
+            ..Self::default()
+        }
+    }
+
     /// Returns the tracked paths that follow a commit, which the index follows too.
     pub fn add(
         &mut self,
@@ -106,7 +114,7 @@ impl Wanted {
                     .filter(|entry| !is_outdated(entry))
                 {
                     Some(_) => chosen.extend(at_and_below(&listed, path)),
-                    None => self.imply(position, site, path, *leaf, git.is_none())?,
+                    None => self.imply(position, site, path, *leaf)?,
                 }
                 // The commit that took the path may have taken the place of an untracked file above it.
                 let above = path
@@ -127,7 +135,8 @@ impl Wanted {
             }
             notes.extend(self.filter_note(repo, &implied)?);
         } else if site.repo.is_none() && site.part.repository.is_some() {
-            drop_what_git_had(site, header, extent, &mut chosen, notes)?;
+            let takes_what_is_left = self.is_export || header.kind == Kind::Checkpoint;
+            drop_what_git_had(site, takes_what_is_left, extent, &mut chosen, notes)?;
         }
         for (path, entry) in chosen {
             self.paths.insert(
@@ -149,7 +158,6 @@ impl Wanted {
         site: &Site,
         path: &Path,
         leaf: Option<Leaf>,
-        is_export: bool,
     ) -> Result<()> {
         let Some((repo, state)) = site.git() else {
             return Ok(());
@@ -170,7 +178,7 @@ impl Wanted {
                 && leaf_of(stages) == leaf
                 && stat.is_as_indexed(&stages[0].stat)
         });
-        if is_left_out || (is_checked_out && !is_export) {
+        if is_left_out || (is_checked_out && !self.is_export) {
             self.settled.push(file);
         } else {
             self.paths.entry(file).or_insert(Want {
@@ -341,10 +349,10 @@ fn implied_paths(
     Ok(implied)
 }
 
-/// With the repository gone, a checkpoint still has the uncommitted work. Other kinds need it back first.
+/// With the repository gone, only what the vault holds is left.
 fn drop_what_git_had(
     site: &Site,
-    header: &Header,
+    takes_what_is_left: bool,
     extent: &Extent,
     chosen: &mut BTreeMap<&Path, &Entry>,
     notes: &mut Vec<String>,
@@ -361,14 +369,14 @@ fn drop_what_git_had(
                 || !state.remote.is_empty(),
         )
     });
-    if header.kind == Kind::Checkpoint {
+    if takes_what_is_left {
         chosen.retain(|_, entry| !is_in_git(entry));
         notes.push(format!(
-            "The repository at {root} is gone, so only the uncommitted files come back"
+            "The repository at {root} is gone, so only the files that the vault holds come back"
         ));
     } else if has_state || chosen.values().any(|entry| is_in_git(entry)) {
         bail!(
-            "it needs the repository at {root}, which is gone\nIf that moved, run guard restore there. If it was deleted, first restore the snapshot taken then: guard list --all"
+            "it needs the repository at {root}, which is gone\nIf that moved, run guard restore there. If it was deleted, first restore the snapshot taken then: guard list --all\nTo get the files that the vault holds, add --to DIR"
         );
     }
     Ok(())

@@ -105,3 +105,11 @@ fn colour_only_on_a_terminal() {
         assert_mentions(&shown, &["\x1b["]);
     }
 }
+
+#[test]
+fn deleted_ref_is_not_listed() {
+    let trip = Trip::shop();
+    let id = trip.save("git reset --hard");
+    trip.sh(&format!("git update-ref -d refs/guard/{id}"));
+    assert_eq!(trip.list()[0]["ref"], Value::Null);
+}

@@ -28,7 +28,18 @@ const FILES: [&str; 11] = [
     "dir/.env",
 ];
 
-const START: &str = r#"git init -qb main --template=; printf '*.log\ncache/\n.env\n' >.gitignore
+/// Most repositories are plain.
+const SHAPES: [&str; 6] = [
+    "",
+    "",
+    "",
+    "",
+    "--object-format=sha256",
+    "--ref-format=reftable",
+];
+
+const START: &str = r#"git init -qb main --template= SHAPE || git init -qb main --template=
+printf '*.log\ncache/\n.env\n' >.gitignore
 put() { [[ $1 != */* || -d ${1%/*} ]] || mkdir -p "${1%/*}"; [[ -L $1 ]] || printf "$2" >"$1"; }"#;
 
 /// `FILE` and `TEXT` are filled in. A step may fail, which leaves the state as it was.
@@ -62,7 +73,7 @@ const GIT_STEPS: [&str; 12] = [
     "git pack-refs --all",
 ];
 
-const DESTRUCTIVE: [&str; 20] = [
+const DESTRUCTIVE: [&str; 36] = [
     "git reset --hard",
     "git reset --hard HEAD~1",
     "git reset --hard side",
@@ -82,6 +93,22 @@ const DESTRUCTIVE: [&str; 20] = [
     "git branch -M side other",
     "git branch -f side main",
     "git tag -d v1",
+    "git tag -f v1",
+    "git update-ref -d refs/heads/side",
+    "git checkout -fB main side",
+    "git switch --discard-changes side",
+    "git checkout -f --detach HEAD~1",
+    "git checkout side -- .",
+    "git restore --source side .",
+    "git -C dir checkout .",
+    "git -C dir clean -fdx",
+    "git clean -fdX",
+    "git add -A && git reset --hard",
+    "git stash -u; git stash clear",
+    "git reset --hard side && git clean -fdx",
+    "git checkout -f side && git reset --hard HEAD~1",
+    "find dir -type f -delete",
+    "mv -T dir moved && rm -rf moved",
     "git reflog expire --expire=now --all && git gc -q --prune=now",
 ];
 
@@ -93,7 +120,7 @@ struct Scenario {
 impl Scenario {
     fn from_seed(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
-        let mut steps = vec![START.to_owned()];
+        let mut steps = vec![START.replace("SHAPE", rng.choice(SHAPES).unwrap())];
         steps.extend(fill(rng, &EDITS, 4..9));
         if rng.u8(..10) > 0 {
             steps.push("git add -A; git commit -qm first".to_owned());

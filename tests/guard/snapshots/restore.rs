@@ -128,3 +128,14 @@ fn vault_content_comes_back_when_the_project_is_gone() {
     trip.restore(&[&id]).ok();
     assert!(trip.has("var/app.db") && trip.has("draft.txt"));
 }
+
+#[test]
+fn with_the_repository_gone_to_gives_what_the_vault_holds() {
+    let trip = Trip::shop();
+    let edited = trip.read("src/main.rs");
+    let id = trip.routine("rm -r src").then("rm -rf .git").id;
+    assert_mentions(&trip.refuses(&[&id]), &["is gone", "--to DIR"]);
+    assert_mentions(&trip.restore(&[&id, "--to", "out"]).ok(), &["is gone"]);
+    assert_eq!(trip.read("out/src/main.rs"), edited);
+    assert!(!trip.has("out/src/lib.rs"));
+}
