@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use unit_prefix::NumberPrefix;
+
 /// Escapes control and direction-changing characters, so that the text cannot drive a terminal.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
@@ -60,5 +62,8 @@ pub fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
 }
 
 pub fn bytes(size: u64) -> String {
-    indicatif::BinaryBytes(size).to_string()
+    match NumberPrefix::binary(size as f64) {
+        NumberPrefix::Standalone(number) => format!("{number} B"),
+        NumberPrefix::Prefixed(prefix, number) => format!("{number:.2} {prefix}B"),
+    }
 }

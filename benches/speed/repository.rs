@@ -209,9 +209,8 @@ fn restore(repository: &Repository, row: &Row) -> Result<()> {
     let folders: Vec<_> = (0..paths.len() / FILES_PER_FOLDER)
         .map(tracked_folder)
         .collect();
-    world.sh("git reset -q --hard; git clean -qfd")?;
-
     let lose_and = |bring_back: &dyn Fn(&str) -> Result<Sample>| {
+        world.sh("git reset -q --hard; git clean -qfd")?;
         let contents = paths.iter().map(|path| world.write_fresh(path));
         let contents = contents.collect::<Result<Vec<_>>>()?;
         let mut id = String::new();

@@ -143,16 +143,16 @@ fn hook_in(host: &dyn Host, scope: Scope, places: &Places) -> Result<Vec<String>
 
 /// Has git ignore a personal file. Returns false if it is too late, because git tracks the file.
 fn keep_out_of_git(file: &Path, places: &Places) -> Result<bool> {
-    let Some(repo) = crate::repo::open(&places.project)? else {
+    let Some(repo) = crate::repo::Repo::containing(&places.project)? else {
         return Ok(true);
     };
-    let name = file.strip_prefix(&places.project)?.to_string_lossy();
-    if (repo.index_or_empty()?.entry_by_path(name.as_ref().into())).is_some() {
+    let path = file.strip_prefix(&places.project)?;
+    if !repo.stages(path)?.is_empty() {
         return Ok(false);
     }
-    let exclude = repo.common_dir().join("info/exclude");
+    let exclude = repo.common_dir.join("info/exclude");
     let mut patterns = setup::read_if_present(&exclude)?.unwrap_or_default();
-    let pattern = format!("/{name}");
+    let pattern = format!("/{}", path.display());
     if !patterns.lines().any(|line| line == pattern) {
         if !patterns.is_empty() && !patterns.ends_with('\n') {
             patterns.push('\n');

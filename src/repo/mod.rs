@@ -26,11 +26,6 @@ pub use status::{Item, Unlisted, changed_paths, uncommitted_paths};
 
 use crate::places::{resolve, worktree_of};
 
-/// Opens the repository that git would find from `dir`, if there is one.
-pub fn open(dir: &Path) -> Result<Option<gix::Repository>> {
-    root_of(dir).map(open_at).transpose()
-}
-
 /// The worktree that holds `dir`, or the bare repository.
 fn root_of(dir: &Path) -> Option<&Path> {
     let is_bare = |dir: &Path| {
@@ -134,7 +129,10 @@ impl Repo {
 
 /// Opens each repository once.
 #[derive(Default)]
-pub struct Repos(RefCell<HashMap<PathBuf, Rc<Repo>>>);
+pub struct Repos {
+    by_root: RefCell<HashMap<PathBuf, Rc<Repo>>>,
+    by_folder: RefCell<HashMap<PathBuf, Option<Rc<Repo>>>>,
+}
 
 impl Repos {
     pub fn containing(&self, dir: &Path) -> Result<Option<Rc<Repo>>> {
@@ -143,17 +141,25 @@ impl Repos {
 
     /// The repository whose worktree has `path` as an entry. One that cannot be opened is none.
     pub fn owning(&self, path: &Path) -> Option<Rc<Repo>> {
-        let root = worktree_of(path.parent()?)?;
-        let repo = self.at(root).ok()?;
-        (!repo.is_bare() && !path.starts_with(root.join(".git"))).then_some(repo)
+        let folder = path.parent()?;
+        let mut by_folder = self.by_folder.borrow_mut();
+        if !by_folder.contains_key(folder) {
+            let repo = worktree_of(folder).and_then(|root| self.at(root).ok());
+            by_folder.insert(folder.to_owned(), repo.filter(|repo| !repo.is_bare()));
+        }
+        by_folder[folder]
+            .clone()
+            .filter(|repo| !path.starts_with(repo.root.join(".git")))
     }
 
     fn at(&self, root: &Path) -> Result<Rc<Repo>> {
-        if let Some(repo) = self.0.borrow().get(root) {
+        if let Some(repo) = self.by_root.borrow().get(root) {
             return Ok(repo.clone());
         }
         let repo = Rc::new(Repo::at(root)?);
-        self.0.borrow_mut().insert(root.to_owned(), repo.clone());
+        self.by_root
+            .borrow_mut()
+            .insert(root.to_owned(), repo.clone());
         Ok(repo)
     }
 }

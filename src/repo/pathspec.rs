@@ -40,6 +40,12 @@ impl Pathspec {
         found.is_some_and(|found| !found.is_excluded())
     }
 
+    pub fn matches_everything(&self) -> bool {
+        let is_root =
+            |pattern: &gix::pathspec::Pattern| pattern.path().is_empty() && !pattern.is_excluded();
+        self.0.patterns().all(is_root)
+    }
+
     pub fn may_match_below(&self, folder: &Path) -> bool {
         self.0.can_match_relative_path(as_bytes(folder), Some(true))
     }

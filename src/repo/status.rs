@@ -72,8 +72,8 @@ impl Repo {
             .into_iter()
             .filter(|path| pathspec.matches(path, false))
             .collect();
-        for path in self.survey_tracked(pathspec.prefix())?.changed {
-            if pathspec.matches(&path, false) && self.is_edited(&path)? {
+        for path in self.survey_matching(pathspec)? {
+            if self.is_edited(&path)? {
                 paths.insert(path);
             }
         }

@@ -15,6 +15,7 @@ use rustix::fs::{AtFlags, OFlags};
 use rustix::io::Errno;
 
 use super::index::{Child, children, leaf_of, starting_with};
+use super::pathspec::Pathspec;
 use super::{Repo, as_path};
 use crate::disk::{Digest, Stat};
 
@@ -59,18 +60,30 @@ impl Survey {
 
 impl Repo {
     pub fn survey(&self) -> Result<Survey> {
-        self.walk(b"", true)
-    }
-
-    /// Only the tracked paths that start with `prefix`. It lists no folder, which halves the work.
-    pub fn survey_tracked(&self, prefix: &[u8]) -> Result<Survey> {
-        self.walk(prefix, false)
-    }
-
-    fn walk(&self, prefix: &[u8], lists_folders: bool) -> Result<Survey> {
-        if self.is_bare() {
-            return Ok(Survey::default());
+        match self.is_bare() {
+            true => Ok(Survey::default()),
+            false => self.walk(self.index()?.entries(), true),
         }
+    }
+
+    /// The paths of [`Survey::changed`] that match. It looks at no other file, and lists no folder.
+    pub fn survey_matching(&self, pathspec: &mut Pathspec) -> Result<Vec<PathBuf>> {
+        if self.is_bare() {
+            return Ok(Vec::new());
+        }
+        let index = self.index()?;
+        if pathspec.matches_everything() {
+            return Ok(self.walk(index.entries(), false)?.changed);
+        }
+        let near = starting_with(index, index.entries(), pathspec.prefix()).iter();
+        let matching: Vec<_> = near
+            .filter(|entry| pathspec.matches(as_path(entry.path(index)), false))
+            .cloned()
+            .collect();
+        Ok(self.walk(&matching, false)?.changed)
+    }
+
+    fn walk(&self, entries: &[Entry], lists_folders: bool) -> Result<Survey> {
         let index = self.index()?;
         let walk = Walk {
             root: &self.root,
@@ -81,11 +94,7 @@ impl Repo {
         };
         let root = std::fs::File::open(&self.root)
             .with_context(|| format!("cannot read {}", self.root.display()))?;
-        Ok(walk.folder(
-            root.into(),
-            b"",
-            starting_with(index, index.entries(), prefix),
-        ))
+        Ok(walk.folder(root.into(), b"", entries))
     }
 }
 

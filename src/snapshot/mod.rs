@@ -12,6 +12,7 @@ mod operation;
 mod pace;
 mod pack;
 mod portable;
+mod progress;
 mod ref_edits;
 mod remote;
 mod rescue;

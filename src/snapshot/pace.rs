@@ -1,10 +1,10 @@
 //! The time limit and the progress bar of long work.
 
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use super::progress::Bar;
 
 /// Less than this is over before a bar could be read.
 const LONG_WORK: u64 = 64 << 20;
@@ -12,7 +12,7 @@ const LONG_WORK: u64 = 64 << 20;
 pub struct Pace {
     start: Instant,
     limit: Duration,
-    bar: OnceLock<ProgressBar>,
+    bar: OnceLock<Bar>,
 }
 
 impl Pace {
@@ -30,20 +30,13 @@ impl Pace {
 
     /// Shows a bar on a terminal if the work is long.
     pub fn expect(&self, label: &'static str, files: usize, bytes: u64) {
-        if bytes + files as u64 * (16 << 10) >= LONG_WORK {
-            let style = ProgressStyle::with_template(
-                "{msg} {wide_bar} {binary_bytes}/{binary_total_bytes}",
-            );
-            self.bar.get_or_init(|| {
-                ProgressBar::new(bytes)
-                    .with_style(style.expect("the template is valid"))
-                    .with_message(label)
-            });
+        if bytes + files as u64 * (16 << 10) >= LONG_WORK && io::stderr().is_terminal() {
+            self.bar.get_or_init(|| Bar::new(label, bytes));
         }
     }
 
     pub fn advance(&self, bytes: u64) {
-        self.bar.get().inspect(|bar| bar.inc(bytes));
+        self.bar.get().inspect(|bar| bar.advance(bytes));
     }
 
     pub fn check(&self) -> io::Result<()> {
@@ -60,12 +53,6 @@ impl Pace {
     /// A reader that moves the bar, and fails when the time is up.
     pub fn watch(&self, stream: impl Read) -> impl Read {
         Watched { pace: self, stream }
-    }
-}
-
-impl Drop for Pace {
-    fn drop(&mut self) {
-        self.bar.get().inspect(|bar| bar.finish_and_clear());
     }
 }
 

@@ -79,8 +79,10 @@ pub struct FilePlan {
 impl FilePlan {
     pub fn new(wanted: Wanted, sites: &[Site], header: &Header) -> Result<Self> {
         let mut wanted = wanted.paths;
-        let mut plan = Self::default();
-        plan.git_folders = git_folder::find(&mut wanted, sites, |path| Disk::default().stat(path))?;
+        let mut plan = Self {
+            git_folders: git_folder::find(&mut wanted, sites, |path| Disk::default().stat(path))?,
+            ..Self::default()
+        };
         let mut disk = Disk::without(&plan.git_folders);
         for (file, want) in wanted {
             let now = disk

@@ -196,7 +196,7 @@ impl Plan {
             write_git::check_free(git, &self.sites[git.site]).context("nothing was changed")?;
         }
         let needs_undo = !self.is_export
-            && !(self.files.is_empty() && self.git.iter().all(GitPlan::only_adds_history));
+            && (!self.files.is_empty() || !self.git.iter().all(GitPlan::only_adds_history));
         let undo = needs_undo.then(|| undo::save(self, library)).transpose();
         let undo =
             undo.context("cannot save what the restore would change, so nothing was changed")?;

@@ -176,7 +176,10 @@ fn write(reader: &Reader, file: &Path, change: &Change) -> Result<u64> {
             Node::Link { target } => std::os::unix::fs::symlink(target, &temporary)?,
             Node::Folder { .. } | Node::Absent => {}
         }
-        check_unchanged(file, change.now.filter(|now| !now.is_folder()))?;
+        let replaced = change.now.filter(|now| !now.is_folder());
+        check_unchanged(file, replaced)?;
+        // ext4 answers a rename over a file with a write to disk, and the undo point is there already.
+        replaced.map(|_| fs::remove_file(file)).transpose()?;
         fs::rename(&temporary, file)?;
         Ok(size)
     };

@@ -113,3 +113,13 @@ fn deleted_ref_is_not_listed() {
     trip.sh(&format!("git update-ref -d refs/guard/{id}"));
     assert_eq!(trip.list()[0]["ref"], Value::Null);
 }
+
+#[test]
+fn long_work_shows_a_bar_on_a_terminal_only() {
+    let trip = Trip::shop();
+    trip.write("big", vec![0; 70 << 20]);
+    assert_eq!(trip.guard(&["snapshot"]).stderr, "");
+    if let Some(shown) = trip.on_a_terminal("snapshot", "") {
+        assert_mentions(&shown, &["Saving [###############  ", " of 70.00 MiB"]);
+    }
+}
