@@ -35,7 +35,15 @@ pub fn write(
         .git
         .as_ref()
         .context("a snapshot with a ref has git's state")?;
-    let writer = Writer { repo, header, pack };
+    let mut stored = repo.objects.clone();
+    // Most lookups miss, and each miss would otherwise scan the pack folder again.
+    stored.refresh_never();
+    let writer = Writer {
+        repo,
+        stored,
+        header,
+        pack,
+    };
     let mut parents = Vec::from_iter(state.head_commit);
     parents.push(writer.commit(repo.index_tree()?, &parents, "Index of guard snapshot", "")?);
 
@@ -90,6 +98,7 @@ fn blob(id: ObjectId) -> Leaf {
 
 struct Writer<'a> {
     repo: &'a Repo,
+    stored: gix::odb::Handle,
     header: &'a Header,
     pack: &'a PackWriter,
 }
@@ -170,7 +179,7 @@ impl Writer<'_> {
     ) -> Result<ObjectId> {
         for (id, data) in self.repo.trees.built_for(tree)? {
             // gix says that the empty tree exists in any repository, but `git fsck` wants it stored.
-            if id.is_empty_tree() || !self.repo.objects.exists(&id) {
+            if id.is_empty_tree() || !self.stored.exists(&id) {
                 self.pack.add_as(id, Kind::Tree, &data)?;
             }
         }

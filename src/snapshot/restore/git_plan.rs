@@ -50,7 +50,8 @@ impl GitPlan {
             let mut current = before.stash.clone();
             current.retain(|entry| {
                 let is_undone = brought_back.contains(&*entry.id.to_string());
-                !is_undone && !(state.scope.history && is_rewritten(repo, entry, &state.stash))
+                let is_copy = state.scope.history && is_rewritten(repo, entry, &state.stash);
+                !is_undone && !is_copy
             });
             after.stash = merge_stash(&state.stash, current);
             after

@@ -11,6 +11,7 @@ mod undo;
 mod wanted;
 mod write_files;
 mod write_git;
+mod write_index;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;

@@ -1,23 +1,19 @@
-//! Carries out a plan's changes to git's objects, index, config and refs.
+//! Carries out a plan's changes to git's objects, config and refs.
 
-use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
 use gix::bstr::{BStr, ByteSlice};
-use gix::index::entry::{Flags, Mode};
 
 use super::file_plan::FilePlan;
 use super::git_plan::GitPlan;
 use super::write_files::temporary_beside;
-use crate::disk::{self, Digest, Stat, if_present};
-use crate::repo::survey::is_racy;
-use crate::repo::{Repo, as_bytes, as_path};
+use super::write_index;
+use crate::disk::{self, if_present};
+use crate::repo::Repo;
 use crate::snapshot::Site;
 use crate::snapshot::lock::{self, Locks};
-use crate::snapshot::manifest::Stage;
 use crate::snapshot::ref_edits::{self, RefEditor};
 
 /// Fails if a running git holds a lock that the plan needs.
@@ -78,7 +74,7 @@ pub fn apply(
     files: &FilePlan,
 ) -> Result<()> {
     if !plan.index.is_empty() {
-        write_index(plan, site, repo, locks, files)?;
+        write_index::apply(&plan.index, site, repo, locks, files)?;
     }
     if !plan.config.is_empty() {
         write_config(plan, repo, locks)?;
@@ -147,125 +143,4 @@ fn write_config(plan: &GitPlan, repo: &Repo, locks: &Locks) -> Result<()> {
         }
     }
     lock.replace(&config.to_bstring())
-}
-
-fn write_index(
-    plan: &GitPlan,
-    site: &Site,
-    repo: &Repo,
-    locks: &Locks,
-    files: &FilePlan,
-) -> Result<()> {
-    let lock = locks.take(&repo.git_dir.join("index"))?;
-    let mut index = repo.read_index()?;
-    let changed: HashSet<&BStr> = plan
-        .index
-        .iter()
-        .map(|change| as_bytes(&change.path))
-        .collect();
-    let rewritten: HashSet<&BStr> = files
-        .changes
-        .keys()
-        .filter_map(|file| file.strip_prefix(&repo.root).ok())
-        .map(as_bytes)
-        .collect();
-    for change in &plan.index {
-        let entries = index
-            .entry_range(as_bytes(&change.path))
-            .map_or(&[][..], |range| &index.entries()[range]);
-        ensure!(
-            Stage::all_of(entries) == change.before,
-            "the index changed during the restore"
-        );
-    }
-    // The new index is younger, which would vouch for a file edited in the instant of the old one.
-    let racy: Vec<_> = (0..index.entries().len())
-        .filter(|position| is_racy(&index, index.entry(*position)))
-        .collect();
-    racy.into_iter()
-        .for_each(|position| index.entries_mut()[position].stat = Default::default());
-
-    index.remove_entries(|_, path, _| changed.contains(path));
-    for change in &plan.index {
-        for stage in &change.after {
-            let mut flags = Flags::from_bits_retain(stage.flags) & Stage::FLAGS;
-            flags.set(
-                Flags::EXTENDED,
-                flags.intersects(Flags::INTENT_TO_ADD | Flags::SKIP_WORKTREE),
-            );
-            index.dangerously_push_entry(
-                Default::default(),
-                stage.id,
-                flags,
-                Mode::from_bits_retain(stage.mode),
-                as_bytes(&change.path),
-            );
-        }
-        forget_cached_trees(index.tree_mut(), &change.path);
-    }
-    index.sort_entries();
-
-    let checkouts: HashMap<&Path, _> = site
-        .part
-        .files
-        .iter()
-        .filter_map(|entry| Some((entry.path.as_path(), entry.clean?)))
-        .collect();
-    for (entry, path) in index
-        .entries_mut_with_paths()
-        .filter(|(_, path)| changed.contains(path) || rewritten.contains(path))
-    {
-        let is_checkout =
-            rewritten.contains(path) && checkouts.get(as_path(path)) == Some(&entry.id);
-        entry.stat =
-            status_if_clean(&repo.root.join(as_path(path)), entry, is_checkout).unwrap_or_default();
-    }
-    let extensions = gix::index::write::Extensions::Given {
-        tree_cache: true,
-        untracked_cache: false,
-        end_of_index_entry: false,
-    };
-    let mut bytes = Vec::new();
-    index.write_to(
-        &mut bytes,
-        gix::index::write::Options {
-            extensions,
-            skip_hash: false,
-        },
-    )?;
-    lock.replace(&bytes)
-}
-
-/// Some of git, such as `merge --abort`, takes a file with no recorded status for an edited one.
-fn status_if_clean(
-    file: &Path,
-    entry: &gix::index::Entry,
-    is_checkout: bool,
-) -> Option<gix::index::entry::Stat> {
-    let status = gix::index::fs::Metadata::from_path_no_follow(file).ok()?;
-    let has_blob = || {
-        Some(
-            Digest::of(file, &Stat::of(file).ok()??, Some(entry.id.kind()))
-                .ok()?
-                .git
-                == Some(entry.id),
-        )
-    };
-    let is_plain = !entry
-        .flags
-        .intersects(Flags::STAGE_MASK | Flags::INTENT_TO_ADD);
-    (is_plain && (is_checkout || has_blob()?))
-        .then(|| gix::index::entry::Stat::from_fs(&status).ok())?
-}
-
-fn forget_cached_trees(mut tree: Option<&mut gix::index::extension::Tree>, path: &Path) {
-    let mut names = path.iter();
-    while let Some(cached) = tree {
-        cached.num_entries = None;
-        let name = names.next().map(|name| name.as_encoded_bytes());
-        tree = cached
-            .children
-            .iter_mut()
-            .find(|child| Some(&*child.name) == name);
-    }
 }

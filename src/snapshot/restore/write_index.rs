@@ -1,0 +1,143 @@
+//! Carries out a plan's changes to the index.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use gix::index::State;
+use gix::index::entry::{Flags, Mode};
+use rayon::prelude::*;
+
+use super::file_plan::FilePlan;
+use super::index_plan::IndexChange;
+use crate::disk::{Digest, Stat};
+use crate::repo::survey::is_racy;
+use crate::repo::{Repo, as_bytes};
+use crate::snapshot::Site;
+use crate::snapshot::lock::Locks;
+use crate::snapshot::manifest::Stage;
+
+pub fn apply(
+    changes: &[IndexChange],
+    site: &Site,
+    repo: &Repo,
+    locks: &Locks,
+    files: &FilePlan,
+) -> Result<()> {
+    let lock = locks.take(&repo.git_dir.join("index"))?;
+    let mut index = repo.read_index()?;
+    // The new index is younger, which would vouch for a file edited in the instant of the old one.
+    for position in 0..index.entries().len() {
+        if is_racy(&index, index.entry(position)) {
+            index.entries_mut()[position].stat = Default::default();
+        }
+    }
+    replace_entries(&mut index, changes)?;
+    record_status(&mut index, changes, site, files);
+    let extensions = gix::index::write::Extensions::Given {
+        tree_cache: true,
+        untracked_cache: false,
+        end_of_index_entry: false,
+    };
+    let options = gix::index::write::Options {
+        extensions,
+        skip_hash: false,
+    };
+    let mut bytes = Vec::with_capacity(index.path_backing().len() + 96 * index.entries().len());
+    index.write_to(&mut bytes, options)?;
+    lock.replace(&bytes)
+}
+
+fn range_of(index: &State, path: &Path) -> Range<usize> {
+    index.entry_range(as_bytes(path)).unwrap_or_default()
+}
+
+fn replace_entries(index: &mut State, changes: &[IndexChange]) -> Result<()> {
+    let mut is_replaced = vec![false; index.entries().len()];
+    for change in changes {
+        let range = range_of(index, &change.path);
+        ensure!(
+            Stage::all_of(&index.entries()[range.clone()]) == change.before,
+            "the index changed during the restore"
+        );
+        is_replaced[range].fill(true);
+    }
+    index.remove_entries(|position, _, _| is_replaced[position]);
+    for change in changes {
+        for stage in &change.after {
+            let mut flags = Flags::from_bits_retain(stage.flags) & Stage::FLAGS;
+            flags.set(
+                Flags::EXTENDED,
+                flags.intersects(Flags::INTENT_TO_ADD | Flags::SKIP_WORKTREE),
+            );
+            let (mode, path) = (Mode::from_bits_retain(stage.mode), as_bytes(&change.path));
+            index.dangerously_push_entry(Default::default(), stage.id, flags, mode, path);
+        }
+        forget_cached_trees(index.tree_mut(), &change.path);
+    }
+    index.sort_entries();
+    Ok(())
+}
+
+/// Brings the entries of restaged and rewritten files up to date with those files.
+fn record_status(index: &mut State, changes: &[IndexChange], site: &Site, files: &FilePlan) {
+    let (root, saved) = (&site.part.root, site.part.files.iter());
+    let checkouts: HashMap<&Path, _> = saved
+        .filter_map(|entry| Some((entry.path.as_path(), entry.clean?)))
+        .collect();
+    let rewritten = files
+        .changes
+        .keys()
+        .filter_map(|file| file.strip_prefix(root).ok());
+    let paths = changes
+        .iter()
+        .map(|change| change.path.as_path())
+        .chain(rewritten);
+    let positions: BTreeSet<_> = paths
+        .flat_map(|path| range_of(index, path).map(move |position| (position, path)))
+        .collect();
+    let status = |(position, path): (usize, &Path)| {
+        let (entry, file) = (index.entry(position), root.join(path));
+        let is_checkout =
+            checkouts.get(path) == Some(&entry.id) && files.changes.contains_key(&file);
+        (position, status_if_clean(&file, entry, is_checkout))
+    };
+    for (position, stat) in positions.into_par_iter().map(status).collect::<Vec<_>>() {
+        index.entries_mut()[position].stat = stat.unwrap_or_default();
+    }
+}
+
+/// Some of git, such as `merge --abort`, takes a file with no recorded status for an edited one.
+fn status_if_clean(
+    file: &Path,
+    entry: &gix::index::Entry,
+    is_checkout: bool,
+) -> Option<gix::index::entry::Stat> {
+    let status = gix::index::fs::Metadata::from_path_no_follow(file).ok()?;
+    let has_blob = || {
+        Some(
+            Digest::of(file, &Stat::of(file).ok()??, Some(entry.id.kind()))
+                .ok()?
+                .git
+                == Some(entry.id),
+        )
+    };
+    let is_plain = !entry
+        .flags
+        .intersects(Flags::STAGE_MASK | Flags::INTENT_TO_ADD);
+    (is_plain && (is_checkout || has_blob()?))
+        .then(|| gix::index::entry::Stat::from_fs(&status).ok())?
+}
+
+fn forget_cached_trees(mut tree: Option<&mut gix::index::extension::Tree>, path: &Path) {
+    let mut names = path.iter();
+    while let Some(cached) = tree {
+        cached.num_entries = None;
+        let name = names.next().map(|name| name.as_encoded_bytes());
+        tree = cached
+            .children
+            .iter_mut()
+            .find(|child| Some(&*child.name) == name);
+    }
+}
