@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::repo::Repos;
+
 /// Every path is absolute, with symlinks resolved as far as it exists.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Places {
     pub cwd: PathBuf,
     /// The worktree that holds `cwd`, or `cwd` itself outside a repository.
@@ -16,6 +18,8 @@ pub struct Places {
     /// guard's private data: snapshots, the log and counters.
     pub vault: PathBuf,
     pub user_config: PathBuf,
+    /// Shared, so that the rules and the snapshot read an index only once.
+    pub repos: Repos,
 }
 
 impl Places {
@@ -34,6 +38,7 @@ impl Places {
                 .map(|dir| resolve(&dir)),
             vault: resolve(&dirs.data_dir().join("guard")),
             user_config: dirs.config_dir().join("guard/config.json"),
+            repos: Repos::default(),
         })
     }
 

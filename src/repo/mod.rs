@@ -22,7 +22,7 @@ use anyhow::{Context, Result};
 use gix::ObjectId;
 use gix::bstr::BStr;
 
-pub use status::{Item, Unlisted, changed_paths, uncommitted_paths};
+pub use status::{Item, Unlisted, uncommitted_paths};
 
 use crate::places::{resolve, worktree_of};
 
@@ -132,6 +132,15 @@ impl Repo {
 pub struct Repos {
     by_root: RefCell<HashMap<PathBuf, Rc<Repo>>>,
     by_folder: RefCell<HashMap<PathBuf, Option<Rc<Repo>>>>,
+}
+
+impl std::fmt::Debug for Repos {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_set()
+            .entries(self.by_root.borrow().keys())
+            .finish()
+    }
 }
 
 impl Repos {

@@ -7,17 +7,19 @@ use anyhow::Result;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 
-use super::Repo;
 use super::index::leaf_of;
 use super::pathspec::Pathspec;
+use super::{Repo, Repos};
 use crate::disk::{self, Stat};
 
-/// Tracked paths with uncommitted changes, relative to the worktree. `pathspecs` are relative to
-/// `dir`, and none means all. Empty outside a repository.
-pub fn changed_paths(dir: &Path, pathspecs: &[String]) -> Result<Vec<PathBuf>> {
-    match Repo::containing(dir)? {
-        Some(repo) => repo.changed(&mut Pathspec::new(&repo, dir, pathspecs)?),
-        None => Ok(Vec::new()),
+impl Repos {
+    /// Tracked paths with uncommitted changes, relative to the worktree. `pathspecs` are relative to
+    /// `dir`, and none means all. Empty outside a repository.
+    pub fn changed_paths(&self, dir: &Path, pathspecs: &[String]) -> Result<Vec<PathBuf>> {
+        match self.containing(dir)? {
+            Some(repo) => repo.changed(&mut Pathspec::new(&repo, dir, pathspecs)?),
+            None => Ok(Vec::new()),
+        }
     }
 }
 

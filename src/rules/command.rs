@@ -11,7 +11,6 @@ use super::options::Options;
 use super::{Policy, git, programs, secrets};
 use crate::call::Action;
 use crate::places::Places;
-use crate::repo::Repos;
 use crate::repo::facts::Facts;
 use crate::shell::{Invocation, Word};
 
@@ -24,7 +23,6 @@ pub struct Scene<'a> {
     pub earlier: RefCell<Earlier>,
     pub worktrees: OnceCell<Vec<PathBuf>>,
     pub started: Instant,
-    repos: Repos,
 }
 
 impl<'a> Scene<'a> {
@@ -36,12 +34,11 @@ impl<'a> Scene<'a> {
             earlier: RefCell::default(),
             worktrees: OnceCell::new(),
             started: Instant::now(),
-            repos: Repos::default(),
         }
     }
 
     pub fn facts(&self, dir: &Path) -> Facts {
-        Facts::of(&self.repos, dir)
+        Facts::of(&self.places.repos, dir)
     }
 }
 

@@ -206,7 +206,12 @@ fn holds_changes(command: &Command, pathspecs: &Known<Vec<String>>) -> bool {
     let is_present = |path: &std::path::PathBuf| exists(&top.join(path));
     earlier.reworked
         || written
-        || crate::repo::changed_paths(dir, pathspecs).map_or(true, |it| it.iter().any(is_present))
+        || command
+            .scene
+            .places
+            .repos
+            .changed_paths(dir, pathspecs)
+            .map_or(true, |it| it.iter().any(is_present))
 }
 
 /// The folders of a pathspec before its first wildcard.

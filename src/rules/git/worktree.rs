@@ -155,7 +155,11 @@ fn cleaned(command: &Command) -> Known<Vec<GitStake>> {
 fn may_stop_ignoring(command: &Command) -> bool {
     let earlier = command.scene.earlier.borrow();
     let ignores_edited = |dir: &std::path::PathBuf| {
-        let changed = crate::repo::changed_paths(dir, &[":(top,glob)**/.gitignore".to_owned()]);
+        let changed = command
+            .scene
+            .places
+            .repos
+            .changed_paths(dir, &[":(top,glob)**/.gitignore".to_owned()]);
         !changed.is_ok_and(|paths| paths.is_empty())
     };
     earlier.ignores_changed

@@ -75,7 +75,7 @@ impl Pending {
 /// What all drafts of one snapshot share.
 pub struct Shared<'a> {
     pub setting: Setting<'a>,
-    pub repos: Repos,
+    pub repos: &'a Repos,
     pub pace: Pace,
 }
 

@@ -23,7 +23,6 @@ use self::draft::{Draft, Need, Shared};
 use self::drafts::Drafts;
 use super::pace::Pace;
 use super::{Kind, Request, Saved, Setting};
-use crate::repo::Repos;
 use crate::stake::Stake;
 
 const TIME_IF_REQUIRED: Duration = Duration::from_secs(20);
@@ -38,7 +37,7 @@ pub fn take(request: Request<'_>, setting: Setting<'_>) -> Result<Saved> {
     };
     let shared = Shared {
         setting,
-        repos: Repos::default(),
+        repos: &setting.places.repos,
         pace,
     };
     let mut drafts = draft(&request, &shared)?;
@@ -104,7 +103,7 @@ pub struct Checkpointed {
 pub fn checkpoint(last: &Checkpointed, setting: Setting<'_>) -> Result<Checkpointed> {
     let shared = Shared {
         setting,
-        repos: Repos::default(),
+        repos: &setting.places.repos,
         pace: Pace::within(TIME_OTHERWISE),
     };
     let mut drafts = Drafts::new(Kind::Checkpoint, std::iter::empty(), &shared);

@@ -87,7 +87,7 @@ impl Draft {
         }
         // All of a home folder is untracked in a repository of dotfiles, and none of it is that repository's work.
         if repo.root != shared.setting.places.home {
-            self.add_untracked(&look, shared)?;
+            self.add_untracked(shared)?;
         }
         for (path, error) in look
             .survey
@@ -103,17 +103,23 @@ impl Draft {
         self.add_unusual_modes(&look)
     }
 
-    fn add_untracked(&mut self, look: &Look, shared: &Shared<'_>) -> Result<()> {
-        let root = self.root.clone();
+    /// None, and given up, if there are too many untracked files to have seen them all.
+    pub fn complete_look(&mut self, need: Need, shared: &Shared<'_>) -> Result<Option<Rc<Look>>> {
+        let look = self.look(shared)?;
         if look.unlisted.is_cut_short {
-            return self.give_up(
-                &root,
-                Need::Wanted,
-                limits::too_many_files(shared.setting.limits),
-                shared,
-            );
+            let cause = limits::too_many_files(shared.setting.limits);
+            return self
+                .give_up(&self.root.clone(), need, cause, shared)
+                .map(|()| None);
         }
-        let vault = shared.setting.places.vault.strip_prefix(&root).ok();
+        Ok(Some(look))
+    }
+
+    fn add_untracked(&mut self, shared: &Shared<'_>) -> Result<()> {
+        let Some(look) = self.complete_look(Need::Wanted, shared)? else {
+            return Ok(());
+        };
+        let vault = shared.setting.places.vault.strip_prefix(&self.root).ok();
         let is_in_vault = |path: &Path| vault.is_some_and(|vault| path.starts_with(vault));
         for item in look
             .unlisted
@@ -206,9 +212,7 @@ impl Draft {
         let stat = Stat::of(&self.location(Shelf::Files, path))?;
         self.add(path, stat, Need::Extra).map(drop)
     }
-}
 
-impl Draft {
     /// For `guard snapshot`, which brings back all that it holds.
     pub fn stake_everything(&mut self, shared: &Shared<'_>) -> Result<()> {
         self.add_converted(shared)?;
@@ -219,12 +223,7 @@ impl Draft {
         {
             pending.need = Need::Required;
         }
-        if self.look(shared)?.unlisted.is_cut_short {
-            anyhow::bail!(
-                "the untracked files are {}",
-                limits::too_many_files(shared.setting.limits)
-            );
-        }
+        self.complete_look(Need::Required, shared)?;
         let state = self.state()?;
         state
             .index

@@ -9,7 +9,6 @@ use gix::index::entry::Mode;
 use gix::objs::Kind;
 
 use super::draft::{Draft, Need, Shared};
-use super::limits;
 use super::paths::{Skip, obstacle};
 use crate::disk::{Digest, Stat};
 use crate::repo::index::{leaf_of, starting_with};
@@ -102,15 +101,9 @@ impl Draft {
         need: Need,
         shared: &Shared<'_>,
     ) -> Result<()> {
-        let (root, look) = (self.root.clone(), self.look(shared)?);
-        if look.unlisted.is_cut_short {
-            return self.give_up(
-                &root,
-                need,
-                limits::too_many_files(shared.setting.limits),
-                shared,
-            );
-        }
+        let Some(look) = self.complete_look(need, shared)? else {
+            return Ok(());
+        };
         for item in look
             .unlisted
             .untracked
@@ -133,15 +126,9 @@ impl Draft {
         need: Need,
         shared: &Shared<'_>,
     ) -> Result<()> {
-        let (root, look) = (self.root.clone(), self.look(shared)?);
-        if look.unlisted.is_cut_short {
-            return self.give_up(
-                &root,
-                need,
-                limits::too_many_files(shared.setting.limits),
-                shared,
-            );
-        }
+        let Some(look) = self.complete_look(need, shared)? else {
+            return Ok(());
+        };
         for item in look
             .unlisted
             .ignored

@@ -13,6 +13,7 @@ use crate::sandbox::Sandbox;
 
 pub fn places(sandbox: &Sandbox) -> Places {
     Places {
+        repos: Default::default(),
         cwd: sandbox.project.clone(),
         project: sandbox.project.clone(),
         in_repository: true,
