@@ -28,6 +28,11 @@ pub fn run(bench: &Bench, files: usize) -> Result<()> {
         target,
         rounds,
     };
+    // These targets are set for the largest repository. The others show how the work grows.
+    let if_largest = |target| match bench.scale.repositories.last() == Some(&files) {
+        true => target,
+        false => Target::default(),
+    };
     let prompt_denial = Target {
         milliseconds: Some(300.0),
         ..Target::ratio(1.0)
@@ -43,11 +48,21 @@ pub fn run(bench: &Bench, files: usize) -> Result<()> {
             idle_checkpoint,
         ),
         (
-            row("Quiet save of one file", STATUS, Target::ratio(0.15), 11),
+            row(
+                "Quiet save of one file",
+                STATUS,
+                if_largest(Target::ratio(0.15)),
+                11,
+            ),
             quiet_save,
         ),
         (
-            row(&few, STATUS, Target::ratio(1.0).and_megabytes(100.0), 11),
+            row(
+                &few,
+                STATUS,
+                if_largest(Target::ratio(1.0).and_megabytes(100.0)),
+                11,
+            ),
             small_override,
         ),
         (
@@ -56,7 +71,7 @@ pub fn run(bench: &Bench, files: usize) -> Result<()> {
         ),
         // Last, since its baseline litters the repository with loose objects.
         (
-            row(&many, temporary_index, Target::ratio(0.4), 5),
+            row(&many, temporary_index, if_largest(Target::ratio(0.4)), 5),
             large_override,
         ),
     ];
@@ -133,6 +148,8 @@ fn denial(repository: &Repository, row: &Row) -> Result<()> {
 fn idle_checkpoint(repository: &Repository, row: &Row) -> Result<()> {
     let Repository { bench, world, .. } = repository;
     repository.make_dirty(UNTRACKED)?;
+    // guard reads a file again until it is two whole seconds old.
+    world.sh("sleep 2")?;
     world.settle()?;
     let prompt = json!({
         "session_id": "bench",

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 use gix::objs::FindHeader;
 
-use super::whole::Look;
+use super::look::Look;
 use crate::disk::Stat;
 use crate::repo::{Repo, Repos};
 use crate::snapshot::Setting;

@@ -5,6 +5,7 @@ mod drafts;
 mod fill;
 mod keeper;
 mod limits;
+mod look;
 mod paths;
 mod ref_stakes;
 mod seal;
@@ -13,7 +14,7 @@ mod worktree_stakes;
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 pub use keeper::Keeper;
 pub use seal::{Label, new_header};
@@ -107,42 +108,29 @@ pub fn checkpoint(last: &Checkpointed, setting: Setting<'_>) -> Result<Checkpoin
         pace: Pace::within(TIME_OTHERWISE),
     };
     let mut drafts = Drafts::new(Kind::Checkpoint, std::iter::empty(), &shared);
-    drafts.add_project()?;
-    let mut drafts = drafts.into_vec();
-    for draft in &mut drafts {
-        ensure!(
-            draft.gaps.unsaved.is_empty(),
-            "{}",
-            draft.gaps.unsaved.join(", ")
-        );
-        draft.stake_uncommitted_work(&shared)?;
-    }
-    let status = status_digest(&drafts)?;
+    let repo = shared.repos.containing(&setting.places.project)?;
+    let repo = repo.context("there is no repository here")?;
+    let status = drafts
+        .of(repo.clone())?
+        .look(&shared)?
+        .status_digest(&repo)?;
     if status.is_some() && status == last.status {
         return Ok(Checkpointed {
             status,
             content: last.content.clone(),
         });
     }
+    let draft = drafts.whole_of(repo)?;
+    ensure!(
+        draft.gaps.unsaved.is_empty(),
+        "{}",
+        draft.gaps.unsaved.join(", ")
+    );
+    draft.stake_uncommitted_work(&shared)?;
+    let drafts = drafts.into_vec();
     limits::check_all_fits(&drafts, &shared)?;
     Ok(Checkpointed {
         status,
         content: seal::seal_checkpoint(drafts, &last.content, &shared)?,
     })
-}
-
-fn status_digest(drafts: &[Draft]) -> Result<Option<String>> {
-    // Wider than the tick of any file system's clock.
-    let settled = jiff::Timestamp::now().as_second() - 2;
-    let mut hasher = blake3::Hasher::new();
-    for draft in drafts {
-        serde_json::to_writer(&mut hasher, &draft.state.as_ref().map(|state| &state.index))?;
-        for ((_, path), pending) in &draft.pending {
-            if pending.stat.is_some_and(|stat| stat.changed.0 >= settled) {
-                return Ok(None);
-            }
-            hasher.update(format!("{path:?}{:?}", pending.stat).as_bytes());
-        }
-    }
-    Ok(Some(hasher.finalize().to_string()))
 }

@@ -2,71 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use anyhow::Result;
 use gix::index::entry::Flags;
 use gix::objs::FindHeader;
 
 use super::draft::{Draft, Need, Shared, Shelf};
-use super::limits;
+use super::look::Look;
 use super::paths::obstacle;
 use crate::disk::Stat;
-use crate::repo::survey::Survey;
-use crate::repo::{Unlisted, as_path, once};
+use crate::repo::as_path;
 use crate::snapshot::manifest::{IndexPath, Stage};
 
-/// One look at the worktree, which every stake of a snapshot reads.
-pub struct Look {
-    pub survey: Survey,
-    pub staged: BTreeSet<PathBuf>,
-    pub unlisted: Unlisted,
-    /// What most files were created under.
-    pub umask: u32,
-}
-
-impl Look {
-    /// The permission bits that a restore gives to what the manifest does not list.
-    pub fn is_usual(&self, mode: u32) -> bool {
-        mode == if mode & 0o100 == 0 { 0o666 } else { 0o777 } & !self.umask
-    }
-}
-
-fn commonest_umask(modes: &[(u32, u16)]) -> u32 {
-    let mut votes = [0_u32; 0o100];
-    for (_, mode) in modes {
-        let missing = !mode & 0o066;
-        votes[usize::from(missing | (missing & 0o044) >> 2)] += 1;
-    }
-    (0..0o100)
-        .max_by_key(|umask| (votes[*umask as usize], *umask == 0o022))
-        .unwrap_or(0o022)
-}
-
 impl Draft {
-    pub fn look(&self, shared: &Shared<'_>) -> Result<Rc<Look>> {
-        let look = || {
-            let repo = self.repo()?;
-            let survey = repo.survey()?;
-            let unlisted = repo.sort_out(
-                &survey.unlisted,
-                2 * shared.setting.limits.max_files as usize + 1000,
-            )?;
-            let staged = if repo.is_bare() {
-                BTreeSet::new()
-            } else {
-                repo.staged()?
-            };
-            Ok(Rc::new(Look {
-                umask: commonest_umask(&survey.modes),
-                survey,
-                staged,
-                unlisted,
-            }))
-        };
-        once(&self.look, look).cloned()
-    }
-
     pub fn add_worktree(&mut self, shared: &Shared<'_>) -> Result<()> {
         let (repo, look) = (self.repo()?, self.look(shared)?);
         for path in look.survey.changed.iter().chain(&look.staged) {
@@ -101,18 +49,6 @@ impl Draft {
         let state = self.state()?;
         (state.scope.whole, state.umask) = (true, look.umask);
         self.add_unusual_modes(&look)
-    }
-
-    /// None, and given up, if there are too many untracked files to have seen them all.
-    pub fn complete_look(&mut self, need: Need, shared: &Shared<'_>) -> Result<Option<Rc<Look>>> {
-        let look = self.look(shared)?;
-        if look.unlisted.is_cut_short {
-            let cause = limits::too_many_files(shared.setting.limits);
-            return self
-                .give_up(&self.root.clone(), need, cause, shared)
-                .map(|()| None);
-        }
-        Ok(Some(look))
     }
 
     fn add_untracked(&mut self, shared: &Shared<'_>) -> Result<()> {
