@@ -37,7 +37,7 @@ pub enum Event {
 pub struct Tool {
     /// As the host spells it, such as `Bash` or `mcp__github__delete_file`.
     pub name: String,
-    /// Empty for a tool that guard knows only by name. A patch has one action a file.
+    /// A patch has one action a file. A tool that guard does not know reads each path that it names.
     pub actions: Vec<Action>,
 }
 

@@ -107,7 +107,7 @@ pub fn actions(tool: &str, input: Fields<'_>) -> Result<Vec<Action>> {
             paths: input.texts("path")?,
             globs: split_globs(input.optional("glob")?.unwrap_or_default()),
         }]),
-        _ => Ok(Vec::new()),
+        _ => Ok(super::other_tools::actions(input)),
     }
 }
 

@@ -115,7 +115,7 @@ fn actions(tool: &str, input: Fields<'_>) -> Result<Vec<Action>> {
         ("edit" | "Edit", _) => input.edit("path", "old_str", "new_str"),
         ("grep" | "rg" | "Grep", _) => input.search("paths", "glob"),
         ("glob" | "Glob", _) => input.glob("paths", "pattern"),
-        _ => Ok(Vec::new()),
+        _ => Ok(super::other_tools::actions(input)),
     }
 }
 

@@ -55,10 +55,34 @@ fn object(input: &[u8]) -> Result<Value> {
         "the payload is over the limit of {} MB",
         PAYLOAD_LIMIT >> 20
     );
-    let members = serde_json::from_slice(without_bom(input));
+    let input = without_bom(input);
+    let members = serde_json::from_slice(input)
+        .or_else(|_| serde_json::from_slice(&without_lone_surrogates(input)));
     Ok(Value::Object(
         members.context("the payload is not a JSON object")?,
     ))
+}
+
+/// JavaScript writes half of a surrogate pair when it has cut a string in the middle of an emoji.
+fn without_lone_surrogates(json: &[u8]) -> Vec<u8> {
+    let unit_at = |at: usize| {
+        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let mut mended = json.to_vec();
+    let mut at = 0;
+    while at < json.len() {
+        at += match unit_at(at) {
+            Some(0xd800..=0xdbff) if matches!(unit_at(at + 6), Some(0xdc00..=0xdfff)) => 12,
+            Some(0xd800..=0xdfff) => {
+                mended[at..at + 6].copy_from_slice(b"\\ufffd");
+                6
+            }
+            _ if json[at] == b'\\' => 2,
+            _ => 1,
+        };
+    }
+    mended
 }
 
 /// The members at the start of a broken or huge payload, which tell its host and event.

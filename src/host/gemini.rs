@@ -107,7 +107,7 @@ fn actions(tool: &str, input: Fields<'_>) -> Result<Vec<Action>> {
         }
         "read_many_files" => input.search("paths", "include"),
         "glob" => input.glob("dir_path", "pattern"),
-        _ => Ok(Vec::new()),
+        _ => Ok(super::other_tools::actions(input)),
     }
 }
 

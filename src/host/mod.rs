@@ -7,6 +7,7 @@ mod cursor;
 mod exchange;
 mod gemini;
 mod opencode;
+mod other_tools;
 mod patch;
 mod payload;
 pub mod setup;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::payload::{Fields, Reply, tool_event};
+use super::payload::{Fields, Reply, file_url_path, tool_event};
 use super::setup::{Setup, Wiring, folder_from};
 use super::{Host, Moment, patch};
 use crate::call::{Action, Answer, Call, Dialect, Event};
@@ -86,7 +86,7 @@ fn actions(tool: &str, args: Fields<'_>) -> Result<Vec<Action>> {
         "grep" | "list" => args.search("path", "include"),
         "glob" => args.glob("path", "pattern"),
         "apply_patch" | "patch" => patch::actions(args.text("patchText")?),
-        _ => Ok(Vec::new()),
+        _ => Ok(super::other_tools::actions(args)),
     }
 }
 
@@ -101,12 +101,7 @@ fn prompt(message: Fields<'_>) -> Event {
 
 /// From a file part's `file:` URL. A pasted file has only a name.
 fn attached_path(part: Fields<'_>) -> Option<PathBuf> {
-    let url = part
-        .label("url")
-        .and_then(|url| url.strip_prefix("file://"));
-    let path = url.and_then(|url| url.split(['?', '#']).next());
-    let decoded = path.map(|path| percent_encoding::percent_decode_str(path).decode_utf8_lossy());
-    let path = decoded.map(|path| PathBuf::from(&*path));
+    let path = part.label("url").and_then(file_url_path);
     path.or(part.label("filename").map(PathBuf::from))
 }
 

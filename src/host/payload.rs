@@ -127,6 +127,13 @@ impl<'a> Fields<'a> {
     }
 }
 
+/// The path of a `file://` URL.
+pub fn file_url_path(url: &str) -> Option<PathBuf> {
+    let encoded = url.strip_prefix("file://")?.split(['?', '#']).next()?;
+    let path = percent_encoding::percent_decode_str(encoded).decode_utf8_lossy();
+    Some(PathBuf::from(&*path))
+}
+
 /// The event for a tool, with `actions` as the host reads that tool's arguments.
 pub fn tool_event(moment: Moment, name: &str, actions: Result<Vec<Action>>) -> Result<Event> {
     let tool = Tool {

@@ -104,3 +104,21 @@ fn a_failure_never_blocks_a_prompt_or_a_stop() {
         assert_eq!(keys, ["systemMessage"], "{fixture}");
     }
 }
+
+#[test]
+fn half_of_a_surrogate_pair_is_only_text() {
+    let sandbox = Sandbox::empty();
+    let reply_to = |command: &str| {
+        let call = sandbox
+            .payload("Bash", json!({ "command": command }))
+            .to_string();
+        hook(
+            &sandbox,
+            "claude",
+            &call.replace("CUT", r"\ud83d\ude00\\ud83d\ud83d"),
+        )
+        .ok()
+    };
+    assert_eq!(reply_to("echo 'CUT'"), "");
+    assert!(reply_to("rm -rf 'CUT'").contains("rm -rf '😀\\\\ud83d\u{fffd}'"));
+}
