@@ -14,7 +14,7 @@ use crate::snapshot::{Limits, Setting};
 use crate::text;
 
 pub const DISABLING_VARIABLES: [&str; 2] = ["GUARD_DISABLE", "OPENCODE_GIT_GUARD_DISABLE"];
-const PROJECT_FILES: [&str; 2] = [".guard.json", ".claude/command-guard.json"];
+pub const PROJECT_FILES: [&str; 2] = [".guard.json", ".claude/command-guard.json"];
 
 #[derive(Debug)]
 pub struct Config {

@@ -1,6 +1,8 @@
 //! Everything that goes into the decision on a tool call. Building it has no side effect.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -10,7 +12,7 @@ use super::decision::{Decision, decide};
 use crate::call::Tool;
 use crate::config::{Severity, protects_guard};
 use crate::rules::{self, Class, Finding};
-use crate::shell::Script;
+use crate::shell::{Invocation, Script};
 use crate::stake::Stake;
 
 #[derive(Debug)]
@@ -49,6 +51,25 @@ impl Trace {
             false => hit.class > Class::Lossy,
         };
         self.hits.iter().filter(is_cause).collect()
+    }
+
+    /// The hit's directory, if its command is harmless in another that does not exist.
+    pub fn left_in_by_failed_cd(&self, hit: &Hit) -> Option<&Path> {
+        let runs = &self.script.invocations;
+        let run = runs.get(hit.invocation?)?;
+        let blocked: BTreeSet<_> = self
+            .causes()
+            .iter()
+            .filter_map(|it| it.invocation)
+            .collect();
+        let is_intended = |(index, other): (usize, &Invocation)| {
+            other.source == run.source
+                && !blocked.contains(&index)
+                && other.dir.as_ref().is_some_and(|dir| !dir.is_dir())
+        };
+        run.dir
+            .as_deref()
+            .filter(|_| runs.iter().enumerate().any(is_intended))
     }
 
     pub fn is_beyond_undo(&self) -> bool {

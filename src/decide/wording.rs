@@ -108,6 +108,15 @@ pub fn denial(trace: &Trace, tool: &Tool, refusal: Refusal, context: Context) ->
     lines.field("At stake:", &at_stake(causes.iter().copied(), context));
     let instead = causes.first().and_then(|hit| hit.instead.as_deref());
     lines.field("Instead:", &prose(instead.unwrap_or_default()));
+    if let Some(dir) = causes
+        .first()
+        .and_then(|hit| trace.left_in_by_failed_cd(hit))
+    {
+        let dir = prose(&dir.to_string_lossy());
+        lines.add(format!(
+            "A cd before it can fail, and then it runs in {dir}. Join the two with &&."
+        ));
+    }
     if trace.script.not_parsed {
         lines.add("Part of this command did not parse, so guard judged it word by word. Fix or simplify it.");
     }
@@ -256,7 +265,7 @@ pub fn uncommitted(paths: &[PathBuf]) -> String {
     format!(
         "guard (commitGuard): there are uncommitted changes in {} ({names}).\n\
          Commit your work. If it should stay uncommitted, say why and include {UNCOMMITTED_OK} in your last message.",
-        count(paths.len(), "path")
+        count(paths.len(), "file")
     )
 }
 

@@ -56,13 +56,10 @@ pub fn of(command: &Command) -> Vec<Change> {
             RedirectKind::Overwrite => How::Overwrite,
             RedirectKind::Append => How::Alter,
         };
-        // The shell opens the file, so git's `-C` does not apply.
-        let (word, run) = (&redirect.target, command.run);
-        let dir = run.dir.as_deref().filter(|_| !run.remote);
         changes.push(Change {
             how,
-            target: target::locate(word, dir, Reach::Content, run.remote),
-            word: word.clone(),
+            target: command.redirect_target(&redirect.target),
+            word: redirect.target.clone(),
         });
     }
     let earlier = command.scene.earlier.borrow();

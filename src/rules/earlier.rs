@@ -155,6 +155,17 @@ fn note_git(command: &Command, earlier: &mut Earlier) {
         ("git restore", _) => earlier.reverted = true,
         ("git rm", _) => earlier.unstaged |= command.has("cached"),
         ("git apply" | "patch", _) => earlier.reworked |= !command.has("dry-run"),
+        ("git remote", "add") if command.has("mirror") => {
+            let only_fetches = command
+                .options
+                .value("mirror")
+                .is_some_and(|it| it.text == "fetch");
+            if let ([_, name, ..], false) = (command.operands(), only_fetches) {
+                earlier
+                    .config
+                    .push((format!("remote.{}.mirror", name.text), "true".to_owned()));
+            }
+        }
         ("git config", _) => {
             if let [.., key, value] = command.operands() {
                 earlier.config.push((key.text.clone(), value.text.clone()));

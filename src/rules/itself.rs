@@ -6,9 +6,8 @@ use super::changes::{Change, How};
 use super::command::Command;
 use super::target::{Target, exists, path_of};
 use super::{Class, Hit, Rule, git, settings};
+use crate::config::PROJECT_FILES;
 use crate::places::resolve;
-
-const PROJECT_CONFIGS: [&str; 2] = [".guard.json", ".claude/command-guard.json"];
 
 pub const RULES: &[Rule] = &[
     Rule {
@@ -101,13 +100,13 @@ fn is_scratch(command: &Command, change: &Change) -> bool {
 
 fn changes_config(command: &Command, change: &Change, path: &Path) -> bool {
     let places = command.scene.places;
-    let is_project_config = PROJECT_CONFIGS
+    let is_project_config = PROJECT_FILES
         .iter()
         .any(|name| settings::ends_with(path, name));
     let is_user_config = path.file_name() == places.user_config.file_name()
         && (path == places.user_config || path == resolve(&places.user_config));
     let holds_config = || {
-        let in_project = PROJECT_CONFIGS.map(|name| places.project.join(name));
+        let in_project = PROJECT_FILES.map(|name| places.project.join(name));
         let mut configs = in_project.iter().chain([&places.user_config]);
         configs.any(|config| exists(config) && resolve(config).starts_with(path))
     };

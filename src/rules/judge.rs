@@ -1,5 +1,6 @@
 //! Runs the rules over a call.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -45,8 +46,10 @@ pub fn judge_prompt(
     policy: &Policy,
     places: &Places,
 ) -> Vec<Finding> {
+    let mut seen = HashSet::new();
     let paths = secrets::mentions(text).chain(attachments.iter().cloned());
     paths
+        .filter(|path| seen.insert(places.cwd.join(path)))
         .flat_map(|path| judge_action(&Action::Read { path }, policy, places))
         .collect()
 }
@@ -232,7 +235,7 @@ impl Finding {
             class: rule.class,
             subject: subject.to_owned(),
             invocation: None,
-            instead: hit.instead,
+            instead: hit.advice.fitted(rule.instead),
             stakes: hit.stakes,
         }
     }

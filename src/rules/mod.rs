@@ -3,6 +3,7 @@
 //! `judge` turns each invocation or file tool into a [`Command`]: its options parsed, and the
 //! files that it changes resolved. Every [`Rule`] for that command then gets to check it.
 
+mod advice;
 mod arrivals;
 mod changes;
 mod command;
@@ -27,6 +28,7 @@ pub use secrets::Secrets;
 
 use crate::shell::Script;
 use crate::stake::Stake;
+use advice::Advice;
 use command::Command;
 
 /// The part of the config that changes what the built-in rules find.
@@ -79,7 +81,7 @@ pub struct Rule {
 #[derive(Debug, Default)]
 struct Hit {
     stakes: Vec<Stake>,
-    instead: Option<String>,
+    advice: Advice,
     /// The loss is on another machine, where nothing can be saved.
     remote: bool,
 }

@@ -50,7 +50,7 @@ pub fn syntax(name: &str) -> &'static str {
         "sed" => "I|i|in-place? e|expression|pattern= f|file= follow-symlinks",
         "perl" | "ruby" => "i|in-place? e|E|pattern= I= M? m? F? x? r=",
         "awk" => "i|library= f|file= e|source|pattern= F|field-separator= v|assign=",
-        "jq" => "i|inplace|in-place f|from-file|file= indent= argjson|arg=",
+        "jq" => "i|inplace|in-place f|from-file|file= indent= argjson|rawfile|slurpfile|arg=",
         "grep" | "git grep" => {
             "e|regexp|pattern= f|file= include|glob= exclude= exclude-dir= A|after-context= \
              B|before-context= C|context= m|max-count= d= D="
@@ -64,6 +64,7 @@ pub fn syntax(name: &str) -> &'static str {
         "mkfs" => "t|type= L= n= b= O= E= U= m= i= I= N= F? d=",
         "wipefs" => "o|offset= n|no-act|dry-run t|types=",
         "sgdisk" => "Z|z|o|zap|zap-all|clear|d|delete|erase P|pretend|dry-run",
+        "ssh-keygen" => "t|type= f|file= b= C= N= P=",
         "guard" => "n|dry-run h|help",
         _ => name.strip_prefix("git ").map_or("", git_syntax),
     }
@@ -107,6 +108,7 @@ fn git_syntax(subcommand: &str) -> &'static str {
         }
         "read-tree" => "reset u n|dry-run prefix= index-output= recurse-submodules?",
         "reflog" => "n|dry-run all expire= expire-unreachable=",
+        "remote" => "mirror? t= m=",
         "reset" => "hard soft mixed merge keep pathspec-from-file= recurse-submodules?",
         "restore" => {
             "s|source= S|staged W|worktree ours|theirs|2|3|side m|merge conflict= \

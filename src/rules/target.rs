@@ -73,6 +73,15 @@ impl Command<'_> {
         }
     }
 
+    /// The shell opens the file, so git's `-C` does not apply.
+    pub fn redirect_target(&self, word: &Word) -> Target {
+        let run = self.run;
+        match run.dir.as_deref().filter(|_| !run.remote) {
+            dir if dir == self.dir.as_deref() => self.locate(word, Reach::Content),
+            dir => locate(word, dir, Reach::Content, run.remote),
+        }
+    }
+
     /// As [`locate`], also in a directory of which only the start is known.
     fn locate(&self, word: &Word, reach: Reach) -> Target {
         let mut target = locate(word, self.dir.as_deref(), reach, self.run.remote);

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{copy, hit};
 use crate::places::worktree_of;
+use crate::rules::advice::spelled;
 use crate::rules::changes::{Change, How};
 use crate::rules::command::Command;
 use crate::rules::find::Search;
@@ -45,7 +46,12 @@ pub const RULES: &[Rule] = &[
             "rm -f draft.txt",
         ],
         commands: &["rm", "rimraf"],
-        check: |command| is_forced(command).then(|| hit(work_trees(command)))?,
+        check: |command| {
+            let lost: Vec<_> = is_forced(command).then(|| work_trees(command))?.collect();
+            let words: Vec<_> = lost.iter().map(|change| &change.word).collect();
+            let hit = hit(lost.iter().copied())?.naming("FOLDER", command, &words);
+            Some(hit.advising(gentler_delete(command, &lost)))
+        },
     },
     Rule {
         id: "files.find-delete",
@@ -172,6 +178,41 @@ fn names_rebuildable(change: &Change) -> bool {
     spelled_out && change.target.path().is_none_or(is_output)
 }
 
+/// What would run in place of an `rm -rf` that is not after a folder of work.
+fn gentler_delete(command: &Command, lost: &[&Change]) -> Option<String> {
+    let Some(paths) = lost
+        .iter()
+        .map(|it| it.target.path())
+        .collect::<Option<Vec<_>>>()
+    else {
+        return (!command.run.remote)
+            .then(|| "spell the path out, so that guard can see what it holds".to_owned());
+    };
+    let build_folder = |path: &Path| {
+        let below = path.strip_prefix(command.dir.as_ref()?).ok()?;
+        let folder = below
+            .ancestors()
+            .find(|it| it.file_name().is_some_and(is_rebuildable))?;
+        let is_checkout = target::exists(&command.dir.as_ref()?.join(folder).join(".git"));
+        spelled(&[&target::word(folder.to_str()?)]).filter(|_| !is_checkout)
+    };
+    if let Some(folder) = build_folder(paths.first()?)
+        && paths
+            .iter()
+            .all(|path| build_folder(path).as_ref() == Some(&folder))
+    {
+        return Some(format!(
+            "`rm -rf {folder}`, if the whole build folder may go"
+        ));
+    }
+    let words: Vec<_> = lost.iter().map(|change| &change.word).collect();
+    let are_files = paths
+        .iter()
+        .all(|path| target::exists(path) && !is_folder(path));
+    let files = spelled(&words).unwrap_or("FILE...".to_owned());
+    are_files.then(|| format!("`rm -f {files}` on its own, since only a folder needs -r"))
+}
+
 /// The folder that goes, or that `folder/*` empties.
 fn emptied(change: &Change) -> Option<&Path> {
     let path = change.target.path()?;
@@ -190,10 +231,9 @@ fn takes_home(command: &Command, change: &Change) -> bool {
 fn takes_project(command: &Command, change: &Change) -> bool {
     let project = &command.scene.places.project;
     change.target.path().is_some_and(|path| {
-        let is_git = path
-            .file_name()
-            .is_some_and(|it| it.eq_ignore_ascii_case(".git"));
-        project.starts_with(path) || (is_git && path.parent() == Some(project))
+        let inside = path.strip_prefix(project).ok().and_then(Path::to_str);
+        project.starts_with(path)
+            || inside.is_some_and(|it| is_in(".git .git/objects .git/refs", it))
     })
 }
 

@@ -13,7 +13,7 @@ pub const RULES: &[Rule] = &[
         id: "git.checkout-force",
         class: Class::Destructive,
         reason: "a forced switch throws away uncommitted work.",
-        instead: "`git stash`, then `git switch BRANCH`",
+        instead: "`git stash`, then `git checkout BRANCH`",
         examples: &[
             "git checkout -f topic",
             "git switch --discard-changes topic",
@@ -34,10 +34,11 @@ pub const RULES: &[Rule] = &[
                     GitStake::Operation,
                 ]
             });
-            checkout
+            let hit = checkout
                 .paths
                 .is_empty()
-                .then(|| command.discarding(parts))?
+                .then(|| command.discarding(parts))??;
+            Some(hit.naming("BRANCH", command, checkout.revision.as_slice()))
         },
     },
     Rule {

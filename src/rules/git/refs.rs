@@ -1,6 +1,7 @@
 //! Rules on deleting and moving branches, tags and stashes.
 
 use super::{Known, branch_ref, text, texts};
+use crate::rules::advice::spelled;
 use crate::rules::command::Command;
 use crate::rules::{Class, Hit, Rule};
 use crate::shell::Word;
@@ -23,7 +24,9 @@ pub const RULES: &[Rule] = &[
             };
             let deletes = is_forced(command, "delete", "D");
             let put_away = &command.scene.earlier.borrow().on_branches;
-            deletes.then(|| command.dropping(refs_in(folder, command.operands()), put_away))?
+            let hit = deletes
+                .then(|| command.dropping(refs_in(folder, command.operands()), put_away))??;
+            Some(hit.naming("BRANCH", command, command.operands()))
         },
     },
     Rule {
@@ -184,7 +187,11 @@ fn branch_force(command: &Command) -> Option<Hit> {
     } else {
         return None;
     };
-    command.dropping(parts, &command.scene.earlier.borrow().on_branches)
+    let hit = command.dropping(parts, &command.scene.earlier.borrow().on_branches)?;
+    let renamed = spelled(names).filter(|_| is_forced(command, "move", "M"));
+    Some(hit.advising(
+        renamed.map(|names| format!("`git branch -m {names}`, which never replaces one")),
+    ))
 }
 
 /// `git stash -m x drop` and `git stash -- drop` stash a file named `drop`.

@@ -55,7 +55,17 @@ pub const RULES: &[Rule] = &[
         check: |command| {
             let revert = Revert::of(command)?;
             let is_plain = !revert.resolves_conflict && !revert.is_sweeping();
-            (is_plain && holds_changes(command, &revert.pathspecs)).then(|| revert.hit(command))?
+            let loses = is_plain && holds_changes(command, &revert.pathspecs);
+            let paths = match command.name {
+                "git checkout" => Checkout::of(command).paths,
+                "git read-tree" => &[],
+                _ => command.operands(),
+            };
+            Some(
+                loses
+                    .then(|| revert.hit(command))??
+                    .naming("PATH", command, paths),
+            )
         },
     },
     Rule {
@@ -72,7 +82,11 @@ pub const RULES: &[Rule] = &[
         commands: &["git rm"],
         check: |command| {
             let loses = command.has("force") && holds_changes(command, &command.pathspecs(0));
-            loses.then(|| remove(command))?
+            Some(
+                loses
+                    .then(|| remove(command))??
+                    .naming("PATH", command, command.operands()),
+            )
         },
     },
     Rule {

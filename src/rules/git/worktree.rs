@@ -1,6 +1,7 @@
 //! Rules on resetting and cleaning the worktree and the index.
 
 use super::{Known, edits, text};
+use crate::rules::advice::spelled;
 use crate::rules::command::Command;
 use crate::rules::{Class, Hit, Rule};
 use crate::stake::GitStake;
@@ -35,7 +36,10 @@ pub const RULES: &[Rule] = &[
                     || command.config_flag("clean.requireForce") == Some(false));
             let mut hit = runs.then(|| command.at_stake(cleaned(command)))??;
             hit.stakes.extend(command.moved_in());
-            Some(hit)
+            let flag = ["x", "X"].into_iter().find(|flag| command.has(flag));
+            Some(hit.advising(flag.map(|flag| {
+                format!("preview with `git clean -nd{flag}`, then delete what should go by name")
+            })))
         },
     },
     Rule {
@@ -121,12 +125,9 @@ fn reset_hard(command: &Command) -> Option<Hit> {
             }
             Ok(parts)
         });
-    let is_plain = |c: char| c.is_alphanumeric() || "/._-~^@{}".contains(c);
-    let revision = revision.filter(|word| word.text.chars().all(is_plain));
-    Some(Hit {
-        instead: revision.map(|to| format!("`git stash`, or `git reset --keep {}`", to.text)),
-        ..command.discarding(parts)?
-    })
+    let revision = revision.and_then(|word| spelled(&[word]));
+    let advice = revision.map(|to| format!("`git stash`, or `git reset --keep {to}`"));
+    Some(command.discarding(parts)?.advising(advice))
 }
 
 fn cleaned(command: &Command) -> Known<Vec<GitStake>> {

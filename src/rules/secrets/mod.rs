@@ -3,6 +3,7 @@
 mod globs;
 mod names;
 mod operands;
+mod unread;
 
 pub use names::Secrets;
 

@@ -37,15 +37,17 @@ impl Secrets {
 fn built_in(path: &Path) -> Option<Kind> {
     let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
     let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
-    if is_template(&name) {
+    // An editor's backup holds the same.
+    let name = name.trim_end_matches('~');
+    if is_template(name) {
         return None;
     }
     if name.starts_with(".env.") || name.ends_with(".env") {
         return Some(Kind::Env);
     }
-    let credentials = matches!(name.as_str(), ".netrc" | "_netrc" | ".git-credentials")
+    let credentials = matches!(name, ".netrc" | "_netrc" | ".git-credentials")
         || (folder.eq_ignore_ascii_case(".aws") && name == "credentials")
-        || is_private_key(&name, folder.eq_ignore_ascii_case(".ssh"));
+        || is_private_key(name, folder.eq_ignore_ascii_case(".ssh"));
     credentials.then_some(Kind::Credentials)
 }
 

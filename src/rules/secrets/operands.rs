@@ -1,146 +1,61 @@
-//! Which arguments of a shell command are files that it opens, and which are only text.
+//! Finds the secrets that a shell command's arguments and redirections name.
 
 use std::path::Path;
 
 use super::names::Kind;
+use super::unread::{introduces_text, opened, opens_no_operand};
 use crate::rules::command::Command;
 use crate::rules::find::Search;
 use crate::rules::programs::{self, is_in};
-use crate::rules::target::exists;
-use crate::shell::{Origin, Word};
+use crate::rules::target::{Target, exists};
+use crate::shell::{Origin, Redirect, RedirectKind, Word};
 
 /// The longest path that the system opens.
 const MAX_PATH: usize = 4096;
 
 pub fn kinds(command: &Command) -> Vec<Kind> {
-    let redirects = command
-        .run
-        .redirects
-        .iter()
-        .map(|redirect| &redirect.target);
+    let redirects = command.run.redirects.iter();
     let mut kinds: Vec<_> = redirects
-        .filter_map(|word| of_word(command, word))
+        .filter_map(|it| of_redirect(command, it))
         .collect();
     if opens_no_operand(command) {
         return kinds;
     }
-    let options = &command.options;
-    if programs::takes_pattern_first(command.name) {
-        let files = command.file_operands().iter().copied();
-        kinds.extend(files.filter_map(|word| of_word(command, word)));
-        kinds.extend(
-            options
-                .values("file")
-                .filter_map(|it| of_text(command, it.text)),
-        );
-        kinds.extend(
-            options
-                .values("glob")
-                .filter_map(|it| command.secret_glob(it.text)),
-        );
+    if !programs::takes_pattern_first(command.name) {
+        kinds.extend(opened(command).filter_map(|word| of_word(command, word)));
         return kinds;
     }
-    let mut previous = "";
-    for word in command.args {
-        let is_text = introduces_text(command.name, previous)
-            || is_address(command, previous, word)
-            || is_setting(command, word);
-        if !is_text {
-            kinds.extend(of_word(command, word));
-        }
-        previous = &word.text;
-    }
+    let files = command
+        .file_operands()
+        .iter()
+        .copied()
+        .chain(jq_files(command));
+    let (scripts, globs) = (
+        command.options.values("file"),
+        command.options.values("glob"),
+    );
+    kinds.extend(files.filter_map(|word| of_word(command, word)));
+    kinds.extend(scripts.filter_map(|it| of_text(command, it.text)));
+    kinds.extend(globs.filter_map(|it| command.secret_glob(it.text)));
     kinds
 }
 
-/// A URL without its scheme, such as `localhost:3000/.env`.
-fn is_address(command: &Command, previous: &str, word: &Word) -> bool {
-    let host = word.text.split_once('/').map_or("", |(host, _)| host);
-    let is_host = host == "localhost"
-        || (host.contains(['.', ':'])
-            && host.starts_with(char::is_alphanumeric)
-            && !host.contains(['@', '='])
-            && host != "file:");
-    is_host && is_in("curl wget", command.name) && !is_in("-T --upload-file", previous)
+/// The files of `--rawfile NAME FILE` and `--slurpfile NAME FILE`.
+fn jq_files<'a>(command: &'a Command) -> impl Iterator<Item = &'a Word> {
+    let loads =
+        |words: &&[Word]| command.name == "jq" && is_in("--rawfile --slurpfile", &words[0].text);
+    command.args.windows(3).filter(loads).map(|words| &words[2])
 }
 
-/// A dotted key such as `pod.spec.containers.env`, when no file has that name.
-fn is_setting(command: &Command, word: &Word) -> bool {
-    let is_key = word.text.starts_with(char::is_alphabetic)
-        && word.text.contains('.')
-        && !word.text.contains(['/', ':', '=']);
-    let is_absent = |dir: &std::path::PathBuf| !exists(&dir.join(&word.text));
-    is_key
-        && is_in(
-            "kubectl oc helm terraform tofu go npm pnpm yarn gcloud az",
-            command.name,
-        )
-        && command.dir.as_ref().is_some_and(is_absent)
-}
-
-fn opens_no_operand(command: &Command) -> bool {
-    const GIT_ON_NAMES: &str = "check-ignore check-attr ls-files ls-tree status reset clean \
-        update-index filter-repo filter-branch branch switch tag push pull fetch merge rebase \
-        remote worktree rev-parse sparse-checkout lfs";
-    let name = command.name;
-    let has_arg = |list| command.args.iter().any(|word| is_in(list, &word.text));
-    match name.strip_prefix("git ") {
-        Some("rm") => command.has("cached"),
-        Some("restore") => command.has("staged") && !command.has("worktree"),
-        Some("log" | "shortlog" | "rev-list") => !command.options.has_any(&["patch", "L"]),
-        Some("diff" | "show") => {
-            has_arg("--name-only --name-status --stat --quiet")
-                && !has_arg("-p --patch")
-                && !command
-                    .operands()
-                    .iter()
-                    .any(|word| word.text.contains(':'))
-        }
-        Some("config") => !command.has("file"),
-        Some(subcommand) => is_in(GIT_ON_NAMES, subcommand),
-        None => {
-            programs::takes_text(name)
-                || programs::reads_only_names(name)
-                || is_in("ssh ssh-add ssh-keygen ssh-copy-id", name)
-                || (name == "rg" && command.has("files"))
-                || (name == "gh" && command.verb() == "search")
-                || (is_in("python python3 uv", name) && has_arg("venv virtualenv"))
-        }
-    }
-}
-
-/// Whether what follows this option is prose, a pattern, or a file that only the program reads.
-fn introduces_text(program: &str, option: &str) -> bool {
-    const TEXT: &str = "message title body description comment subject notes search query grep \
-        regexp pattern label name jq template format key-file netrc-file private-key identity identityfile";
-    let name = option
-        .trim_start_matches('-')
-        .to_ascii_lowercase()
-        .replace('_', "-");
-    match option {
-        "-m" if is_in("python python3 hg svn jj", program) => true,
-        _ if program.starts_with("git ") && !option.starts_with("--") && option.ends_with('m') => {
-            option.starts_with('-')
-        }
-        "-i" => is_in("scp sftp mosh", program),
-        "-b" | "-B" => program == "gh" || program == "git checkout",
-        "-t" | "-q" => program == "gh",
-        "-x" => is_in("zip diff", program),
-        _ if !option.starts_with("--") || option.contains('=') => false,
-        _ => {
-            let leaves_out = name.starts_with("exclude") || name.starts_with("ignore");
-            is_in(TEXT, &name) || name.contains("env-file") || (leaves_out && takes_pattern(&name))
-        }
-    }
-}
-
-/// `--exclude` takes a pattern. `--ignore-case` is a flag, and `--exclude-from` opens its file.
-fn takes_pattern(option: &str) -> bool {
-    let kind = option.split_once('-').map_or("", |(_, kind)| kind);
-    matches!(
-        kind,
-        "" | "dir" | "file" | "files" | "path" | "pattern" | "glob"
-    )
+fn of_redirect(command: &Command, redirect: &Redirect) -> Option<Kind> {
+    // A folder such as `/tmp/run-$$` is new, and so is a file written in it.
+    let creates_scratch_file = || {
+        let target = command.redirect_target(&redirect.target);
+        redirect.kind != RedirectKind::Read
+            && matches!(target, Target::Unknown { .. })
+            && command.scene.is_scratch(&target)
+    };
+    of_word(command, &redirect.target).filter(|_| !creates_scratch_file())
 }
 
 fn of_word(command: &Command, word: &Word) -> Option<Kind> {
@@ -155,11 +70,23 @@ fn of_word(command: &Command, word: &Word) -> Option<Kind> {
         }
         // `rm *` is about the folder, whatever is in it.
         Origin::Glob(glob) if command.name == "rm" => command.secret_glob(glob),
+        // It asks for secrets, even where only a template matches.
+        Origin::Glob(glob) if glob.ends_with(".env.*") => command.secret_glob(glob),
+        Origin::Unknown { .. } => {
+            of_text(command, &word.text).or_else(|| of_text(command, default_value(&word.text)?))
+        }
         _ => of_text(command, &word.text),
     }
 }
 
-/// Tries the argument as a path, then what follows `--file=`, `if=`, `@` or `REVISION:` in it.
+/// The `.env` of `${ENV_FILE:-.env}`.
+fn default_value(text: &str) -> Option<&str> {
+    let (_, fallback) = text.strip_suffix('}')?.rsplit_once(':')?;
+    fallback.strip_prefix(['-', '='])
+}
+
+/// Tries the argument as a path, then what follows `--file=`, `if=`, `@` or `REVISION:` in it, and
+/// the source of a mount such as `FILE:/app/config`.
 fn of_text(command: &Command, text: &str) -> Option<Kind> {
     let is_url = text.contains("://") && !text.starts_with("file:");
     let is_exclusion = ["!", ":!", ":^", ":(exclude"]
@@ -169,14 +96,22 @@ fn of_text(command: &Command, text: &str) -> Option<Kind> {
         return None;
     }
     let value = match text.split_once('=') {
-        Some((key, _)) if introduces_text("", &format!("--{}", key.trim_start_matches('-'))) => {
+        Some((key, value))
+            if !value.starts_with('@')
+                && introduces_text("", &format!("--{}", key.trim_start_matches('-'))) =>
+        {
             return None;
         }
         Some((_, value)) => Some(value),
         None => None,
     };
     let last = text.rsplit_once(['@', ':']).map(|(_, rest)| rest);
-    let parts = value.into_iter().chain(last).filter(|_| !is_prose(text));
+    let mounted = text.split_once(":/").map(|(source, _)| source);
+    let parts = value
+        .into_iter()
+        .chain(last)
+        .chain(mounted)
+        .filter(|_| !is_prose(text));
     [text]
         .into_iter()
         .chain(parts)

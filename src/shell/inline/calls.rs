@@ -39,7 +39,7 @@ const CALLS: &[(Language, &str, &str, Effect)] = &[
     (Python, "subprocess sp -", "run call", Effect::Run),
     (Python, "", "check_call check_output Popen getoutput getstatusoutput", Effect::Run),
     (Python, "", "open", Effect::Open(None)),
-    (Python, "", "read_text read_bytes dotenv_values", READ),
+    (Python, "", "read read_text read_bytes dotenv_values", READ),
     (Python, "shutil", "copy copy2 copyfile", Effect::Like("cp")),
     (Python, "shutil", "move", Effect::Like("mv")),
     (Python, "os", "rename replace", Effect::Like("mv")),
@@ -105,7 +105,10 @@ impl<'a> Reader<'a> {
             let (before, after) = (&tokens[..at], &tokens[at + 1..]);
             match token {
                 _ if self.walker.budget.over.is_some() => return,
-                Group(_, inside) => self.read(inside),
+                Group(_, inside) => {
+                    self.bind_comprehension(inside);
+                    self.read(inside);
+                }
                 Command(text) => {
                     let text = self.interpolate(text);
                     self.run(&[text], self.state.clone());
@@ -116,6 +119,16 @@ impl<'a> Reader<'a> {
                 }
                 _ => {}
             }
+        }
+    }
+
+    /// In `[f(x) for x in items]`, the use of `x` comes first.
+    fn bind_comprehension(&mut self, tokens: &[Token]) {
+        if self.language == Python
+            && let Some(at) = tokens.iter().position(|token| *token == Name("for"))
+            && let (before, [Name(name), after @ ..]) = tokens.split_at(at + 1)
+        {
+            self.bind(before, name, after);
         }
     }
 
@@ -134,6 +147,11 @@ impl<'a> Reader<'a> {
                 [.., Name("for" | "const" | "let")],
                 [Name("in" | "of"), items @ Group('[' | '(', _), next @ ..],
             ) if !matches!(next, [Mark('.' | '+'), ..]) => self.list(std::slice::from_ref(items)),
+            ([.., Name("for")], [Name("in"), items @ ..])
+                if let Some(item) = self.glob_match(items) =>
+            {
+                vec![item]
+            }
             ([.., Name("for")], _)
             | (_, [Name("in" | "of"), ..] | [Mark('+' | '/' | '.'), Mark('='), ..]) => {
                 if !self.variables.contains_key(name)

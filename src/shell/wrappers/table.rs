@@ -82,6 +82,8 @@ pub const WRAPPERS: &[Wrapper] = &[
     Wrapper { programs: "mise aws-vault", subcommands: &["exec"], after: "--", ..PLAIN },
     Wrapper { programs: "mise", subcommands: &["x"], after: "--", ..PLAIN },
     Wrapper { programs: "op doppler infisical dotenvx devbox", subcommands: &["run"], after: "--", ..PLAIN },
+    Wrapper { programs: "dotenv dotenv-cli", after: "--", ..PLAIN },
+    Wrapper { programs: "env-cmd", valued: "-f --file -e --environments -r --rc-file", ..PLAIN },
     Wrapper { programs: "nix", after: "-c --command", ..PLAIN },
     Wrapper { programs: "wsl", valued: "-d --distribution -u --user", folder: "--cd", ..PLAIN },
     Wrapper { programs: "nix-shell", valued: "-p -A -I", script: "--run --command", operands: 1, ..PLAIN },

@@ -65,7 +65,7 @@ fn its_json_holds_the_trace() {
           "subject": "git branch -D topic",
           "invocation": 0,
           "reason": "git branch -D deletes a branch even if its commits are on no other.",
-          "instead": "`git branch -d BRANCH`, which refuses when commits would be lost",
+          "instead": "`git branch -d topic`, which refuses when commits would be lost",
           "exemptedBy": null
         }
       ],

@@ -64,7 +64,7 @@ fn commit_guard_sends_the_agent_back_once() {
     let ran = stop(&sandbox, "Done.", false);
     assert_eq!(ran.verdict(), "deny");
     assert_snapshot!(ran.to_agent(), @r"
-    guard (commitGuard): there are uncommitted changes in 4 pathes (draft.txt, notes/todo.md, src/main.rs and 1 more).
+    guard (commitGuard): there are uncommitted changes in 4 files (draft.txt, notes/todo.md, src/main.rs and 1 more).
     Commit your work. If it should stay uncommitted, say why and include UNCOMMITTED_OK in your last message.
     ");
     assert_eq!(stop(&sandbox, "Done.", true).ok(), "");

@@ -56,3 +56,17 @@ fn itself() {
 fn indirect() {
     judge_all("indirect.jsonl");
 }
+
+#[test]
+fn tools() {
+    judge_all("tools.jsonl");
+}
+
+#[test]
+fn a_new_ssh_key_may_not_replace_one() {
+    let sandbox = Sandbox::empty();
+    let command = "yes | ssh-keygen -t ed25519 -N '' -f ~/.ssh/id_ed25519";
+    assert_eq!(sandbox.ask(command).verdict(), "allow");
+    sandbox.write(sandbox.home.join(".ssh/id_ed25519"), "key");
+    assert_eq!(sandbox.ask(command).verdict(), "deny");
+}

@@ -1,5 +1,6 @@
 //! The rule set. Every command here is data: guard judges it and nothing runs it.
 
+mod advice;
 mod cases;
 mod itself;
 mod stakes;

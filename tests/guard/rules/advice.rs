@@ -1,0 +1,71 @@
+//! What a denial suggests in place of the command.
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn the_alternative_fits_the_command_and_runs() {
+    let sandbox = Sandbox::shop();
+    let advice = |command: &str| {
+        let denial = sandbox.ask(command).to_agent();
+        let line = denial.lines().find_map(|it| it.strip_prefix("Instead:"));
+        let advice = line.unwrap().trim();
+        for suggested in advice.split('`').skip(1).step_by(2) {
+            assert_eq!(sandbox.ask(suggested).verdict(), "allow", "{suggested}");
+        }
+        format!("{command}\n    {advice}\n")
+    };
+    let commands = [
+        "git checkout HEAD -- src/main.rs src/util.rs",
+        "git -C src restore main.rs",
+        "git restore '*.rs'",
+        "git rm -f src/main.rs",
+        "git checkout -f topic",
+        "git branch -D topic",
+        "git branch -M trunk",
+        "git clean -fdx",
+        "rm -rf dist src",
+        "rm -rf node_modules draft.txt",
+        "rm -rf dist/*",
+        "rm -rf \"$OUT\"",
+    ];
+    insta::assert_snapshot!(commands.map(advice).concat(), @r#"
+    git checkout HEAD -- src/main.rs src/util.rs
+        `git stash push -- src/main.rs src/util.rs`
+    git -C src restore main.rs
+        `git stash push -- PATH`
+    git restore '*.rs'
+        `git stash push -- PATH`
+    git rm -f src/main.rs
+        `git rm --cached src/main.rs`, or `git stash push -- src/main.rs` first
+    git checkout -f topic
+        `git stash`, then `git checkout topic`
+    git branch -D topic
+        `git branch -d topic`, which refuses when commits would be lost
+    git branch -M trunk
+        `git branch -m trunk`, which never replaces one
+    git clean -fdx
+        preview with `git clean -ndx`, then delete what should go by name
+    rm -rf dist src
+        `git rm -r src` for what git tracks, or `rm FILE` for single files
+    rm -rf node_modules draft.txt
+        `rm -f draft.txt` on its own, since only a folder needs -r
+    rm -rf dist/*
+        `rm -rf dist`, if the whole build folder may go
+    rm -rf "$OUT"
+        spell the path out, so that guard can see what it holds
+    "#);
+}
+
+#[test]
+fn a_denial_says_when_a_failed_cd_is_the_cause() {
+    let sandbox = Sandbox::shop();
+    let blames_cd = |command| {
+        sandbox
+            .ask(command)
+            .to_agent()
+            .contains("cd before it can fail")
+    };
+    assert!(blames_cd("cd /tmp/no-such-folder-71; rm -rf src"));
+    assert!(!blames_cd("cd no-such-folder; rm -rf src"));
+    assert!(!blames_cd("rm -rf src"));
+}
