@@ -5,8 +5,10 @@ use std::path::PathBuf;
 #[derive(Debug, Clone)]
 pub struct Call {
     pub event: Event,
-    /// Absolute. The host's per-call directory is already folded in.
+    /// The agent's directory. Absolute.
     pub cwd: PathBuf,
+    /// Where this one call runs, if the host lets the agent choose. It may be relative to `cwd`.
+    pub workdir: Option<PathBuf>,
     /// The agent's conversation. Empty when the host names none.
     pub conversation: String,
     /// The host's id for this tool call, the same for every hook entry that sees it.

@@ -10,7 +10,7 @@ use crate::repo::Repos;
 #[derive(Debug)]
 pub struct Places {
     pub cwd: PathBuf,
-    /// The worktree that holds `cwd`, or `cwd` itself outside a repository.
+    /// The worktree that holds `cwd`, or else the agent's worktree or directory.
     pub project: PathBuf,
     pub in_repository: bool,
     pub home: PathBuf,
@@ -40,6 +40,18 @@ impl Places {
             user_config: dirs.config_dir().join("guard/config.json"),
             repos: Repos::default(),
         })
+    }
+
+    /// For a call with a directory of its own. Outside a repository, as in `/tmp/try`, that is no
+    /// project, and the agent's own still supplies the config and is still protected.
+    pub fn running_in(mut self, workdir: Option<&Path>) -> Self {
+        if let Some(workdir) = workdir {
+            self.cwd = resolve(&self.cwd.join(workdir));
+            if let Some(worktree) = worktree_of(&self.cwd) {
+                (self.project, self.in_repository) = (worktree.to_owned(), true);
+            }
+        }
+        self
     }
 
     pub fn here() -> Result<Self> {

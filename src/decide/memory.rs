@@ -121,7 +121,7 @@ fn call_key(tool: &Tool, call: &Call) -> String {
         &phase,
         id,
         name,
-        &format!("{:?}", (&call.cwd, &tool.actions)),
+        &format!("{:?}", (&call.cwd, &call.workdir, &tool.actions)),
     ])
 }
 

@@ -84,6 +84,7 @@ pub fn call_with(
     Ok(Call {
         event,
         cwd: payload.cwd()?,
+        workdir: None,
         conversation: payload.label_or_empty("session_id"),
         call_id: payload.label("tool_use_id").map(str::to_owned),
         can_ask: true,

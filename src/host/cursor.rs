@@ -65,10 +65,11 @@ impl Host for Cursor {
         let mut cwd: PathBuf = (payload.texts("workspace_roots")?.into_iter().next())
             .map_or_else(|| payload.cwd(), Ok)?;
         cwd.extend(payload.optional("cwd")?);
-        cwd.extend(input.label("working_directory").or(input.label("cwd")));
+        let workdir = input.label("working_directory").or(input.label("cwd"));
         Ok(Call {
             event,
             cwd: std::path::absolute(cwd)?,
+            workdir: workdir.map(PathBuf::from),
             conversation: payload.label_or_empty("conversation_id"),
             call_id: payload.label("tool_use_id").map(str::to_owned),
             can_ask: false,

@@ -53,8 +53,10 @@ impl Host for Gemini {
                 *last_message = payload.label_or_empty("prompt_response");
             }
             Event::BeforeTool(tool) | Event::AfterTool(tool) if tool.name == SHELL => {
-                call.cwd
-                    .extend(payload.get("tool_input").optional("dir_path")?);
+                call.workdir = payload
+                    .get("tool_input")
+                    .optional("dir_path")?
+                    .map(PathBuf::from);
             }
             _ => {}
         }

@@ -39,14 +39,14 @@ impl Host for OpenCode {
 
     fn call(&self, payload: Fields<'_>, moment: Moment) -> Result<Call> {
         let (input, output) = (payload.get("input"), payload.get("output"));
-        let mut cwd = payload.cwd()?;
+        let mut workdir = None;
         let mut session = input;
         let event = match moment {
             Moment::BeforeTool | Moment::AfterTool => {
                 let name = input.text("tool")?;
                 let args = if input.has("args") { input } else { output }.get("args");
                 if name == "bash" {
-                    cwd.extend(args.optional("workdir")?);
+                    workdir = args.optional("workdir")?.map(PathBuf::from);
                 }
                 tool_event(moment, name, actions(name, args))?
             }
@@ -63,7 +63,8 @@ impl Host for OpenCode {
         };
         Ok(Call {
             event,
-            cwd,
+            cwd: payload.cwd()?,
+            workdir,
             conversation: session.label_or_empty("sessionID"),
             call_id: input.label("callID").map(str::to_owned),
             can_ask: false,

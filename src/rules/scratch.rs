@@ -50,7 +50,11 @@ impl Scene<'_> {
         let worktrees = self
             .worktrees
             .get_or_init(|| facts::sibling_worktrees(&places.project));
-        let kept = [&places.project, &places.home].into_iter().chain(worktrees);
+        // Working in `/tmp` does not make all of it a project.
+        let is_root =
+            !places.in_repository && ROOTS.iter().any(|root| places.project == Path::new(root));
+        let project = (!is_root).then_some(&places.project);
+        let kept = project.into_iter().chain([&places.home]).chain(worktrees);
         // In a container, the working directory or home can be the root, which holds everything.
         kept.map(PathBuf::as_path)
             .filter(|path| path.parent().is_some())

@@ -48,7 +48,10 @@ pub const RULES: &[Rule] = &[
         commands: &["rm", "rimraf"],
         check: |command| {
             let lost: Vec<_> = is_forced(command).then(|| work_trees(command))?.collect();
-            let words: Vec<_> = lost.iter().map(|change| &change.word).collect();
+            let in_worktree = |it: &&&Change| {
+                it.target.may_exist() && it.target.path().and_then(worktree_of).is_some()
+            };
+            let words: Vec<_> = lost.iter().filter(in_worktree).map(|it| &it.word).collect();
             let hit = hit(lost.iter().copied())?.naming("FOLDER", command, &words);
             Some(hit.advising(gentler_delete(command, &lost)))
         },

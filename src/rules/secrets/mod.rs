@@ -14,6 +14,7 @@ use super::command::Command;
 use super::target::{self, Reach, Target, exists};
 use super::{Class, Hit, Rule};
 use crate::call::Action;
+use crate::shell::Origin;
 use names::Kind;
 
 /// Reading one of these folders whole reads the keys in it.
@@ -72,7 +73,35 @@ pub const RULES: &[Rule] = &[
 
 fn touches(command: &Command, kind: Kind) -> Option<Hit> {
     let kinds = command.secrets.get_or_init(|| kinds(command));
-    kinds.contains(&kind).then(Hit::default)
+    kinds
+        .contains(&kind)
+        .then(|| Hit::default().advising(advice(command, kind)))
+}
+
+/// For the cases that the rule's own advice does not fit.
+fn advice(command: &Command, kind: Kind) -> Option<String> {
+    let dir = command.dir.as_ref()?;
+    let matched = command.args.iter().find_map(|word| match &word.origin {
+        Origin::Glob(glob) if *glob != word.text => {
+            (command.secret_at(&dir.join(&word.text)) == Some(kind)).then_some((glob, &word.text))
+        }
+        _ => None,
+    });
+    if let Some((glob, name)) = matched {
+        return Some(format!(
+            "name the files that you need, since {glob} matches {name}"
+        ));
+    }
+    let advice = match kind {
+        Kind::Env if matches!(command.name, "source" | ".") => {
+            "let the program load the file itself, as with its --env-file option"
+        }
+        Kind::Env if !exists(&dir.join(".env.example")) => {
+            "ask the user for the names that you need from it, or to make the change"
+        }
+        _ => return None,
+    };
+    Some(advice.to_owned())
 }
 
 /// The kinds of secret that the command reads or changes.

@@ -4,6 +4,7 @@ mod doctor;
 mod failures;
 mod install;
 mod replies;
+mod workdir;
 
 use serde_json::Value;
 

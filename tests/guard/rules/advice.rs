@@ -27,6 +27,9 @@ fn the_alternative_fits_the_command_and_runs() {
         "rm -rf node_modules draft.txt",
         "rm -rf dist/*",
         "rm -rf \"$OUT\"",
+        "head .e*",
+        "source .env",
+        "cd docs && cat ../.env",
     ];
     insta::assert_snapshot!(commands.map(advice).concat(), @r#"
     git checkout HEAD -- src/main.rs src/util.rs
@@ -53,6 +56,12 @@ fn the_alternative_fits_the_command_and_runs() {
         `rm -rf dist`, if the whole build folder may go
     rm -rf "$OUT"
         spell the path out, so that guard can see what it holds
+    head .e*
+        name the files that you need, since .e* matches .env
+    source .env
+        let the program load the file itself, as with its --env-file option
+    cd docs && cat ../.env
+        ask the user for the names that you need from it, or to make the change
     "#);
 }
 
