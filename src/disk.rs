@@ -3,8 +3,9 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 
 use gix::ObjectId;
 use rustix::fs::{FileType, Mode, OFlags};
@@ -79,6 +80,13 @@ impl Stat {
             && same_time(self.modified, indexed.mtime)
             && same_time(self.changed, indexed.ctime)
     }
+}
+
+/// What stays the same when a folder is renamed, and no later folder has. Inodes alone are reused.
+pub fn identity(folder: &Path) -> Option<String> {
+    let status = folder.symlink_metadata().ok()?;
+    let born = status.created().ok()?.duration_since(UNIX_EPOCH).ok()?;
+    (!born.is_zero()).then(|| format!("{}-{}", status.ino(), born.as_nanos()))
 }
 
 /// Opens a regular file. Whatever has taken its place, such as a FIFO, is an error and not a hang.

@@ -55,7 +55,11 @@ impl Places {
     }
 
     pub fn here() -> Result<Self> {
-        Self::of(&std::env::current_dir().context("cannot find the current directory")?)
+        // A shell can stand in a folder that was just deleted, and only it remembers the path.
+        let remembered = std::env::var_os("PWD").map(PathBuf::from);
+        let cwd = std::env::current_dir()
+            .or_else(|error| remembered.filter(|dir| dir.is_absolute()).ok_or(error));
+        Self::of(&cwd.context("cannot find the current directory")?)
     }
 }
 

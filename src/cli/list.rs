@@ -115,11 +115,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             )?;
         }
     }
-    if let Some(newest) = headers
-        .iter()
-        .find(|header| header.kind != Kind::Checkpoint)
-        .or(headers.first())
-    {
+    if let Some(newest) = likeliest(&headers) {
         writeln!(
             out,
             "\nTo look inside: guard show {0}\nTo bring back:  guard restore {0}",
@@ -130,6 +126,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
         writeln!(out, "\n{NOTABLE}{warning}{NOTABLE:#}")?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The newest that is no undo point, and a checkpoint only if there is nothing else.
+pub fn likeliest(headers: &[Header]) -> Option<&Header> {
+    headers.iter().min_by_key(|header| match header.kind {
+        Kind::Override | Kind::Manual | Kind::Quiet => 0,
+        Kind::Checkpoint => 1,
+        Kind::Restore => 2,
+    })
 }
 
 fn write_json(headers: &[Header]) -> Result<()> {
@@ -166,16 +171,11 @@ pub fn row(header: &Header, pins: &HashSet<String>) -> [String; 5] {
             ""
         }
     );
-    let occasion = if header.command.is_empty() {
-        &header.reason
-    } else {
-        &header.command
-    };
     [
         printable(&header.id),
         clock::ago(header.time),
         kind,
         shortened(&header.summary, 40),
-        shortened(occasion, 50),
+        shortened(header.occasion(), 50),
     ]
 }

@@ -1,6 +1,7 @@
 //! `guard prune` and `guard pin`: what is kept.
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -8,7 +9,7 @@ use anyhow::{Result, ensure};
 use crate::config::Config;
 use crate::places::Places;
 use crate::snapshot::{self, Library};
-use crate::text::{bytes, count};
+use crate::text::{bytes, count, path_from};
 
 #[derive(Debug, clap::Args)]
 pub struct PinArgs {
@@ -50,5 +51,12 @@ pub fn prune() -> Result<ExitCode> {
         count(pruned.snapshots, "snapshot"),
         bytes(pruned.bytes)
     )?;
+    for manifest in &pruned.unreadable {
+        writeln!(
+            io::stdout(),
+            "No content is freed while {} cannot be read. Delete it if it is damaged, or prune with the newer guard that wrote it.",
+            path_from(Path::new(""), manifest)
+        )?;
+    }
     Ok(ExitCode::SUCCESS)
 }

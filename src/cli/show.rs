@@ -7,14 +7,14 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
-use super::patch;
 use super::table::{self, BOLD, DIM, NOTABLE, PLAIN};
+use super::{list, patch};
 use crate::clock;
 use crate::config::Config;
 use crate::places::Places;
 use crate::snapshot::manifest::{Content, Entry, GitState, Header, Node};
 use crate::snapshot::summary::{ref_name, target_name};
-use crate::snapshot::{Kind, Library, Site};
+use crate::snapshot::{Library, Site};
 use crate::text::{count, path_from, printable, shortened};
 
 #[derive(Debug, clap::Args)]
@@ -33,10 +33,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Some(prefix) => library.complete(prefix)?,
         None => {
             let headers = library.list(false)?;
-            let newest = headers
-                .iter()
-                .find(|header| !matches!(header.kind, Kind::Checkpoint | Kind::Restore));
-            newest.or(headers.first()).context("this project has no snapshot\nTo see those of other projects: guard list --all")?.id.clone()
+            list::likeliest(&headers).context("this project has no snapshot\nTo see those of other projects: guard list --all")?.id.clone()
         }
     };
     let manifest = library.load(&id)?;
@@ -65,9 +62,19 @@ pub fn run(args: Args) -> Result<ExitCode> {
         )?;
     }
     if args.patch {
-        let secrets = Config::load(&places).policy.secrets;
+        // The snapshot's own project may call more files secret than the one at hand.
+        let folders = header.roots().chain([&places.cwd]);
+        let places = folders
+            .map(|folder| Places::of(folder))
+            .collect::<Result<Vec<_>>>()?;
+        let policies: Vec<_> = places
+            .iter()
+            .map(|places| (Config::load(places).policy.secrets, places))
+            .collect();
         patch::write(&sites, &header.project, |file| {
-            secrets.is_secret(file, &places)
+            policies
+                .iter()
+                .any(|(secrets, places)| secrets.is_secret(file, places))
         })?;
     }
     Ok(ExitCode::SUCCESS)

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use gix::attrs::StateRef;
 use gix::index::entry::Mode;
 use gix::worktree::stack::state::{attributes, ignore};
 
@@ -27,15 +28,35 @@ impl Repo {
 
     /// A test for the `filter` attribute, which git-crypt and LFS set.
     pub fn filter_test(&self) -> Result<impl FnMut(&Path) -> Result<bool>> {
+        self.attribute_test(&["filter"], |_, state| state.as_bstr().is_some())
+    }
+
+    /// A test for the paths whose blob a checkout runs through a filter or gives CRLF line ends.
+    pub fn checkout_conversion_test(&self) -> Result<impl FnMut(&Path) -> Result<bool>> {
+        let is_crlf_everywhere = self.is_enabled("core.autocrlf") == Some(true)
+            || self.setting("core.eol").is_some_and(|eol| eol == "crlf");
+        let mut has_attribute = self.attribute_test(&["filter", "eol"], |name, state| {
+            state
+                .as_bstr()
+                .is_some_and(|value| name == "filter" || value == "crlf")
+        })?;
+        Ok(move |path: &Path| Ok(is_crlf_everywhere || has_attribute(path)?))
+    }
+
+    fn attribute_test(
+        &self,
+        names: &'static [&'static str],
+        counts: fn(&str, StateRef<'_>) -> bool,
+    ) -> Result<impl FnMut(&Path) -> Result<bool>> {
         let source = attributes::Source::WorktreeThenIdMapping;
         let mut stack = self.git.attributes_only(self.index()?, source)?;
-        let mut outcome = stack.selected_attribute_matches(["filter"]);
+        let mut outcome = stack.selected_attribute_matches(names.iter().copied());
         Ok(move |path: &Path| {
             stack
                 .at_path(path, Some(Mode::FILE))?
                 .matching_attributes(&mut outcome);
-            let mut found = outcome.iter_selected();
-            Ok(found.any(|filter| filter.assignment.state.as_bstr().is_some()))
+            let mut found = outcome.iter_selected().map(|found| found.assignment);
+            Ok(found.any(|found| counts(found.name.as_str(), found.state)))
         })
     }
 

@@ -1,11 +1,12 @@
 //! git's pathspecs, matched against paths relative to the worktree.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use gix::pathspec::Search;
 
 use super::{Repo, as_bytes};
+use crate::places::resolve;
 
 pub struct Pathspec(Search);
 
@@ -14,8 +15,11 @@ impl Pathspec {
     pub fn new(repo: &Repo, dir: &Path, patterns: &[String]) -> Result<Self> {
         let prefix = dir.strip_prefix(&repo.root).unwrap_or(Path::new(""));
         let parse = |text: &String| {
-            let mut pattern = gix::pathspec::parse(text.as_bytes(), Default::default())
-                .with_context(|| format!("cannot read the pathspec {text}"))?;
+            let mut pattern = gix::pathspec::parse(
+                as_bytes(&through_links(text, &repo.root)),
+                Default::default(),
+            )
+            .with_context(|| format!("cannot read the pathspec {text}"))?;
             ensure!(
                 pattern.attributes.is_empty(),
                 "cannot match the attributes in {text}"
@@ -54,4 +58,16 @@ impl Pathspec {
     pub fn prefix(&self) -> &[u8] {
         self.0.common_prefix()
     }
+}
+
+/// git takes an absolute path that reaches the worktree through a link, such as `/tmp` on macOS.
+fn through_links(pattern: &str, root: &Path) -> PathBuf {
+    let path = Path::new(pattern);
+    let is_root =
+        |folder: &&Path| path.is_absolute() && !path.starts_with(root) && resolve(folder) == root;
+    let inside = path
+        .ancestors()
+        .find(is_root)
+        .and_then(|link| path.strip_prefix(link).ok());
+    inside.map_or(path.to_owned(), |inside| root.join(inside))
 }

@@ -225,6 +225,24 @@ impl Repo {
         Ok(entries)
     }
 
+    pub fn is_checked_out_elsewhere(&self, branch: &BStr) -> bool {
+        let records = self.common_dir.join("worktrees");
+        let names = crate::disk::list(&records).unwrap_or_default();
+        let linked = names.iter().map(|name| records.join(name));
+        let has_main = self.is_linked_worktree() && self.is_enabled("core.bare") != Some(true);
+        let main = has_main.then(|| self.common_dir.clone());
+        linked
+            .chain(main)
+            .filter(|git_dir| *git_dir != self.git_dir)
+            .any(|git_dir| {
+                Self::at(&git_dir).is_ok_and(|other| {
+                    other
+                        .refs()
+                        .is_ok_and(|refs| refs.current_branch() == Some(branch))
+                })
+            })
+    }
+
     /// The ids under `refs/guard/`. It opens none of the refs, as there can be thousands.
     pub fn snapshot_ids(&self) -> Result<BTreeSet<String>> {
         if self.is_reftable() {

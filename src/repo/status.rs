@@ -9,7 +9,7 @@ use gix::bstr::ByteSlice;
 
 use super::index::leaf_of;
 use super::pathspec::Pathspec;
-use super::{Repo, Repos};
+use super::{Repo, Repos, as_path};
 use crate::disk::{self, Stat};
 
 impl Repos {
@@ -132,7 +132,7 @@ impl Repo {
                     continue;
                 }
             };
-            let is_repository = stat.is_folder() && file.join(".git").exists();
+            let is_repository = stat.is_folder() && is_spared_by_git(&file.join(".git"));
             if self.matches_ignore_rule(&path, stat.is_folder())? {
                 found.ignored.push(Item {
                     path,
@@ -154,5 +154,23 @@ impl Repo {
             });
         }
         Ok(found)
+    }
+}
+
+/// `git clean` deletes a folder whose `.git` is empty, broken or points nowhere like any other.
+fn is_spared_by_git(dot_git: &Path) -> bool {
+    let is_git_folder = |folder: &Path| {
+        let common = std::fs::read(folder.join("commondir"));
+        let common = folder.join(as_path(common.unwrap_or_default().trim_ascii_end()));
+        let head = std::fs::read(folder.join("HEAD")).unwrap_or_default();
+        (head.starts_with(b"ref: refs/") || ObjectId::from_hex(head.trim_ascii_end()).is_ok())
+            && common.join("objects").is_dir()
+            && common.join("refs").is_dir()
+    };
+    match dot_git.metadata() {
+        Ok(found) if found.is_file() => gix::discover::path::from_gitdir_file(dot_git)
+            .is_ok_and(|folder| is_git_folder(&folder)),
+        Ok(_) => is_git_folder(dot_git),
+        Err(_) => false,
     }
 }

@@ -34,6 +34,8 @@ pub struct Survey {
     /// The permission bits of each clean file, by its position in the index.
     pub modes: Vec<(u32, u16)>,
     pub folders: Vec<Folder>,
+    /// Those that have a folder, checked out or not.
+    pub submodules: Vec<PathBuf>,
     /// The names in tracked folders that the index lacks, ignored or not.
     pub unlisted: Vec<PathBuf>,
     /// Tracked folders that could not be read.
@@ -52,6 +54,7 @@ impl Survey {
         self.touched.append(&mut other.touched);
         self.modes.append(&mut other.modes);
         self.folders.append(&mut other.folders);
+        self.submodules.append(&mut other.submodules);
         self.unlisted.append(&mut other.unlisted);
         self.unreadable.append(&mut other.unreadable);
         self
@@ -214,7 +217,7 @@ impl Walk<'_> {
             return survey.changed.push(path.to_owned());
         }
         if entry.mode == Mode::COMMIT {
-            return;
+            return survey.submodules.push(path.to_owned());
         }
         if !stat.is_as_indexed(&entry.stat) || is_racy(self.index, entry) {
             if !self.has_content_of(entry, path, &stat) {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
+use gix::bstr::{BString, ByteSlice};
 use gix::objs::tree::EntryKind;
 use gix::objs::{Exists, FindExt, Kind, WriteTo};
 
@@ -45,7 +46,12 @@ pub fn write(
         pack,
     };
     let mut parents = Vec::from_iter(state.head_commit);
-    parents.push(writer.commit(repo.index_tree()?, &parents, "Index of guard snapshot", "")?);
+    parents.push(writer.commit(
+        repo.index_tree()?,
+        &parents,
+        "Index of guard snapshot",
+        Vec::new(),
+    )?);
 
     let mut extras = writer.loose_blobs(state);
     for tip in state.tips().chain(tips.iter().copied()) {
@@ -74,18 +80,20 @@ pub fn write(
         .map(|(path, leaf)| (path.as_bytes(), Some(*leaf)))
         .collect();
     let extras = repo.trees.edit(repo.trees.empty(), &extras)?;
-    parents.push(writer.commit(extras, &[], "Manifest of guard snapshot", "")?);
+    parents.push(writer.commit(extras, &[], "Manifest of guard snapshot", Vec::new())?);
 
-    let body = format!(
-        "\nCommand: {}\nReason: {}\n",
-        crate::text::printable(&header.command),
-        crate::text::printable(&header.reason)
-    );
+    // In the message, these would make `git reset --hard :/text` find the snapshot taken for it.
+    let labels = [
+        ("guard-command", &header.command),
+        ("guard-reason", &header.reason),
+    ];
+    let labels = labels.into_iter().filter(|(_, text)| !text.is_empty());
+    let labels = labels.map(|(name, text)| (name.into(), crate::text::printable(text).into()));
     writer.commit(
         writer.worktree(part, in_tree)?,
         &parents,
         "guard snapshot",
-        &body,
+        labels.collect(),
     )
 }
 
@@ -175,7 +183,7 @@ impl Writer<'_> {
         tree: ObjectId,
         parents: &[ObjectId],
         title: &str,
-        body: &str,
+        extra_headers: Vec<(BString, BString)>,
     ) -> Result<ObjectId> {
         for (id, data) in self.repo.trees.built_for(tree)? {
             // gix says that the empty tree exists in any repository, but `git fsck` wants it stored.
@@ -189,8 +197,8 @@ impl Writer<'_> {
             author: signature(self.header.time),
             committer: signature(self.header.time),
             encoding: None,
-            message: format!("{title} {}\n{body}", self.header.id).into(),
-            extra_headers: Vec::new(),
+            message: format!("{title} {}\n", self.header.id).into(),
+            extra_headers,
         };
         let mut data = Vec::new();
         commit.write_to(&mut data)?;
@@ -221,17 +229,31 @@ fn extras_of(repo: &Repo, commit: ObjectId) -> Result<ObjectId> {
     repo.trees.of_commit(parents.last().copied())
 }
 
+fn manifest_text(repo: &Repo, commit: ObjectId) -> Result<Vec<u8>> {
+    let leaf = repo
+        .trees
+        .leaf(extras_of(repo, commit)?, Path::new(MANIFEST))?;
+    let leaf = leaf.context("its commit has no manifest")?;
+    Ok(repo
+        .objects
+        .find_blob(&leaf.id, &mut Vec::new())?
+        .data
+        .to_vec())
+}
+
 /// The manifest in a snapshot's commit, less anything that a stranger's must not do.
 pub fn read(repo: &Repo, id: &str) -> Result<Option<Manifest>> {
     let Some(commit) = find(repo, id) else {
         return Ok(None);
     };
-    let leaf = repo
-        .trees
-        .leaf(extras_of(repo, commit)?, Path::new(MANIFEST))?;
-    let leaf = leaf.context("its commit has no manifest")?;
-    let manifest = Manifest::decode(repo.objects.find_blob(&leaf.id, &mut Vec::new())?.data)?;
+    let manifest = Manifest::decode(&manifest_text(repo, commit)?)?;
     portable::adopt(manifest, id, repo).map(Some)
+}
+
+/// The header as it was written, whose project is the worktree that this commit is of.
+pub fn original_header(repo: &Repo, id: &str) -> Option<Header> {
+    let text = manifest_text(repo, find(repo, id)?).ok()?;
+    Header::decode(text.lines().next()?).ok()
 }
 
 /// The text of each tag object that a snapshot's commit keeps and the repository has lost.

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use jiff::SignedDuration;
 
 use super::evacuate::id_of;
@@ -16,7 +16,7 @@ use crate::clock;
 use crate::disk::if_present;
 use crate::places::{Places, resolve};
 use crate::repo::Repo;
-use crate::text::printable;
+use crate::text::{path_from, printable};
 
 const RECENT: SignedDuration = SignedDuration::from_hours(1);
 
@@ -26,11 +26,13 @@ pub struct Library<'a> {
     here: Option<Repo>,
     /// The ids that have a ref in the repository at hand.
     refs: BTreeSet<String>,
+    project_id: Option<String>,
 }
 
 /// Which snapshot a restore without an id means.
 pub enum Choice {
-    Clear(String),
+    /// Its id, and the other recent ones that have not been restored.
+    Clear(String, Vec<Header>),
     /// Why guard will not guess, and the candidates.
     Unclear(&'static str, Vec<Header>),
 }
@@ -48,6 +50,7 @@ impl<'a> Library<'a> {
             vault: Vault::of(places),
             here,
             refs,
+            project_id: crate::disk::identity(&places.project),
         }
     }
 
@@ -67,8 +70,8 @@ impl<'a> Library<'a> {
 
         let mut resolved = HashMap::new();
         headers.retain_mut(|header| {
-            if header.project != self.places.project && self.has_moved_here(header, &mut resolved) {
-                header.project = self.places.project.clone();
+            if let Some(old) = self.former_place(header, &mut resolved) {
+                header.relocate(&old, &self.places.project);
             }
             // Someone may have deleted the ref, or killed guard before it was written.
             if header.has_ref
@@ -79,7 +82,7 @@ impl<'a> Library<'a> {
             {
                 header.has_ref = self.refs.contains(&header.id);
             }
-            every_project || self.is_about_here(&header.project)
+            every_project || self.is_about_here(header)
         });
         Ok(headers)
     }
@@ -90,37 +93,48 @@ impl<'a> Library<'a> {
             .map_or(Ok(None), |repo| commit::read(repo, id))
     }
 
-    /// Whether the project at hand is the snapshot's own under another path, or a copy of it.
-    fn has_moved_here(&self, header: &Header, seen: &mut HashMap<PathBuf, (bool, bool)>) -> bool {
-        let Some(here) = &self.here else { return false };
-        let &mut (leads_here, shares_refs) =
-            seen.entry(header.project.clone()).or_insert_with(|| {
-                let shares_refs = header.project.join(".git").exists()
-                    && Repo::at(&header.project).is_ok_and(|old| old.common_dir == here.common_dir);
-                (resolve(&header.project) == here.root, shares_refs)
-            });
-        let is_one_of_several = || {
-            self.vault
-                .load(&header.id)
-                .ok()
-                .flatten()
-                .is_some_and(|found| found.parts.iter().any(|part| part.root == here.root))
-        };
-        leads_here
-            || (self.refs.contains(&header.id)
-                && !shares_refs
-                && !header.linked_worktree
-                && !is_one_of_several())
+    /// Where the project at hand was in a snapshot, if it has moved since or is a copy.
+    fn former_place(
+        &self,
+        header: &Header,
+        seen: &mut HashMap<PathBuf, (bool, bool)>,
+    ) -> Option<PathBuf> {
+        if header.roots().any(|root| *root == self.places.project) {
+            return None;
+        }
+        if self.project_id.is_some() && header.project_id == self.project_id {
+            return Some(header.project.clone());
+        }
+        let (here, has_ref) = (self.here.as_ref()?, self.refs.contains(&header.id));
+        // Of several worktrees, only the ref tells which one this repository was.
+        let of_ref = (has_ref && !header.others.is_empty())
+            .then(|| commit::original_header(here, &header.id))
+            .flatten();
+        let of_ref = of_ref.filter(|found| header.others.contains(&found.project));
+        let Header {
+            project: old,
+            linked_worktree,
+            ..
+        } = of_ref.as_ref().unwrap_or(header);
+        let &mut (leads_here, shares_refs) = seen.entry(old.clone()).or_insert_with(|| {
+            let shares_refs = old.join(".git").exists()
+                && Repo::at(old).is_ok_and(|old| old.common_dir == here.common_dir);
+            (resolve(old) == here.root, shares_refs)
+        });
+        (leads_here || (has_ref && !shares_refs && !linked_worktree)).then(|| old.clone())
     }
 
-    /// Outside a repository, the project may be a folder above, or one below that is gone.
-    fn is_about_here(&self, project: &Path) -> bool {
-        let places = self.places;
-        let is_near = || {
-            places.cwd.starts_with(project)
-                || (project.starts_with(&places.cwd) && !project.exists())
+    /// A project that lost its `.git`, or is gone, counts from the folders in it or above it too.
+    fn is_about_here(&self, header: &Header) -> bool {
+        let (places, project) = (self.places, &header.project);
+        let is_around = places.cwd.starts_with(project)
+            && (!places.in_repository || project.starts_with(&places.project));
+        let is_gone_below = || {
+            project.starts_with(&places.cwd)
+                && !(places.in_repository && header.linked_worktree)
+                && !project.exists()
         };
-        project == places.project || (!places.in_repository && is_near())
+        header.roots().any(|root| *root == places.project) || is_around || is_gone_below()
     }
 
     /// The id that starts with `prefix`.
@@ -153,38 +167,30 @@ impl<'a> Library<'a> {
     }
 
     pub fn load(&self, id: &str) -> Result<Manifest> {
-        let found = self
-            .vault
-            .load(id)
-            .and_then(|stored| stored.map_or_else(|| self.read_ref(id), |stored| Ok(Some(stored))));
+        let found = match self.vault.load(id) {
+            Ok(None) => self.read_ref(id),
+            Err(error) if self.read_ref(id).is_ok_and(|found| found.is_some()) => {
+                let damaged = path_from(Path::new(""), &self.vault.manifest_path(id));
+                Err(anyhow!(
+                    "{error:#}\nIts ref is intact. To restore what that holds, move {damaged} away"
+                ))
+            }
+            stored => stored,
+        };
         let mut manifest = found
             .and_then(|found| found.context("it is gone"))
             .with_context(|| format!("cannot use snapshot {id}"))?;
-        let (old, new) = (manifest.header.project.clone(), &self.places.project);
-        if old != *new && self.has_moved_here(&manifest.header, &mut HashMap::new()) {
-            let paths = manifest
-                .parts
-                .iter_mut()
-                .flat_map(|part| [&mut part.root].into_iter().chain(&mut part.repository));
-            for path in paths.chain([&mut manifest.header.project]) {
-                if let Ok(inside) = path.strip_prefix(&old) {
-                    *path = new.components().chain(inside.components()).collect();
-                }
-            }
+        if let Some(old) = self.former_place(&manifest.header, &mut HashMap::new()) {
+            manifest.relocate(&old, &self.places.project);
         }
         Ok(manifest)
     }
 
     /// Makes a snapshot's content readable.
     pub fn sites(&self, manifest: Manifest) -> Result<Vec<Site>> {
-        let header = manifest.header;
-        let sites = manifest
-            .parts
-            .into_iter()
-            .map(|part| Site::open(part, &header.id, &self.vault));
-        sites
-            .collect::<Result<_>>()
-            .with_context(|| format!("cannot use snapshot {}", header.id))
+        let id = manifest.header.id;
+        Site::open_all(manifest.parts, &id, &self.vault)
+            .with_context(|| format!("cannot use snapshot {id}"))
     }
 
     pub fn choose(&self) -> Result<Choice> {
@@ -210,7 +216,13 @@ impl<'a> Library<'a> {
                 let hides_override = just_before
                     .any(|header| header.kind == Kind::Override && !restored.contains(&*header.id));
                 if newest.kind != Kind::Quiet || !hides_override {
-                    return Ok(Choice::Clear(newest.id.clone()));
+                    let others = all.iter().filter(|header| {
+                        header.id != newest.id
+                            && header.kind != Kind::Restore
+                            && clock::since(header.time) <= RECENT
+                            && !restored.contains(&*header.id)
+                    });
+                    return Ok(Choice::Clear(newest.id.clone(), others.cloned().collect()));
                 }
                 "The newest snapshot is a quiet save, and an override came shortly before it."
             }

@@ -1,6 +1,6 @@
 //! The stored form of a snapshot. `docs/format.md` describes it, and every later release must read it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use gix::ObjectId;
@@ -31,6 +31,13 @@ pub struct Header {
     pub time: jiff::Timestamp,
     #[serde_as(as = "Text")]
     pub project: PathBuf,
+    /// Tells the project's folder after it was renamed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project_id: Option<String>,
+    /// The other worktrees that it holds something of.
+    #[serde_as(as = "Vec<Text>")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<PathBuf>,
     /// The project is a linked worktree, so a ref that another worktree sees is not about that one.
     #[serde(default, skip_serializing_if = "is_false")]
     pub linked_worktree: bool,
@@ -263,6 +270,25 @@ impl Header {
         serde_json::from_slice(line).context("its manifest is damaged")
     }
 
+    pub fn relocate(&mut self, old: &Path, new: &Path) {
+        for path in [&mut self.project].into_iter().chain(&mut self.others) {
+            relocate(path, old, new);
+        }
+    }
+
+    pub fn roots(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.project].into_iter().chain(&self.others)
+    }
+
+    /// The command without its override comment, or else the note.
+    pub fn occasion(&self) -> &str {
+        match self.command.rsplit_once("# OVERRIDE:") {
+            Some((command, reason)) if reason.trim() == self.reason => command.trim_end(),
+            _ if self.command.is_empty() => &self.reason,
+            _ => &self.command,
+        }
+    }
+
     pub fn ref_name(&self) -> Option<String> {
         self.has_ref
             .then(|| format!("{}{}", crate::repo::refs::GUARD_REFS, self.id))
@@ -270,6 +296,31 @@ impl Header {
 }
 
 impl Manifest {
+    /// Notes in the header which worktrees the parts are of.
+    pub fn new(mut header: Header, parts: Vec<Part>) -> Self {
+        let roots = parts.iter().map(|part| &part.root);
+        let others = roots.filter(|root| **root != header.project && root.parent().is_some());
+        header.others = others.cloned().collect();
+        Self { header, parts }
+    }
+
+    /// Makes all that was at or below `old` refer to `new`.
+    pub fn relocate(&mut self, old: &Path, new: &Path) {
+        self.header.relocate(old, new);
+        for part in &mut self.parts {
+            if let (Ok(old), Ok(new)) = (old.strip_prefix(&part.root), new.strip_prefix(&part.root))
+                && part.root.parent().is_none()
+            {
+                part.files
+                    .iter_mut()
+                    .for_each(|entry| relocate(&mut entry.path, old, new));
+            }
+            for path in [&mut part.root].into_iter().chain(&mut part.repository) {
+                relocate(path, old, new);
+            }
+        }
+    }
+
     /// JSON Lines: the header, each part, and a checksum of those lines.
     pub fn encode(&self) -> Result<Vec<u8>> {
         let mut bytes = json_line(&self.header)?;
@@ -302,6 +353,12 @@ impl Manifest {
             header,
             parts: parts.context("its manifest is damaged")?,
         })
+    }
+}
+
+fn relocate(path: &mut PathBuf, old: &Path, new: &Path) {
+    if let Ok(inside) = path.strip_prefix(old) {
+        *path = new.components().chain(inside.components()).collect();
     }
 }
 

@@ -39,6 +39,10 @@ impl Pace {
         self.bar.get().inspect(|bar| bar.advance(bytes));
     }
 
+    pub fn is_half_over(&self) -> bool {
+        self.start.elapsed() > self.limit / 2
+    }
+
     pub fn check(&self) -> io::Result<()> {
         if self.start.elapsed() > self.limit {
             let cause = format!(

@@ -44,6 +44,7 @@ pub fn of(header: &Header, part: &Part, in_tree: &BTreeSet<PathBuf>) -> Manifest
     Manifest {
         header: Header {
             project: part.root.clone(),
+            project_id: None,
             ..header.clone()
         },
         parts: vec![Part {
@@ -86,6 +87,7 @@ pub fn adopt(mut manifest: Manifest, id: &str, repo: &Repo) -> Result<Manifest> 
         header.project.display()
     );
     (header.id, header.has_ref) = (id.to_owned(), true);
+    (header.project_id, header.others) = (None, Vec::new());
     let [part] = &mut manifest.parts[..] else {
         anyhow::bail!("its manifest has more than one part")
     };

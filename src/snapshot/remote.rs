@@ -60,8 +60,55 @@ pub fn tips(
     };
     let tips = last_fetched(refs, &remote)
         .filter(|tip| is_named(&tip.name) || (every_ref && tip.name.starts_with("refs/heads/")));
-    let tips = tips.collect();
+    // A tag that is pushed by name differs from the remote's, so it cannot stand in for that.
+    let is_overwritten = |tip: &RemoteTip| {
+        let overwrites = |refspec: &String| {
+            let has_source = refspec.starts_with('+') || refspec.find(':').is_some_and(|at| at > 0);
+            has_source && tip.name.ends_with(&destination(refspec, &branch))
+        };
+        is_tag(&tip.name) && refspecs.iter().any(overwrites)
+    };
+    let tips = tips.filter(|tip| !is_overwritten(tip)).collect();
     Ok((remote, tips))
+}
+
+pub const TAGS_ARE_UNKNOWN: &str = "git keeps no record of a remote's tags: a deleted one is saved as it is here, and an overwritten one is not saved.";
+
+pub fn is_tag(name: &str) -> bool {
+    name.starts_with("refs/tags/")
+}
+
+/// What a snapshot does not cover of a push.
+pub fn caveat(
+    repo: &Repo,
+    remote: &str,
+    tips: &[RemoteTip],
+    refspecs: &[String],
+    every_ref: bool,
+) -> Result<String> {
+    let remote = crate::text::printable(&crate::redact::redact(remote));
+    if tips.is_empty() {
+        return Ok(format!(
+            "Nothing on {remote} is saved, as there is no fetched record of what this push overwrites."
+        ));
+    }
+    let named = &repo.refs()?.named;
+    let names_a_tag = |refspec: &String| {
+        let name = destination(refspec, "");
+        is_tag(&name) || named.contains_key(BStr::new(&format!("refs/tags/{name}")))
+    };
+    let branches =
+        format!("{remote} is saved as last fetched: newer commits there are not covered.");
+    Ok(
+        match (
+            tips.iter().all(|tip| is_tag(&tip.name)),
+            every_ref || refspecs.iter().any(names_a_tag),
+        ) {
+            (true, _) => TAGS_ARE_UNKNOWN.to_owned(),
+            (false, true) => format!("{branches} {TAGS_ARE_UNKNOWN}"),
+            (false, false) => branches,
+        },
+    )
 }
 
 fn destination(refspec: &str, current_branch: &str) -> String {
@@ -109,7 +156,7 @@ pub fn reversals(repo: &Repo, tips: &[RemoteTip]) -> Vec<String> {
             words.extend(["-c".to_owned(), format!("remote.{remote}.mirror=false")]);
         }
         // A lease needs a remote-tracking ref, which a tag does not have.
-        let has_tag = tips.iter().any(|tip| tip.name.starts_with("refs/tags/"));
+        let has_tag = tips.iter().any(|tip| is_tag(&tip.name));
         words.extend(
             [
                 "push",

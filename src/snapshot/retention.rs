@@ -25,6 +25,8 @@ const ALL_STAY: SignedDuration = SignedDuration::from_mins(10);
 pub struct Pruned {
     pub snapshots: usize,
     pub bytes: u64,
+    /// Manifests that are damaged or a newer guard's. While there is one, no content is removed.
+    pub unreadable: Vec<PathBuf>,
 }
 
 pub fn prune(setting: Setting<'_>) -> Result<Pruned> {
@@ -59,11 +61,11 @@ fn prune_alone(
     youngest_removed: SignedDuration,
     setting: Setting<'_>,
 ) -> Result<Pruned> {
-    let (mut stored, mut has_unreadable) = (Vec::new(), false);
+    let (mut stored, mut unreadable) = (Vec::new(), Vec::new());
     for id in vault.ids()? {
         match vault.load(&id) {
             Ok(manifest) => stored.extend(manifest.map(Stored::new)),
-            Err(_) => has_unreadable = true,
+            Err(_) => unreadable.push(vault.manifest_path(&id)),
         }
     }
     stored.sort_by_key(|snapshot| snapshot.header.time);
@@ -85,11 +87,12 @@ fn prune_alone(
     let mut pruned = Pruned {
         snapshots: doomed.len(),
         bytes: 0,
+        unreadable,
     };
     remove(&doomed, vault, setting)?;
     pruned.snapshots += remove_expired_refs(vault, setting)?;
     // A manifest that is damaged, or a newer guard's, may name any blob.
-    if !has_unreadable {
+    if pruned.unreadable.is_empty() {
         pruned.bytes = blobs.sweep()?;
     }
     for name in disk::list(&vault.staging())? {

@@ -34,14 +34,24 @@ pub struct Reader {
 }
 
 impl Site {
-    pub(super) fn open(part: Part, id: &str, vault: &Vault) -> Result<Self> {
-        let repo = part
-            .repository
-            .as_deref()
-            .and_then(|git_dir| match part.git {
-                Some(_) => Repo::at(&part.root).ok(),
+    pub(super) fn open_all(parts: Vec<Part>, id: &str, vault: &Vault) -> Result<Vec<Self>> {
+        let open_repo = |part: &Part| {
+            let git_dir = part.repository.as_deref()?;
+            match part.git {
+                Some(_) => Repo::at(&part.root)
+                    .ok()
+                    .or_else(|| through_saved_link(&part.root, &parts, vault)),
                 None => Repo::at(git_dir).ok(),
-            });
+            }
+        };
+        let repos: Vec<_> = parts.iter().map(open_repo).collect();
+        let pairs = parts.into_iter().zip(repos);
+        pairs
+            .map(|(part, repo)| Self::open(part, repo, id, vault))
+            .collect()
+    }
+
+    fn open(part: Part, repo: Option<Repo>, id: &str, vault: &Vault) -> Result<Self> {
         let mut site = Self {
             part,
             repo,
@@ -169,6 +179,26 @@ impl Site {
     }
 }
 
+/// The repository of a submodule or linked worktree whose `.git` file the same snapshot brings back.
+fn through_saved_link(root: &Path, parts: &[Part], vault: &Vault) -> Option<Repo> {
+    let link = root.join(".git");
+    let saved = parts.iter().find_map(|part| {
+        let path = link.strip_prefix(&part.root).ok()?;
+        part.files
+            .iter()
+            .find(|entry| entry.path == path)?
+            .node
+            .content()
+    });
+    let Content::Vault(hash) = saved? else {
+        return None;
+    };
+    let git_dir = gix::discover::parse::gitdir(&fs::read(vault.blob(&hash)).ok()?).ok()?;
+    let mut repo = Repo::at(&crate::places::resolve(&root.join(git_dir))).ok()?;
+    repo.root = root.to_owned();
+    Some(repo)
+}
+
 impl Reader {
     pub fn open(&self, content: Content) -> Result<Box<dyn Read>> {
         Ok(match content {
@@ -248,7 +278,7 @@ impl Reader {
             .context("its content is in a repository that is gone")?;
         Ok(objects
             .find_blob(&id, &mut Vec::new())
-            .context("the repository cannot give its content")?
+            .context("git no longer has its content")?
             .data
             .to_vec())
     }

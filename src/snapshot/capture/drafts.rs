@@ -1,13 +1,14 @@
 //! Hands each stake to the draft of the worktree that it is in.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::draft::{Draft, Need, Shared};
 use super::paths::Skip;
+use super::worktree_stakes::dropped_submodules;
 use crate::disk::{self, Stat, if_present};
 use crate::places::resolve;
 use crate::repo::Repo;
@@ -20,7 +21,11 @@ pub struct Drafts<'a> {
     shared: &'a Shared<'a>,
     kind: Kind,
     /// Every path that the command deletes.
-    deleted: Vec<&'a Path>,
+    deleted: HashSet<&'a Path>,
+    /// By the common git folder, as a command can name thousands of files.
+    doomed: HashMap<PathBuf, bool>,
+    /// Submodules that the revision being checked out lacks, each with its superproject.
+    dropped_submodules: Vec<(Rc<Repo>, PathBuf, Need)>,
     by_root: BTreeMap<PathBuf, Draft>,
 }
 
@@ -38,20 +43,40 @@ impl<'a> Drafts<'a> {
             shared,
             kind,
             deleted: deleted.collect(),
+            doomed: HashMap::new(),
+            dropped_submodules: Vec::new(),
             by_root: BTreeMap::new(),
         }
     }
 
-    pub fn into_vec(self) -> Vec<Draft> {
-        self.by_root.into_values().collect()
+    pub fn finish(mut self) -> Result<Vec<Draft>> {
+        // git deletes such a checkout only when it recurses, and then that has stakes of its own.
+        for (repo, path, need) in std::mem::take(&mut self.dropped_submodules) {
+            let submodule = self.by_root.get(&repo.root.join(&path));
+            if let Some(submodule) = submodule.and_then(|draft| draft.repo.clone()) {
+                let shared = self.shared;
+                self.of(repo)?
+                    .add_tree(&path, need, Skip::RebuildableBelow, shared)?;
+                self.add_outside(&submodule.git_dir.join("config"), need)?;
+                let mut all = Pathspec::new(&submodule, &submodule.root, &[])?;
+                self.of(submodule)?.stake_tracked(&mut all, need, shared)?;
+            }
+        }
+        Ok(self.by_root.into_values().collect())
     }
 
     /// Whether the command deletes the repository's objects or refs, and a snapshot's with them.
-    fn is_doomed(&self, repo: &Repo) -> bool {
-        let stores = ["objects", "refs", "reftable"].map(|name| repo.common_dir.join(name));
-        self.deleted.iter().any(|path| {
-            path.starts_with(&stores[0]) || stores.iter().any(|store| store.starts_with(path))
-        })
+    fn is_doomed(&mut self, repo: &Repo) -> bool {
+        *self
+            .doomed
+            .entry(repo.common_dir.clone())
+            .or_insert_with(|| {
+                let stores = ["objects", "refs", "reftable"].map(|name| repo.common_dir.join(name));
+                self.deleted.iter().any(|path| {
+                    path.starts_with(&stores[0])
+                        || stores.iter().any(|store| store.starts_with(path))
+                })
+            })
     }
 
     pub fn of(&mut self, repo: Rc<Repo>) -> Result<&mut Draft> {
@@ -75,6 +100,43 @@ impl<'a> Drafts<'a> {
             }
         }
         Ok(draft)
+    }
+
+    /// A repository and the submodules checked out in it, at any depth, as far as time allows.
+    pub fn with_submodules(&mut self, top: Rc<Repo>) -> Result<Vec<Rc<Repo>>> {
+        let shared = self.shared;
+        let (mut found, mut queue) = (Vec::new(), vec![top]);
+        while let Some(repo) = queue.pop() {
+            let look = self.of(repo.clone())?.look(shared)?;
+            let folders = look
+                .survey
+                .submodules
+                .iter()
+                .map(|path| repo.root.join(path));
+            for folder in folders.filter(|folder| folder.join(".git").exists()) {
+                let mut open = || {
+                    ensure!(
+                        !shared.pace.is_half_over(),
+                        "there was no time for this submodule"
+                    );
+                    let submodule = shared.repos.containing(&folder)?;
+                    let submodule = submodule.filter(|submodule| submodule.root == folder);
+                    let submodule = submodule.context("it is no repository")?;
+                    self.of(submodule.clone())?.look(shared).map(|_| submodule)
+                };
+                match open() {
+                    Ok(submodule) => queue.push(submodule),
+                    Err(error) => self.of(repo.clone())?.give_up(
+                        &folder,
+                        Need::Extra,
+                        format!("{error:#}"),
+                        shared,
+                    )?,
+                }
+            }
+            found.push(repo);
+        }
+        Ok(found)
     }
 
     /// Whatever is in no worktree.
@@ -124,7 +186,9 @@ impl<'a> Drafts<'a> {
     }
 
     fn add_path(&mut self, file: &Path, need: Need) -> Result<()> {
-        let is_routine = need < Need::Required && file.file_name().is_some_and(is_rebuildable);
+        let is_routine = need < Need::Required
+            && file.file_name().is_some_and(is_rebuildable)
+            && !file.is_file();
         let skip = if is_routine {
             Skip::Ignored
         } else {
@@ -140,7 +204,7 @@ impl<'a> Drafts<'a> {
         if stat.is_none() {
             return self.add_path(file, need);
         }
-        let is_also_deleted = self.deleted.iter().any(|deleted| file.starts_with(deleted));
+        let is_also_deleted = file.ancestors().any(|above| self.deleted.contains(above));
         let (draft, path) = self.locate(file)?;
         draft.add(path, stat, need)?.only_if_edited = !is_also_deleted;
         Ok(())
@@ -162,7 +226,13 @@ impl<'a> Drafts<'a> {
         let draft = self.whole_of(repo.clone())?;
         match stake {
             GitStake::Edits { pathspecs, source } => {
-                draft.stake_edits(&mut spec(pathspecs)?, source.as_deref(), need, shared)
+                draft.stake_edits(&mut spec(pathspecs)?, source.as_deref(), need, shared)?;
+                let Some(source) = source else { return Ok(()) };
+                draft.add_what_a_fetch_may_bring(source, shared)?;
+                let dropped = dropped_submodules(&repo, source)?.into_iter();
+                self.dropped_submodules
+                    .extend(dropped.map(|path| (repo.clone(), path, need)));
+                Ok(())
             }
             GitStake::Tracked { pathspecs } => {
                 draft.stake_tracked(&mut spec(pathspecs)?, need, shared)
@@ -198,7 +268,7 @@ impl<'a> Drafts<'a> {
                 draft
                     .gaps
                     .caveats
-                    .push(remote_caveat(&remote, tips.is_empty()));
+                    .push(remote::caveat(&repo, &remote, &tips, refspecs, *every_ref)?);
                 draft.state().map(|state| state.remote.extend(tips))
             }
             GitStake::Submodules { pathspecs } => {
@@ -244,16 +314,6 @@ impl<'a> Drafts<'a> {
             }
         }
         Ok(())
-    }
-}
-
-fn remote_caveat(remote: &str, is_unknown: bool) -> String {
-    let remote = crate::text::printable(&crate::redact::redact(remote));
-    match is_unknown {
-        true => format!(
-            "Nothing on {remote} is saved, as there is no fetched record of what this push overwrites."
-        ),
-        false => format!("{remote} is saved as last fetched: newer commits there are not covered."),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Turns a draft into a part, by reading its files in parallel.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
@@ -102,6 +102,8 @@ impl Draft {
             .as_ref()
             .filter(|_| self.relies_on_git)
             .map(|repo| repo.common_dir.clone());
+        let mut seen = HashSet::new();
+        self.gaps.skipped.retain(|gap| seen.insert(gap.clone()));
         filled.part.skipped = [&self.gaps.unsaved[..], &self.gaps.skipped].concat();
         Ok(filled)
     }
@@ -117,9 +119,10 @@ impl Draft {
                 self.give_up(&file, Need::Extra, "a FIFO, socket or device", shared)?;
                 continue;
             }
-            // `git fsck` rejects a tree in which this name is a link.
-            let is_refused =
-                path.ends_with(".gitmodules") && stat.is_some_and(|stat| stat.is_link());
+            // `git fsck` objects to a tree in which one of these is a link.
+            let names = [".gitmodules", ".gitignore", ".gitattributes", ".mailmap"];
+            let is_refused = stat.is_some_and(|stat| stat.is_link())
+                && names.iter().any(|name| path.ends_with(name));
             let is_in_tree =
                 has_ref && pending.is_visible && is_valid_in_tree(&path) && !is_refused;
             let mut may_enter = is_in_tree && stat.is_some_and(|stat| stat.is_file());

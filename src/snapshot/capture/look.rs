@@ -27,6 +27,12 @@ impl Look {
         mode == if mode & 0o100 == 0 { 0o666 } else { 0o777 } & !self.umask
     }
 
+    pub fn has_work(&self) -> bool {
+        !(self.survey.changed.is_empty()
+            && self.staged.is_empty()
+            && self.unlisted.untracked.is_empty())
+    }
+
     /// Equal for equal uncommitted work. None while a file is too new for its status to vouch for it.
     pub fn status_digest(&self, repo: &Repo) -> Result<Option<String>> {
         // Wider than the tick of any file system's clock.

@@ -61,7 +61,11 @@ fn draft<'a>(request: &Request<'a>, shared: &'a Shared<'a>) -> Result<Vec<Draft>
     let places = shared.setting.places;
     match request.kind {
         Kind::Manual => match shared.repos.containing(&places.project)? {
-            Some(repo) => drafts.whole_of(repo)?.stake_everything(shared)?,
+            Some(top) => {
+                for repo in drafts.with_submodules(top)? {
+                    drafts.whole_of(repo)?.stake_everything(shared)?;
+                }
+            }
             None => {
                 ensure!(
                     !places.home.starts_with(&places.project),
@@ -89,7 +93,7 @@ fn draft<'a>(request: &Request<'a>, shared: &'a Shared<'a>) -> Result<Vec<Draft>
             drafts.outside().gaps.unsaved.push(format!("{error:#}"));
         }
     }
-    Ok(drafts.into_vec())
+    drafts.finish()
 }
 
 /// What became of a checkpoint.
@@ -110,24 +114,31 @@ pub fn checkpoint(last: &Checkpointed, setting: Setting<'_>) -> Result<Checkpoin
     let mut drafts = Drafts::new(Kind::Checkpoint, std::iter::empty(), &shared);
     let repo = shared.repos.containing(&setting.places.project)?;
     let repo = repo.context("there is no repository here")?;
-    let status = drafts
-        .of(repo.clone())?
-        .look(&shared)?
-        .status_digest(&repo)?;
+    let (mut statuses, mut with_work) = (Vec::new(), Vec::new());
+    for repo in drafts.with_submodules(repo)? {
+        let look = drafts.of(repo.clone())?.look(&shared)?;
+        if with_work.is_empty() || look.has_work() {
+            statuses.push(look.status_digest(&repo)?);
+            with_work.push(repo);
+        }
+    }
+    let status = statuses.into_iter().collect::<Option<String>>();
     if status.is_some() && status == last.status {
         return Ok(Checkpointed {
             status,
             content: last.content.clone(),
         });
     }
-    let draft = drafts.whole_of(repo)?;
-    ensure!(
-        draft.gaps.unsaved.is_empty(),
-        "{}",
-        draft.gaps.unsaved.join(", ")
-    );
-    draft.stake_uncommitted_work(&shared)?;
-    let drafts = drafts.into_vec();
+    for repo in with_work {
+        let draft = drafts.whole_of(repo)?;
+        ensure!(
+            draft.gaps.unsaved.is_empty(),
+            "{}",
+            draft.gaps.unsaved.join(", ")
+        );
+        draft.stake_uncommitted_work(&shared)?;
+    }
+    let drafts = drafts.finish()?;
     limits::check_all_fits(&drafts, &shared)?;
     Ok(Checkpointed {
         status,

@@ -9,6 +9,8 @@ use super::limits;
 use crate::disk::{self, Stat};
 use crate::rules::is_rebuildable;
 
+pub const IS_THE_VAULT: &str = "it is guard's vault, which holds the snapshots";
+
 /// Which ignored things a walk leaves out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Skip {
@@ -95,12 +97,7 @@ impl Draft {
                 continue;
             }
             if file == shared.setting.places.vault {
-                self.give_up(
-                    &file,
-                    need,
-                    "it is guard's vault, which holds the snapshots",
-                    shared,
-                )?;
+                self.give_up(&file, need, IS_THE_VAULT, shared)?;
                 continue;
             }
             if stat.is_folder() {

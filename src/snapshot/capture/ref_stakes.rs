@@ -9,7 +9,7 @@ use gix::bstr::{BStr, BString, ByteSlice};
 use super::draft::{Draft, Need, Shared, Shelf};
 use crate::disk;
 use crate::repo::pathspec::Pathspec;
-use crate::repo::refs::{OPERATION_REFS, STASH, is_ordinary};
+use crate::repo::refs::{OPERATION_REFS, STASH, Target, is_ordinary};
 use crate::repo::{as_bytes, as_path};
 use crate::snapshot::manifest::{Ref, Section};
 use crate::snapshot::operation;
@@ -112,8 +112,14 @@ impl Draft {
             }
             _ => {}
         }
-        self.stake_refs(BTreeSet::from([name.to_owned()]))?;
         let repo = self.repo()?;
+        // Writing to a symbolic ref moves the ref that it points to.
+        let named = &repo.refs()?.named;
+        let hops = std::iter::successors(Some(name.to_owned()), |name| match named.get(name)? {
+            Target::Symbolic(next) => Some(next.clone()),
+            Target::Object(_) => None,
+        });
+        self.stake_refs(hops.take(6).filter(|name| is_ordinary(name)).collect())?;
         if repo.refs()?.current_branch() != Some(name) {
             let log = disk::walk(&repo.common_dir.join("logs").join(as_path(name)))?;
             self.shelve(

@@ -47,6 +47,8 @@ pub fn new_header(label: Label<'_>, vault: &Vault, project: &std::path::Path) ->
         kind: label.kind,
         time: crate::clock::now(),
         project: project.to_owned(),
+        project_id: crate::disk::identity(project),
+        others: Vec::new(),
         linked_worktree: project.join(".git").is_file()
             && Repo::at(project).is_ok_and(|repo| repo.is_linked_worktree()),
         has_ref: false,
@@ -276,12 +278,8 @@ fn store(
     let parts = pieces
         .iter_mut()
         .map(|piece| std::mem::take(&mut piece.filled.part));
-    let manifest = Manifest {
-        header,
-        parts: parts
-            .filter(|part| !is_empty(part) || !part.skipped.is_empty())
-            .collect(),
-    };
+    let parts = parts.filter(|part| !is_empty(part) || !part.skipped.is_empty());
+    let manifest = Manifest::new(header, parts.collect());
     vault
         .store(&manifest)
         .context("cannot write the snapshot")?;

@@ -149,6 +149,57 @@ impl Draft {
         self.add(path, stat, Need::Extra).map(drop)
     }
 
+    fn skip_nested_repositories(&mut self, shared: &Shared<'_>) -> Result<()> {
+        let look = self.look(shared)?;
+        for item in look
+            .unlisted
+            .untracked
+            .iter()
+            .filter(|item| item.is_repository)
+        {
+            self.give_up(
+                &self.root.join(&item.path),
+                Need::Extra,
+                "a repository of its own",
+                shared,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Adds small ignored files if a fetch earlier in the command can change what `revision` holds.
+    /// git overwrites them without a word, and a restore takes those that it did.
+    pub fn add_what_a_fetch_may_bring(
+        &mut self,
+        revision: &str,
+        shared: &Shared<'_>,
+    ) -> Result<()> {
+        const LARGEST: u64 = 1 << 20;
+        const MOST: usize = 200;
+        let repo = self.repo()?;
+        let is_of_a_remote = revision.contains("FETCH_HEAD")
+            || revision.contains("@{")
+            || revision.contains("remotes/")
+            || repo
+                .git
+                .remote_names()
+                .iter()
+                .any(|name| revision.as_bytes().starts_with(name));
+        if !self.is_whole() || (!is_of_a_remote && repo.revision(revision).is_some()) {
+            return Ok(());
+        }
+        let look = self.look(shared)?;
+        let ignored = look.unlisted.ignored.iter();
+        let mut small: Vec<_> = ignored
+            .filter(|item| !item.stat.is_folder() && item.stat.size <= LARGEST)
+            .collect();
+        small.sort_by_key(|item| item.stat.size);
+        for item in small.into_iter().take(MOST) {
+            self.add(&item.path, Some(item.stat), Need::Extra)?;
+        }
+        Ok(())
+    }
+
     /// For `guard snapshot`, which brings back all that it holds.
     pub fn stake_everything(&mut self, shared: &Shared<'_>) -> Result<()> {
         self.add_converted(shared)?;
@@ -160,6 +211,7 @@ impl Draft {
             pending.need = Need::Required;
         }
         self.complete_look(Need::Required, shared)?;
+        self.skip_nested_repositories(shared)?;
         let state = self.state()?;
         state
             .index
@@ -188,6 +240,7 @@ impl Draft {
         self.pending
             .values_mut()
             .for_each(|pending| pending.need = Need::Wanted);
+        self.skip_nested_repositories(shared)?;
         let index = &mut self.state()?.index;
         index.retain(|staged| look.staged.contains(&staged.path) && !is_secret(&staged.path));
         index.iter_mut().for_each(|staged| staged.at_stake = true);

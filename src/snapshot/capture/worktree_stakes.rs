@@ -7,12 +7,15 @@ use anyhow::Result;
 use gix::ObjectId;
 use gix::index::entry::Mode;
 use gix::objs::Kind;
+use gix::objs::tree::EntryKind;
 
 use super::draft::{Draft, Need, Shared};
-use super::paths::{Skip, obstacle};
+use super::look::Look;
+use super::paths::{IS_THE_VAULT, Skip, obstacle};
 use crate::disk::{Digest, Stat};
 use crate::repo::index::{leaf_of, starting_with};
 use crate::repo::pathspec::Pathspec;
+use crate::repo::trees::Leaf;
 use crate::repo::{Repo, as_path};
 use crate::snapshot::manifest::{IndexPath, Stage};
 
@@ -35,18 +38,8 @@ impl Draft {
             );
         }
         in_index.retain(|path| spec.matches(path, false));
-        // git writes a touched file anew, with the usual permission bits.
-        let loses_its_mode = |path: &&PathBuf| {
-            Stat::of(&repo.root.join(path))
-                .ok()
-                .flatten()
-                .is_some_and(|stat| stat.is_file() && !look.is_usual(stat.mode))
-        };
-        let edited = look
-            .survey
-            .changed
-            .iter()
-            .chain(look.survey.touched.iter().filter(loses_its_mode));
+        let rewritten = changed_by_rewriting(&repo, &look)?;
+        let edited = look.survey.changed.iter().chain(rewritten);
         let files: BTreeSet<_> = edited
             .filter(|path| spec.matches(path, false))
             .chain(&in_index)
@@ -104,13 +97,18 @@ impl Draft {
         let Some(look) = self.complete_look(need, shared)? else {
             return Ok(());
         };
+        let vault = shared.setting.places.vault.strip_prefix(&self.root).ok();
         for item in look
             .unlisted
             .untracked
             .iter()
             .filter(|item| covers(spec, &item.path, item.stat.is_folder()))
         {
-            if !item.is_repository {
+            if let Some(inside) = vault.and_then(|vault| item.path.strip_prefix(vault).ok()) {
+                if inside.as_os_str().is_empty() {
+                    self.give_up(&shared.setting.places.vault, need, IS_THE_VAULT, shared)?;
+                }
+            } else if !item.is_repository {
                 self.add(&item.path, Some(item.stat), need)?.is_visible = true;
             } else if nested {
                 self.add_tree(&item.path, need, Skip::RebuildableBelow, shared)?;
@@ -225,6 +223,38 @@ impl Draft {
     }
 }
 
+/// git writes a touched file anew, with the usual permission bits and its own line ends.
+fn changed_by_rewriting<'a>(repo: &Repo, look: &'a Look) -> Result<Vec<&'a PathBuf>> {
+    if look.survey.touched.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut is_converted = repo.checkout_conversion_test()?;
+    let mut changed = Vec::new();
+    for path in &look.survey.touched {
+        let stat = Stat::of(&repo.root.join(path)).ok().flatten();
+        if let Some(stat) = stat.filter(Stat::is_file)
+            && (!look.is_usual(stat.mode) || is_converted(path)?)
+        {
+            changed.push(path);
+        }
+    }
+    Ok(changed)
+}
+
+/// The submodules of the index that a revision does not have.
+pub fn dropped_submodules(repo: &Repo, revision: &str) -> Result<Vec<PathBuf>> {
+    let has_any = repo.root.join(".gitmodules").exists();
+    let Some(tree) = has_any.then(|| tree_of(repo, revision)).flatten() else {
+        return Ok(Vec::new());
+    };
+    let is_submodule = |leaf: Option<Leaf>| leaf.is_some_and(|leaf| leaf.kind == EntryKind::Commit);
+    let differences = repo.trees.diff(repo.index_tree()?, tree)?.into_iter();
+    Ok(differences
+        .filter(|found| is_submodule(found.old) && !is_submodule(found.new))
+        .map(|found| found.path)
+        .collect())
+}
+
 /// Whether a pathspec names a path or a folder above it.
 pub fn covers(spec: &mut Pathspec, path: &Path, is_folder: bool) -> bool {
     let mut folders = path
@@ -275,8 +305,24 @@ fn is_only_in_index(repo: &Repo, path: &Path) -> Result<bool> {
     Ok(!stat.is_folder() && !is_settled && !has_the_bytes())
 }
 
-/// The tree that git would check out for a name, which may be `-` or a branch of a remote.
+/// The tree that git would check out for a name, which may be `-`, `A...B` or a branch of a remote.
 pub fn tree_of(repo: &Repo, revision: &str) -> Option<ObjectId> {
+    let merge_base = || {
+        let (one, other) = revision.split_once("...")?;
+        let commit = |name: &str| {
+            Some(
+                repo.peel(repo.revision(if name.is_empty() { "HEAD" } else { name })?)
+                    .ok()??
+                    .id,
+            )
+        };
+        Some(
+            repo.git
+                .merge_base(commit(one)?, commit(other)?)
+                .ok()??
+                .detach(),
+        )
+    };
     let on_a_remote = || {
         let remotes = repo.git.remote_names();
         remotes
@@ -285,7 +331,8 @@ pub fn tree_of(repo: &Repo, revision: &str) -> Option<ObjectId> {
     };
     let id = repo
         .revision(if revision == "-" { "@{-1}" } else { revision })
-        .or_else(on_a_remote)?;
+        .or_else(on_a_remote)
+        .or_else(merge_base)?;
     let peeled = repo.peel(id).ok()??;
     match peeled.kind {
         Kind::Commit => repo.trees.of_commit(Some(peeled.id)).ok(),

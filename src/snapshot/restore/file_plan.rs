@@ -1,6 +1,6 @@
 //! Compares what is wanted with what is on disk.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -209,6 +209,25 @@ impl FilePlan {
             }
         }
         Ok(())
+    }
+
+    /// The read-only folders that get or lose an entry, each with its permission bits.
+    pub fn closed_folders(&self) -> io::Result<Vec<(&Path, u32)>> {
+        let moving = self
+            .changes
+            .iter()
+            .filter(|(_, change)| !change.keeps_what_is_there())
+            .map(|(file, _)| file);
+        let files = moving.chain(self.git_folders.iter().map(|found| &found.path));
+        let parents: HashSet<_> = files.filter_map(|file| file.parent()).collect();
+        let (mut disk, mut closed) = (Disk::without(&self.git_folders), Vec::new());
+        for folder in parents {
+            let stat = disk
+                .stat(folder)?
+                .filter(|stat| stat.is_folder() && stat.mode & 0o200 == 0);
+            closed.extend(stat.map(|stat| (folder, stat.mode)));
+        }
+        Ok(closed)
     }
 
     pub fn is_empty(&self) -> bool {

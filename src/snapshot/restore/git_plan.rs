@@ -16,7 +16,7 @@ use crate::repo::refs::{Refs, StashEntry, Target};
 use crate::repo::sections::{Key, Values};
 use crate::snapshot::manifest::GitState;
 use crate::snapshot::summary::ref_name;
-use crate::snapshot::{Site, commit};
+use crate::snapshot::{Kind, Site, commit};
 
 pub struct GitPlan {
     pub site: usize,
@@ -35,6 +35,7 @@ impl GitPlan {
     pub fn new(
         position: usize,
         site: &Site,
+        kind: Kind,
         extent: &Extent,
         brought_back: &HashSet<&str>,
         notes: &mut Vec<String>,
@@ -42,7 +43,7 @@ impl GitPlan {
         let (repo, state) = site.git().context("a plan for git has a repository")?;
         let before = repo.refs()?.clone();
         let mut after = before.clone();
-        restore_refs(repo, state, extent, &mut after, notes)?;
+        restore_refs(repo, state, kind, extent, &mut after, notes)?;
         if extent.includes_state(state.scope.head) {
             restore_head(repo, state, &mut after)?;
         }
@@ -120,6 +121,7 @@ fn check_present(repo: &Repo, id: ObjectId, what: &str) -> Result<()> {
 fn restore_refs(
     repo: &Repo,
     state: &GitState,
+    kind: Kind,
     extent: &Extent,
     refs: &mut Refs,
     notes: &mut Vec<String>,
@@ -140,7 +142,19 @@ fn restore_refs(
             continue;
         };
         let name = ref_name(saved.name.as_bstr());
-        let is_moved = refs.named.get(&saved.name) != Some(target);
+        let now = refs.named.get(&saved.name);
+        let is_moved = now != Some(target);
+        // Its files would stay as they are, and whoever works there has lost nothing.
+        if is_moved
+            && now.is_some()
+            && (kind == Kind::Manual || !saved.at_stake)
+            && repo.is_checked_out_elsewhere(saved.name.as_bstr())
+        {
+            notes.push(format!(
+                "Left in place: {name}, which another worktree has checked out"
+            ));
+            continue;
+        }
         match target
             .object()
             .filter(|_| is_moved)
@@ -184,6 +198,13 @@ fn is_rewritten(repo: &Repo, entry: &StashEntry, saved: &[StashEntry]) -> bool {
 
 /// The saved entries in their order, with the newer ones on top.
 fn merge_stash(saved: &[StashEntry], mut newer: Vec<StashEntry>) -> Vec<StashEntry> {
+    let mut listed = newer.iter().filter(|entry| !entry.signature.is_empty());
+    if saved
+        .iter()
+        .all(|entry| listed.any(|other| other.id == entry.id))
+    {
+        return newer;
+    }
     let mut merged = Vec::new();
     for entry in saved {
         let found = newer

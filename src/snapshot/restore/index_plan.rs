@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use gix::index::entry::{Flags, Mode};
 use gix::objs::Exists;
 
-use super::wanted::{Extent, Implied};
+use super::implied::Implied;
+use super::wanted::Extent;
 use crate::repo::index::starting_with;
 use crate::repo::{Repo, as_bytes, as_path};
 use crate::snapshot::Site;

@@ -1,10 +1,12 @@
 //! Puts a snapshot back. One plan serves both the preview and the writes.
 
+mod by_path;
 mod export;
 mod file_plan;
 mod git_folder;
 mod git_plan;
 mod holdings;
+mod implied;
 mod index_plan;
 mod steps;
 mod undo;
@@ -13,12 +15,13 @@ mod write_files;
 mod write_git;
 mod write_index;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 
+pub use by_path::newest_for;
 pub use steps::Step;
 pub use wanted::Extent;
 
@@ -26,8 +29,10 @@ use self::file_plan::FilePlan;
 use self::git_plan::GitPlan;
 use super::lock::Locks;
 use super::manifest::Header;
-use super::{Kind, Library, Site, remote};
+use super::{Kind, Library, Site, operation, remote};
 use crate::text::path_from;
+
+const LATER_OPERATION: &str = "A merge or rebase that began later is still under way. Aborting it resets files; git merge --quit or git rebase --quit does not";
 
 pub struct Plan {
     pub header: Header,
@@ -40,13 +45,28 @@ pub struct Plan {
     pub notes: Vec<String>,
     /// Commands that would reverse a push.
     pub pushes: Vec<String>,
-    is_export: bool,
+    /// The named paths that the snapshot has nothing at.
+    lacking: BTreeSet<PathBuf>,
+    pub is_export: bool,
     _in_use: Option<File>,
 }
 
 impl Plan {
     /// With `to`, the files go below that folder and git is left alone.
     pub fn new(
+        library: &Library<'_>,
+        id: &str,
+        extent: &Extent,
+        to: Option<&Path>,
+    ) -> Result<Self> {
+        let mut plan = Self::preview(library, id, extent, to)?;
+        plan.assess()
+            .with_context(|| format!("cannot restore {id}"))?;
+        Ok(plan)
+    }
+
+    /// Enough to tell what would come back, and not what that would cost.
+    fn preview(
         library: &Library<'_>,
         id: &str,
         extent: &Extent,
@@ -73,6 +93,7 @@ impl Plan {
             losses: Vec::new(),
             notes: Vec::new(),
             pushes: Vec::new(),
+            lacking: BTreeSet::new(),
             is_export: to.is_some(),
             _in_use: in_use,
         };
@@ -82,18 +103,14 @@ impl Plan {
     }
 
     fn work_out(&mut self, extent: &Extent, to: Option<&Path>) -> Result<()> {
-        let brought_back: HashSet<&str> = self
-            .sites
-            .iter()
-            .flat_map(|site| &site.part.brought_back)
-            .map(String::as_str)
-            .collect();
+        let brought_back = brought_back(&self.sites);
         let mut wanted = wanted::Wanted::new(self.is_export);
         for (position, site) in self.sites.iter().enumerate() {
             let mut git = match site.git().filter(|_| to.is_none()) {
                 Some(_) => Some(GitPlan::new(
                     position,
                     site,
+                    self.header.kind,
                     extent,
                     &brought_back,
                     &mut self.notes,
@@ -112,6 +129,14 @@ impl Plan {
                 git.index = index_plan::changes(repo, state, site, extent, &moved)?;
                 if !matches!(extent, Extent::Paths(_)) {
                     self.pushes.extend(remote::reversals(repo, &state.remote));
+                    let has_tag = state.remote.iter().any(|tip| remote::is_tag(&tip.name));
+                    self.notes
+                        .extend(has_tag.then(|| remote::TAGS_ARE_UNKNOWN.to_owned()));
+                }
+                let knew_of_none = matches!(self.header.kind, Kind::Override | Kind::Manual)
+                    && state.operation.is_empty();
+                if knew_of_none && operation::is_under_way(repo) {
+                    self.notes.push(LATER_OPERATION.to_owned());
                 }
             }
             self.git.extend(git);
@@ -122,20 +147,27 @@ impl Plan {
                     .map(|skipped| format!("Not in the snapshot (skipped): {skipped}")),
             );
         }
-        wanted.check_covers(extent, &self.header.project)?;
+        self.lacking = wanted.lacking(extent);
         match to {
             Some(folder) => wanted = export::redirect(wanted, &self.header.project, folder),
             None => self.check_roots()?,
         }
         self.files = FilePlan::new(wanted, &self.sites, &self.header)?;
-        if to.is_some() {
+        Ok(())
+    }
+
+    fn assess(&mut self) -> Result<()> {
+        if let Some(path) = self.lacking.first() {
+            bail!("it does not hold {}", path_from(&self.header.project, path));
+        }
+        if self.is_export {
             return export::check_replaces_nothing(&self.files);
         }
         let found = holdings::assess(
             &mut self.files,
             &self.git,
             &self.sites,
-            &brought_back,
+            &brought_back(&self.sites),
             &self.header.project,
         )?;
         self.losses = found.losses;
@@ -160,22 +192,18 @@ impl Plan {
         self.files.is_empty() && self.git.iter().all(GitPlan::is_empty)
     }
 
-    /// Whether it would put other content in a file, and not only remove one or change its mode.
-    pub fn writes_content(&self) -> bool {
-        self.files
-            .changes
-            .values()
-            .any(|change| change.writes_content())
+    /// Whether restoring a snapshot's stake would change anything. None if it cannot be restored.
+    pub fn would_change(library: &Library<'_>, id: &str) -> Option<bool> {
+        let plan = Self::preview(library, id, &Extent::Stake, None).ok()?;
+        Some(!plan.is_empty() || !plan.pushes.is_empty())
     }
 
     /// Reads all that would be written, so that damage shows before anything is. Returns its size.
     pub fn verify(&self) -> Result<u64> {
         let verified = write_files::verify(&self.files, &self.sites, &self.header.project);
-        verified.with_context(|| {
-            format!(
-                "snapshot {} is damaged, so nothing was changed",
-                self.header.id
-            )
+        verified.map_err(|error| {
+            let id = &self.header.id;
+            anyhow!("snapshot {id} is damaged, so nothing was changed: {error:#}\nIf a later command pruned git's objects, restore its snapshot first: guard list\nOther files still come back by name: guard restore {id} -- PATH")
         })
     }
 
@@ -202,14 +230,12 @@ impl Plan {
         let undo =
             undo.context("cannot save what the restore would change, so nothing was changed")?;
         self.write(&locks, undo.as_deref().unwrap_or(&self.header.id), bytes)
-            .with_context(|| {
+            .map_err(|error| {
                 let back = undo
                     .as_ref()
                     .map(|undo| format!(", or go back with: guard restore {undo}"))
                     .unwrap_or_default();
-                format!(
-                    "the restore stopped part of the way. Mend the cause and run it again{back}"
-                )
+                anyhow!("the restore stopped part of the way: {error:#}\nMend the cause and run it again{back}")
             })?;
         Ok(undo)
     }
@@ -232,46 +258,7 @@ impl Plan {
     }
 }
 
-/// The newest snapshot that holds other content for these paths than they have now.
-pub fn newest_for(library: &Library<'_>, paths: &[PathBuf]) -> Result<String> {
-    let extent = Extent::Paths(paths.to_vec());
-    let differs = |id: &str| {
-        Plan::new(library, id, &extent, None)
-            .ok()
-            .map(|plan| plan.writes_content())
-    };
-    let mut holder = None;
-    for header in library.list(true)? {
-        let concerns = |manifest: super::manifest::Manifest| {
-            manifest
-                .parts
-                .iter()
-                .any(|part| wanted::may_hold(part, paths))
-        };
-        if !library.load(&header.id).is_ok_and(concerns) {
-            continue;
-        }
-        // Going back to what the last restore replaced would make a second run undo the first.
-        if let Some(restored) = header
-            .undoes
-            .filter(|restored| differs(restored) == Some(false))
-        {
-            return Ok(restored);
-        }
-        match differs(&header.id) {
-            Some(true) => return Ok(header.id),
-            Some(false) => holder = holder.or(Some(header.id)),
-            None => {}
-        }
-    }
-    let names = crate::text::some_of(
-        paths
-            .iter()
-            .map(|path| path_from(&library.places.cwd, path)),
-    );
-    ensure!(
-        holder.is_some(),
-        "no snapshot holds {names}\nTo see what there is: guard list"
-    );
-    Ok(holder.unwrap_or_default())
+fn brought_back(sites: &[Site]) -> HashSet<&str> {
+    let hashes = sites.iter().flat_map(|site| &site.part.brought_back);
+    hashes.map(String::as_str).collect()
 }

@@ -86,7 +86,7 @@ pub fn save(plan: &Plan, library: &Library<'_>) -> Result<String> {
     header.summary = summary::of_stake(&parts.iter().collect::<Vec<_>>());
     header.undoes = Some(plan.header.id.clone());
     keeper.batch.commit()?;
-    let manifest = Manifest { header, parts };
+    let manifest = Manifest::new(header, parts);
     vault.store(&manifest)?;
     // A repeat of the restored command is a new call, not the twin of the one before.
     let _ = std::fs::remove_file(vault.project_note(&plan.header.project, "last"));

@@ -4,15 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use gix::index::entry::Flags;
 
 use super::git_plan::GitPlan;
+use super::implied::{self, Implied};
 use crate::disk::Stat;
 use crate::repo::Repo;
 use crate::repo::index::leaf_of;
 use crate::repo::trees::Leaf;
-use crate::snapshot::manifest::{Content, Entry, GitState, Header, Node, Part};
+use crate::snapshot::manifest::{Content, Entry, GitState, Header, Node};
 use crate::snapshot::portable::check_worktree_path;
 use crate::snapshot::{Kind, Site, operation};
 use crate::text::{path_from, some_of};
@@ -23,7 +24,7 @@ pub enum Extent {
     Stake,
     All,
     /// Absolute paths, with all below them.
-    Paths(Vec<PathBuf>),
+    Paths(BTreeSet<PathBuf>),
 }
 
 impl Extent {
@@ -31,7 +32,7 @@ impl Extent {
         match self {
             Self::Stake => at_stake,
             Self::All => true,
-            Self::Paths(paths) => paths.iter().any(|path| file.starts_with(path)),
+            Self::Paths(paths) => file.ancestors().any(|path| paths.contains(path)),
         }
     }
 
@@ -54,24 +55,8 @@ pub struct Want {
 pub struct Wanted {
     pub paths: BTreeMap<PathBuf, Want>,
     /// Paths that are in the extent and already as they should be.
-    settled: Vec<PathBuf>,
+    settled: BTreeSet<PathBuf>,
     is_export: bool,
-}
-
-/// Tracked paths that follow a commit, each with what that commit has.
-pub type Implied = BTreeMap<PathBuf, Option<Leaf>>;
-
-pub fn may_hold(part: &Part, paths: &[PathBuf]) -> bool {
-    let overlaps = |path: &PathBuf| path.starts_with(&part.root) || part.root.starts_with(path);
-    let is_whole = part.git.as_ref().is_some_and(|state| state.scope.whole);
-    let lists = |path: &PathBuf| {
-        part.files
-            .iter()
-            .any(|entry| part.root.join(&entry.path).starts_with(path))
-    };
-    paths
-        .iter()
-        .any(|path| overlaps(path) && (is_whole || lists(path)))
 }
 
 impl Wanted {
@@ -102,7 +87,7 @@ impl Wanted {
         chosen.retain(|path, entry| extent.includes(&site.locate(path), entry.at_stake));
         let mut implied = Implied::new();
         if let Some((repo, state)) = site.git() {
-            implied = implied_paths(repo, state, header, extent, git)?;
+            implied = implied::paths(repo, state, header, extent, git)?;
             for (path, leaf) in &implied {
                 let is_outdated = |entry: &Entry| {
                     entry
@@ -134,8 +119,13 @@ impl Wanted {
                 self.add_operation(position, repo, state)?;
             }
             notes.extend(self.filter_note(repo, &implied)?);
+            if header.kind == Kind::Checkpoint && *extent == Extent::Stake && !self.is_export {
+                notes.extend(implied::missing_note(repo, state, &listed, &header.id)?);
+            }
         } else if site.repo.is_none() && site.part.repository.is_some() {
-            let takes_what_is_left = self.is_export || header.kind == Kind::Checkpoint;
+            let is_submodule = header.kind == Kind::Manual && site.part.root != header.project;
+            let takes_what_is_left =
+                self.is_export || header.kind == Kind::Checkpoint || is_submodule;
             drop_what_git_had(site, takes_what_is_left, extent, &mut chosen, notes)?;
         }
         for (path, entry) in chosen {
@@ -179,7 +169,7 @@ impl Wanted {
                 && stat.is_as_indexed(&stages[0].stat)
         });
         if is_left_out || (is_checked_out && !self.is_export) {
-            self.settled.push(file);
+            self.settled.insert(file);
         } else {
             self.paths.entry(file).or_insert(Want {
                 node,
@@ -276,20 +266,28 @@ impl Wanted {
         Ok(())
     }
 
-    /// Fails if a path that the person named is nowhere in the snapshot.
-    pub fn check_covers(&self, extent: &Extent, project: &Path) -> Result<()> {
+    /// The paths that the person named and that are nowhere in the snapshot.
+    pub fn lacking(&self, extent: &Extent) -> BTreeSet<PathBuf> {
         let Extent::Paths(paths) = extent else {
-            return Ok(());
+            return BTreeSet::new();
         };
-        for path in paths {
-            let is_held = self
+        let is_held = |path: &PathBuf| {
+            let wanted = self
                 .paths
-                .keys()
-                .chain(&self.settled)
-                .any(|file| file.starts_with(path));
-            ensure!(is_held, "it does not hold {}", path_from(project, path));
-        }
-        Ok(())
+                .range(path.clone()..)
+                .map(|(file, _)| file)
+                .next();
+            let settled = self.settled.range(path.clone()..).next();
+            wanted
+                .into_iter()
+                .chain(settled)
+                .any(|file| file.starts_with(path))
+        };
+        paths
+            .iter()
+            .filter(|path| !is_held(path))
+            .cloned()
+            .collect()
     }
 }
 
@@ -302,51 +300,6 @@ fn at_and_below<'a>(
         .take_while(|(other, _)| other.starts_with(path))
         .map(|(path, entry)| (*path, *entry))
         .collect()
-}
-
-fn implied_paths(
-    repo: &Repo,
-    state: &GitState,
-    header: &Header,
-    extent: &Extent,
-    git: Option<&GitPlan>,
-) -> Result<Implied> {
-    // An undo point lists all that it changes, and a checkpoint holds only uncommitted work.
-    if matches!(header.kind, Kind::Restore | Kind::Checkpoint) || repo.is_bare() {
-        return Ok(Implied::new());
-    }
-    let mut implied = Implied::new();
-    if let Some(git) = git.filter(|git| git.before.head_commit() != git.after.head_commit()) {
-        let [before, after] =
-            [&git.before, &git.after].map(|refs| repo.trees.of_commit(refs.head_commit()));
-        let differences = repo.trees.diff(before?, after?)?;
-        implied.extend(
-            differences
-                .into_iter()
-                .map(|difference| (difference.path, difference.new)),
-        );
-    }
-    let named: Vec<&Path> = match extent {
-        Extent::Paths(paths) if state.scope.whole => paths
-            .iter()
-            .filter_map(|path| {
-                path.strip_prefix(&repo.root)
-                    .ok()
-                    .or(repo.root.starts_with(path).then_some(Path::new("")))
-            })
-            .collect(),
-        Extent::All if state.scope.whole => vec![Path::new("")],
-        _ => Vec::new(),
-    };
-    for path in named {
-        implied.extend(
-            repo.trees
-                .leaves(repo.trees.of_commit(state.head_commit)?, path)?
-                .into_iter()
-                .map(|(path, leaf)| (path, Some(leaf))),
-        );
-    }
-    Ok(implied)
 }
 
 /// With the repository gone, only what the vault holds is left.
@@ -376,7 +329,7 @@ fn drop_what_git_had(
         ));
     } else if has_state || chosen.values().any(|entry| is_in_git(entry)) {
         bail!(
-            "it needs the repository at {root}, which is gone\nIf that moved, run guard restore there. If it was deleted, first restore the snapshot taken then: guard list --all\nTo get the files that the vault holds, add --to DIR"
+            "it needs the repository at {root}, which is gone\nIf that moved, run guard restore there, or move it back. If it was deleted, first restore the snapshot taken then: guard list --all\nTo get the files that the vault holds, add --to DIR"
         );
     }
     Ok(())

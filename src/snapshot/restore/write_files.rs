@@ -70,8 +70,31 @@ pub fn verify(plan: &FilePlan, sites: &[Site], project: &Path) -> Result<u64> {
     })
 }
 
+fn naming(file: &Path) -> String {
+    format!("cannot write {}", path_from(Path::new(""), file))
+}
+
 pub fn apply(plan: &FilePlan, sites: &[Site], undo_id: &str, bytes: u64) -> Result<()> {
-    let naming = |file: &Path| format!("cannot write {}", path_from(Path::new(""), file));
+    // A folder of another owner stays closed, and the write into it names the cause.
+    let mut opened = plan.closed_folders()?;
+    opened.retain(|(folder, mode)| {
+        fs::set_permissions(folder, Permissions::from_mode(mode | 0o200)).is_ok()
+    });
+    let written = write_entries(plan, sites, undo_id, bytes);
+    for (folder, mode) in opened {
+        if plan
+            .changes
+            .get(folder)
+            .is_none_or(Change::keeps_what_is_there)
+        {
+            fs::set_permissions(folder, Permissions::from_mode(mode))
+                .with_context(|| naming(folder))?;
+        }
+    }
+    written.and_then(|()| set_modes(plan))
+}
+
+fn write_entries(plan: &FilePlan, sites: &[Site], undo_id: &str, bytes: u64) -> Result<()> {
     let pace = Pace::unlimited();
     pace.expect("Restoring", plan.changes.len(), bytes);
     for folder in &plan.git_folders {
@@ -92,7 +115,11 @@ pub fn apply(plan: &FilePlan, sites: &[Site], undo_id: &str, bytes: u64) -> Resu
         write(reader, file, change)
             .inspect(|size| pace.advance(*size))
             .with_context(|| naming(file))
-    })?;
+    })
+    .map(drop)
+}
+
+fn set_modes(plan: &FilePlan) -> Result<()> {
     for (file, change) in plan
         .changes
         .iter()

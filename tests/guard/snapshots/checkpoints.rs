@@ -81,3 +81,30 @@ fn over_budget_is_listed_and_not_retried_on_every_call() {
     assert_silent(&trip.ask("ls"));
     assert_eq!(trip.ids("checkpoint"), [""; 0]);
 }
+
+#[test]
+fn the_one_from_before_the_loss_is_suggested() {
+    let trip = Trip::shop();
+    trip.prompt();
+    let before = trip.ids("checkpoint").remove(0);
+    trip.sh("git reset -q --hard");
+    trip.prompt();
+    assert_mentions(
+        &trip.refuses(&[]),
+        &["nothing new", &format!("guard restore {before}")],
+    );
+}
+
+#[test]
+fn clean_files_that_a_script_deleted_come_back_too() {
+    let trip = Trip::shop();
+    let loss = trip.lose("rm -rf src docs", || {
+        trip.prompt();
+        trip.ids("checkpoint").remove(0)
+    });
+    trip.restore(&["--", "src"]).ok();
+    assert!(trip.has("src/lib.rs"));
+    assert_mentions(&trip.restore(&[&loss.id]).ok(), &["docs/guide.md", "--all"]);
+    trip.restore(&[&loss.id, "--all"]).ok();
+    loss.is_back("after the restore");
+}

@@ -1,6 +1,6 @@
 //! Which snapshot `guard restore` takes when it is not told.
 
-use super::trip::{HOUR, MINUTE, Trip, assert_mentions};
+use super::trip::{HOUR, MINUTE, Trip, assert_mentions, undo_id};
 
 #[test]
 fn newest_override() {
@@ -129,4 +129,57 @@ fn unknown_id_or_path_is_named() {
     trip.destroy("git reset --hard");
     assert_mentions(&trip.refuses(&["nosuch"]), &["nosuch"]);
     assert_mentions(&trip.refuses(&["--", "never.txt"]), &["never.txt"]);
+}
+
+#[test]
+fn each_path_comes_from_its_own_newest_snapshot() {
+    let trip = Trip::shop();
+    trip.snapshot();
+    for path in ["notes/a", "notes/b", "draft.txt"] {
+        trip.write(path, path);
+        trip.routine(&format!("rm {path}"));
+    }
+    trip.sh("rm -r notes");
+    let args = ["--", "notes/a", "notes/b", "draft.txt"];
+    trip.write("draft.txt", "later");
+    assert_mentions(&trip.refuses(&args), &["guard restore --force -- notes/a"]);
+    trip.sh("rm draft.txt");
+    trip.restore(&args).ok();
+    trip.changes_nothing(|| trip.restore(&args).ok());
+    for path in &args[1..] {
+        assert_eq!(trip.read(path), *path);
+    }
+}
+
+#[test]
+fn path_comes_back_again_after_an_undo() {
+    let trip = Trip::shop();
+    trip.routine("rm draft.txt");
+    let undo = undo_id(&trip.restore(&[]).ok());
+    trip.restore(&[&undo]).ok();
+    trip.restore(&["--", "draft.txt"]).ok();
+    assert!(trip.has("draft.txt"));
+}
+
+#[test]
+fn points_to_an_earlier_loss_that_is_not_restored() {
+    let trip = Trip::shop();
+    let earlier = trip.destroy("git reset --hard");
+    trip.destroy("git clean -fd");
+    let advice = format!("guard restore {}", earlier.id);
+    assert_mentions(&trip.restore(&[]).ok(), &[&advice]);
+    trip.restore(&[&earlier.id]).ok();
+    assert!(!trip.restore(&[]).ok().contains(&advice));
+}
+
+#[test]
+fn list_never_suggests_undoing_the_restore() {
+    let trip = Trip::shop();
+    let id = trip.destroy("git reset --hard").id;
+    trip.restore(&[]).ok();
+    assert!(
+        trip.guard(&["list"])
+            .ok()
+            .ends_with(&format!("guard restore {id}\n"))
+    );
 }

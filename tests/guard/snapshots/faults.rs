@@ -114,20 +114,53 @@ fn full_disk_during_a_restore() {
     });
 }
 
-/// Root can read anything, so under root the hook runs as `nobody`, who is given the sandbox.
-fn ask_without_root(trip: &Trip, command: &str) -> Ran {
+/// Root can read and write anything, so under root guard runs as `nobody`, who is given the sandbox.
+fn guard_without_root(trip: &Trip) -> std::process::Command {
     const NOBODY: u32 = 65534;
-    let mut hook = trip.command(GUARD);
-    if rustix::process::geteuid().is_root() {
-        let root = &trip.root;
-        trip.sh(&format!(
-            "cp '{GUARD}' {root:?}; chown -R {NOBODY} {root:?}"
-        ));
-        hook = trip.command(root.join("guard"));
-        hook.uid(NOBODY).gid(NOBODY);
+    if !rustix::process::geteuid().is_root() {
+        return trip.command(GUARD);
     }
+    let root = &trip.root;
+    trip.sh(&format!(
+        "cp '{GUARD}' {root:?}; chown -R {NOBODY} {root:?}"
+    ));
+    let mut guard = trip.command(root.join("guard"));
+    guard.uid(NOBODY).gid(NOBODY);
+    guard
+}
+
+fn ask_without_root(trip: &Trip, command: &str) -> Ran {
     let payload = trip.payload("Bash", json!({ "command": command }));
-    run(hook.arg("hook"), payload.to_string())
+    run(guard_without_root(trip).arg("hook"), payload.to_string())
+}
+
+#[test]
+fn read_only_folders_are_restored_into_and_out_of() {
+    let trip = Trip::empty().with("mkdir -p top/closed; echo work >top/closed/file; chmod 444 top/closed/file; chmod 555 top/closed top");
+    let restore =
+        |id: &str| undo_id(&run(guard_without_root(&trip).args(["restore", id]), "").ok());
+    let loss = trip.lose("chmod -R u+w top; rm -r top/closed; chmod 555 top", || {
+        trip.save("rm -rf top/closed")
+    });
+    let damaged = trip.fingerprint();
+    let undo = restore(&loss.id);
+    loss.is_back("after the restore");
+    restore(&undo);
+    damaged.assert_same(&trip.fingerprint(), "after the undo");
+    trip.sh("chmod u+w top");
+}
+
+#[test]
+fn damaged_manifest_points_to_the_ref_and_is_named_by_prune() {
+    let trip = Trip::shop();
+    let loss = trip.destroy("git reset --hard");
+    let manifest = trip.vault().join(format!("snapshots/{}.jsonl", loss.id));
+    trip.write(&manifest, "junk");
+    let name = manifest.to_str().unwrap();
+    assert_mentions(&trip.guard(&["prune"]).ok(), &[name]);
+    assert_mentions(&trip.refuses(&[&loss.id]), &["ref is intact", name]);
+    fs::remove_file(&manifest).unwrap();
+    loss.comes_back();
 }
 
 #[test]

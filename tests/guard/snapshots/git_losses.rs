@@ -153,3 +153,73 @@ fn disabled_guard_still_saves() {
     });
     loss.comes_back();
 }
+
+#[test]
+fn clean_of_folders_whose_git_is_no_repository() {
+    let trip = Trip::shop().with("mkdir -p empty/.git stale; echo 'gitdir: /gone' >stale/.git; echo work | tee empty/file stale/file");
+    let id = trip.save("git clean -fd");
+    trip.sh("git clean -fd; [ ! -e empty ] && [ ! -e stale ]");
+    trip.restore(&[&id]).ok();
+    assert_eq!(
+        ["empty/file", "stale/file"].map(|path| trip.read(path)),
+        ["work\n"; 2]
+    );
+}
+
+#[test]
+fn ignored_file_under_a_reset_to_what_the_same_command_fetches() {
+    let trip = Trip::shop().with("git clone -qb main ../origin.git \"$TMPDIR/c\"; cd \"$TMPDIR/c\"; echo theirs >.env; git add -f .env; git commit -qm env; git push -q");
+    let mine = trip.read(".env");
+    trip.destroy("git fetch && git reset --hard origin/main");
+    assert_eq!(trip.read(".env"), "theirs\n");
+    trip.restore(&[]).ok();
+    assert_eq!(trip.read(".env"), mine);
+}
+
+#[test]
+fn search_by_message_does_not_find_the_snapshot() {
+    let trip = Trip::shop();
+    let loss = trip.destroy("git reset --hard :/second");
+    assert_eq!(trip.sh("git log -1 --format=%s"), "second\n");
+    let commit = trip.sh(&format!("git show -s --pretty=raw refs/guard/{}", loss.id));
+    assert!(
+        commit.contains("guard-command git reset --hard :/second"),
+        "{commit}"
+    );
+    loss.comes_back();
+}
+
+#[test]
+fn files_taken_from_a_merge_base() {
+    Trip::shop()
+        .destroy("git checkout topic...main -- .")
+        .comes_back();
+}
+
+#[test]
+fn ref_moved_through_a_symbolic_one() {
+    let trip = Trip::shop().with("git symbolic-ref refs/heads/alias refs/heads/topic");
+    trip.destroy("git update-ref refs/heads/alias HEAD")
+        .comes_back();
+}
+
+#[test]
+fn absolute_pathspec_through_a_link() {
+    let trip = Trip::shop().with("ln -s \"$PWD\" ~/link");
+    trip.destroy("git restore ~/link/src/main.rs").comes_back();
+}
+
+#[test]
+fn clean_file_that_a_reset_gives_other_line_ends() {
+    for set_up in [
+        "git config core.autocrlf true",
+        "echo '*.md eol=crlf' >.git/info/attributes",
+    ] {
+        let trip = Trip::shop()
+            .with(set_up)
+            .with("touch -t 202001010000 README.md");
+        let loss = trip.destroy("git reset --hard");
+        assert!(trip.read("README.md").ends_with("\r\n"));
+        loss.comes_back();
+    }
+}

@@ -141,3 +141,21 @@ fn git_folder_in_the_way_is_moved_aside_whole() {
     assert_eq!(aside, fresh);
     trip.sh(&format!("! git cat-file -e {fresh}"));
 }
+
+#[test]
+fn stashes_keep_their_order_whichever_drop_is_restored_last() {
+    let trip = Trip::shop().with("git stash -q");
+    let first = trip.destroy("git stash drop stash@{1}");
+    let second = trip.destroy("git stash drop");
+    trip.restore(&[&first.id]).ok();
+    trip.restore(&[&second.id]).ok();
+    first.is_back("after both restores");
+}
+
+#[test]
+fn later_merge_is_pointed_out() {
+    let trip = Trip::shop().with("git stash -qu");
+    let id = trip.snapshot();
+    trip.sh("git merge -q --no-commit --no-ff topic");
+    assert_mentions(&trip.restore(&[&id]).ok(), &["still under way"]);
+}

@@ -201,3 +201,15 @@ fn holds_only_what_is_at_stake() {
     assert!(trip.has("draft.txt") && !trip.has("notes/todo.md"));
     assert_eq!(trip.sh("git for-each-ref refs/guard"), "");
 }
+
+#[test]
+fn ignored_file_with_a_rebuildable_folders_name() {
+    let trip = Trip::shop().with("echo out >>.git/info/exclude; echo results >out");
+    trip.routine("rm out").comes_back();
+}
+
+#[test]
+fn thousands_of_operands_fit_the_time_limit() {
+    let trip = Trip::empty().with("git init -q; touch {1..3000}.log");
+    trip.routine("rm *.log").comes_back();
+}

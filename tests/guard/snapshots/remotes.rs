@@ -78,3 +78,16 @@ fn mirror_push_publishes_no_snapshot() {
         assert_eq!(trip.read("draft.txt"), "draft\n");
     }
 }
+
+#[test]
+fn overwritten_tag_is_not_passed_off_as_saved() {
+    let trip = Trip::shop().with("git push -q origin v1; git tag -f v1");
+    for push in ["git push -f origin v1", "git push -f --tags"] {
+        assert_mentions(
+            &trip.ask_override(push).to_agent(),
+            &["an overwritten one is not saved"],
+        );
+    }
+    let id = trip.save("git push origin +v1");
+    assert!(!trip.restore(&[&id]).ok().contains("refs/tags/v1"));
+}

@@ -168,3 +168,12 @@ fn folder_that_only_sounds_rebuildable_is_saved() {
     let trip = Trip::shop().with("mkdir notes/build; echo plan >notes/build/plan.md");
     trip.destroy("rm -rf notes").comes_back();
 }
+
+#[test]
+fn vault_among_the_untracked_files_stays_out_of_git() {
+    let mut trip = Trip::shop().with("git init -q ../..");
+    trip.routine("rm var/app.db");
+    trip.project = trip.home.clone();
+    assert!(trip.cannot_save("git clean -fd").contains("vault"));
+    assert!(!trip.object_store().contains("canary"));
+}
