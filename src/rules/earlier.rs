@@ -19,6 +19,7 @@ const LONG: usize = 32;
 pub struct Earlier {
     pub arrivals: Arrivals,
     written: BTreeSet<PathBuf>,
+    gone: BTreeSet<PathBuf>,
     /// What `git add` or a `git reset` that keeps the files has turned into edits.
     pub added: Vec<GitStake>,
     /// What `git stash` has put away.
@@ -55,6 +56,11 @@ impl Earlier {
         let next = self.written.range(path.to_owned()..).next();
         next.is_some_and(|written| written.starts_with(path))
     }
+
+    /// Whether `path` or a folder above it will have been deleted or moved away.
+    pub fn removed(&self, path: &Path) -> bool {
+        path.ancestors().any(|above| self.gone.contains(above))
+    }
 }
 
 /// Records what the command does, for the commands after it.
@@ -76,6 +82,8 @@ pub fn note(command: &Command) {
         };
         if writes {
             earlier.written.insert(path.to_owned());
+        } else if change.how != How::Alter {
+            earlier.gone.insert(path.to_owned());
         }
     }
     match checkout {

@@ -15,6 +15,7 @@ mod portable;
 mod progress;
 mod ref_edits;
 mod remote;
+mod repositories;
 mod rescue;
 pub mod restore;
 mod retention;

@@ -9,10 +9,10 @@ use anyhow::{Context, Result, ensure};
 use gix::ObjectId;
 use gix::objs::{Exists, FindExt, Kind};
 
-use super::commit;
 use super::manifest::{Content, GitState, Node, Part};
 use super::pack::PackWriter;
 use super::vault::Vault;
+use super::{commit, repositories};
 use crate::disk::{self, Digest};
 use crate::repo::Repo;
 use crate::repo::trees::Leaf;
@@ -35,17 +35,7 @@ pub struct Reader {
 
 impl Site {
     pub(super) fn open_all(parts: Vec<Part>, id: &str, vault: &Vault) -> Result<Vec<Self>> {
-        let open_repo = |part: &Part| {
-            let git_dir = part.repository.as_deref()?;
-            match part.git {
-                Some(_) => Repo::at(&part.root)
-                    .ok()
-                    .or_else(|| through_saved_link(&part.root, &parts, vault)),
-                None => Repo::at(git_dir).ok(),
-            }
-        };
-        let repos: Vec<_> = parts.iter().map(open_repo).collect();
-        let pairs = parts.into_iter().zip(repos);
+        let pairs = repositories::pair(parts, vault)?.into_iter();
         pairs
             .map(|(part, repo)| Self::open(part, repo, id, vault))
             .collect()
@@ -177,26 +167,6 @@ impl Site {
         files.sort_by_key(|(file, _)| file.extension().is_some_and(|ending| ending == "idx"));
         Ok(files)
     }
-}
-
-/// The repository of a submodule or linked worktree whose `.git` file the same snapshot brings back.
-fn through_saved_link(root: &Path, parts: &[Part], vault: &Vault) -> Option<Repo> {
-    let link = root.join(".git");
-    let saved = parts.iter().find_map(|part| {
-        let path = link.strip_prefix(&part.root).ok()?;
-        part.files
-            .iter()
-            .find(|entry| entry.path == path)?
-            .node
-            .content()
-    });
-    let Content::Vault(hash) = saved? else {
-        return None;
-    };
-    let git_dir = gix::discover::parse::gitdir(&fs::read(vault.blob(&hash)).ok()?).ok()?;
-    let mut repo = Repo::at(&crate::places::resolve(&root.join(git_dir))).ok()?;
-    repo.root = root.to_owned();
-    Some(repo)
 }
 
 impl Reader {

@@ -33,7 +33,7 @@ pub const RULES: &[Rule] = &[
         commands: &["git worktree"],
         check: |command| {
             let prunes = command.verb() == "prune" && !command.has("dry-run");
-            prunes.then(|| command.at_stake(Ok(vec![GitStake::StaleWorktrees])))?
+            prunes.then(|| prune_worktrees(command))?
         },
     },
     Rule {
@@ -96,6 +96,15 @@ fn remove_worktree(command: &Command) -> Option<Hit> {
     let mut hit = command.at_stake(path.map(|path| vec![GitStake::Worktree(path)]))?;
     hit.stakes.extend(moved_in);
     Some(hit)
+}
+
+fn prune_worktrees(command: &Command) -> Option<Hit> {
+    let earlier = command.scene.earlier.borrow();
+    let worktrees = command.facts().worktrees().into_iter();
+    let stale_by_then = worktrees.filter(|root| earlier.removed(&root.join(".git")));
+    let mut parts = vec![GitStake::StaleWorktrees];
+    parts.extend(stale_by_then.map(GitStake::Worktree));
+    command.at_stake(Ok(parts))
 }
 
 fn deinit(command: &Command) -> Option<Hit> {

@@ -72,6 +72,30 @@ fn removed_linked_worktree() {
 }
 
 #[test]
+fn linked_worktree_that_loses_more_in_the_same_command() {
+    for command in [
+        "rm -rf ../linked && git worktree prune",
+        "git -C ../linked reset --hard HEAD~1 && git worktree remove --force ../linked",
+        "git -C ../linked stash drop && git worktree remove --force ../linked",
+        "git worktree remove --force ../linked && git branch -D topic",
+        "git -C ../linked checkout . && rm -rf ../linked && git worktree prune && git branch -D topic",
+    ] {
+        let trip = Trip::shop().with(LINKED);
+        trip.destroy(command).comes_back();
+    }
+}
+
+#[test]
+fn worktree_that_is_moved_and_then_pruned_keeps_its_index() {
+    let trip = Trip::shop().with(LINKED);
+    let status = "git -C ../linked status --porcelain --branch";
+    let before = trip.sh(status);
+    trip.destroy("mv ../linked ../moved && git worktree prune");
+    trip.restore(&[]).ok();
+    assert_eq!(trip.sh(status), before);
+}
+
+#[test]
 fn pruned_record_of_a_worktree() {
     let trip = Trip::shop().with(LINKED).with("mv ../linked ../unplugged");
     trip.destroy("git worktree prune").comes_back();

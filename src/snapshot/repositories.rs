@@ -1,0 +1,85 @@
+//! Finds the repository that each part of a snapshot leans on, even if the command took its `.git`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::manifest::{Content, GitState, Part, Scope};
+use super::vault::Vault;
+use crate::places::resolve;
+use crate::repo::Repo;
+
+/// A part's repository is None when it needs none, or that is gone.
+pub fn pair(parts: Vec<Part>, vault: &Vault) -> Result<Vec<(Part, Option<Repo>)>> {
+    let links: Vec<_> = parts
+        .iter()
+        .map(|part| saved_link(&part.root, &parts, vault))
+        .collect();
+    let mut pairs = Vec::new();
+    for (mut part, link) in parts.into_iter().zip(links) {
+        let common_dir = part.repository.clone();
+        let mut repo = match (&common_dir, &part.git) {
+            (None, _) => None,
+            (Some(common_dir), None) => Repo::at(common_dir).ok(),
+            (Some(_), Some(_)) => Repo::at(&part.root).ok().or_else(|| {
+                let mut repo = Repo::at(link.as_deref()?).ok()?;
+                repo.root = part.root.clone();
+                Some(repo)
+            }),
+        };
+        let is_removed_worktree = |common_dir: &PathBuf| {
+            let records = common_dir.join("worktrees");
+            repo.is_none() && link.is_some_and(|git_dir| git_dir.starts_with(records))
+        };
+        if let Some(common_dir) = common_dir.filter(is_removed_worktree)
+            && let Ok(common) = Repo::at(&common_dir)
+            && let Some(state) = part.git.take()
+        {
+            let main = Repo::at(common.git.workdir().unwrap_or(&common_dir))?;
+            pairs.push((what_worktrees_share(state, &main)?, Some(main)));
+            repo = Some(common);
+        }
+        pairs.push((part, repo));
+    }
+    Ok(pairs)
+}
+
+/// The git folder of a submodule or linked worktree whose `.git` file the same snapshot brings back.
+fn saved_link(root: &Path, parts: &[Part], vault: &Vault) -> Option<PathBuf> {
+    let link = root.join(".git");
+    let saved = parts.iter().find_map(|part| {
+        let path = link.strip_prefix(&part.root).ok()?;
+        let entry = part.files.iter().find(|entry| entry.path == path)?;
+        entry.node.content()
+    });
+    let Content::Vault(hash) = saved? else {
+        return None;
+    };
+    let git_dir = gix::discover::parse::gitdir(&std::fs::read(vault.blob(&hash)).ok()?).ok()?;
+    Some(resolve(&root.join(git_dir)))
+}
+
+/// A removed worktree's HEAD, index and operation come back as files, in git's record of it. Its
+/// refs and stash are restored through the main worktree.
+fn what_worktrees_share(state: GitState, main: &Repo) -> Result<Part> {
+    let shared = GitState {
+        scope: Scope {
+            whole: false,
+            head: false,
+            operation: false,
+            ..state.scope
+        },
+        refs: state.refs,
+        stash: state.stash,
+        config: state.config,
+        archive: state.archive,
+        remote: state.remote,
+        ..GitState::new(main.refs()?)
+    };
+    Ok(Part {
+        root: main.root.clone(),
+        repository: Some(main.common_dir.clone()),
+        git: Some(shared),
+        ..Part::default()
+    })
+}
