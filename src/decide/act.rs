@@ -56,7 +56,11 @@ impl Act<'_> {
         let save = decision.save.as_ref();
         if self.tool.shell().is_some() && save.is_none_or(|save| save.kind != Kind::Override) {
             let setting = self.context.config.setting(self.context.places);
-            snapshot::checkpoint(Occasion::ShellCall, setting);
+            let occasion = match self.trace.has_unknown_target {
+                true => Occasion::UnknownTarget,
+                false => Occasion::ShellCall,
+            };
+            snapshot::checkpoint(occasion, setting);
         }
         let saved = save.map(|save| self.take(save, call_id));
         let answer = match &saved {

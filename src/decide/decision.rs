@@ -1,11 +1,13 @@
 //! The table that takes findings, config, override comment and environment to a decision.
 
+use std::path::Path;
+
 use super::{Context, Hit};
 use crate::config::{Overrides, protects_guard};
 use crate::rules::Class;
 use crate::shell::Script;
 use crate::snapshot::Kind;
-use crate::stake::Stake;
+use crate::stake::{GitStake, Stake};
 
 pub const MIN_REASON_CHARS: usize = 5;
 
@@ -94,8 +96,8 @@ pub fn decide(hits: &[Hit], script: Option<&Script>, context: Context) -> Decisi
     };
     let save = match (outcome, &permit) {
         (Outcome::Deny(_), _) => None,
-        (_, Some(_)) => save(Kind::Override, hits),
-        (_, None) => save(Kind::Quiet, hits),
+        (_, Some(_)) => save(Kind::Override, hits, &context.places.project),
+        (_, None) => save(Kind::Quiet, hits, &context.places.project),
     };
     Decision {
         outcome,
@@ -104,21 +106,42 @@ pub fn decide(hits: &[Hit], script: Option<&Script>, context: Context) -> Decisi
     }
 }
 
-fn save(kind: Kind, hits: &[Hit]) -> Option<Save> {
+fn save(kind: Kind, hits: &[Hit], project: &Path) -> Option<Save> {
     let stakes = |required: bool| -> Vec<Stake> {
         let hits = hits
             .iter()
             .filter(|hit| (hit.class > Class::Lossy) == required);
         hits.flat_map(|hit| hit.stakes.clone()).collect()
     };
-    let (required, optional) = (stakes(true), stakes(false));
-    // A custom rule names no stakes, and its override still saves the worktree.
-    let is_destructive = |hit: &Hit| hit.blocks() && hit.class == Class::Destructive;
-    let needed = !required.is_empty() || !optional.is_empty() || hits.iter().any(is_destructive);
-    needed.then_some(Save {
+    let (required, mut optional) = (stakes(true), stakes(false));
+    // A custom rule names no stakes, so any uncommitted work may be.
+    let is_vague =
+        |hit: &Hit| hit.blocks() && hit.class == Class::Destructive && hit.stakes.is_empty();
+    if hits.iter().any(is_vague) {
+        optional.extend(uncommitted_work(project));
+    }
+    (!required.is_empty() || !optional.is_empty()).then_some(Save {
         kind,
         required,
         optional,
+    })
+}
+
+fn uncommitted_work(project: &Path) -> [Stake; 3] {
+    let parts = [
+        GitStake::Edits {
+            pathspecs: Vec::new(),
+            source: None,
+        },
+        GitStake::Untracked {
+            pathspecs: Vec::new(),
+            nested: false,
+        },
+        GitStake::Stash,
+    ];
+    parts.map(|part| Stake::Git {
+        dir: project.to_owned(),
+        part,
     })
 }
 

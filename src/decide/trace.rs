@@ -21,6 +21,8 @@ pub struct Trace {
     /// Those that block come first, strictest first.
     pub hits: Vec<Hit>,
     pub decision: Decision,
+    /// A routine command loses data, and guard cannot tell where.
+    pub has_unknown_target: bool,
     /// The config's patterns that could not be matched against this call.
     pub problems: Vec<String>,
 }
@@ -149,6 +151,7 @@ pub fn trace(tool: &Tool, context: Context) -> Result<Trace> {
         decision: decide(&hits, tool.shell().map(|_| &script), context),
         script,
         hits,
+        has_unknown_target: judgement.has_unknown_target,
         problems: matcher.problems,
     })
 }

@@ -201,24 +201,26 @@ impl Question<'_> {
 
 /// One line on an override's snapshot, with all that it does not cover.
 pub fn saved(saved: &Saved, trace: &Trace) -> String {
-    let reaches_further = |hit: &Hit| {
-        let is_push = |stake: &Stake| {
-            matches!(
-                stake,
-                Stake::Git {
-                    part: GitStake::Remote { .. },
-                    ..
-                }
-            )
-        };
-        hit.origin.is_some() && hit.stakes.is_empty() || hit.stakes.iter().any(is_push)
+    let is_push = |stake: &Stake| {
+        matches!(
+            stake,
+            Stake::Git {
+                part: GitStake::Remote { .. },
+                ..
+            }
+        )
     };
+    let causes = trace.causes();
+    let is_custom = causes.iter().any(|hit| hit.origin.is_some());
+    let pushes = causes.iter().flat_map(|hit| &hit.stakes).any(is_push);
     let mut sentences = vec![match &saved.id {
         Some(_) => format!("guard saved {}.", prose(&saved.summary)),
         None => "guard found nothing to save.".to_owned(),
     }];
-    if saved.id.is_some() && trace.causes().into_iter().any(reaches_further) {
+    if saved.id.is_some() && (is_custom || pushes) {
         sentences.push("Only local state is saved.".to_owned());
+        let is_all_custom = causes.iter().all(|hit| hit.origin.is_some());
+        sentences.extend(is_all_custom.then(|| "Ignored files are not.".to_owned()));
     }
     sentences.extend(saved.caveats.iter().take(5).map(|caveat| sentence(caveat)));
     sentences.extend(unsaved(saved));

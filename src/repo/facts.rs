@@ -57,6 +57,14 @@ impl Facts {
         branches.find(|branch| self.is_revision(branch))
     }
 
+    /// By their full names.
+    pub fn tags(&self) -> Vec<String> {
+        let refs = self.0.iter().filter_map(|repo| repo.refs().ok());
+        let names = refs.flat_map(|refs| refs.named.keys());
+        let tags = names.filter(|name| name.starts_with(b"refs/tags/"));
+        tags.map(ToString::to_string).collect()
+    }
+
     /// The main worktree and the linked ones.
     pub fn worktrees(&self) -> Vec<PathBuf> {
         let Some(git) = self.git() else {

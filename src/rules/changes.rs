@@ -105,6 +105,13 @@ fn of_program(command: &Command) -> Vec<Change> {
         "touch" | "vi" | "vim" | "nvim" | "nano" | "ed" | "ex" | "patch" => {
             command.change(Alter, Content, operands)
         }
+        "git worktree" if command.verb() == "move" => match command.operands() {
+            [_, from, to] => {
+                let to = target::locate(to, command.dir.as_deref(), Entry, command.run.remote);
+                command.change(MoveTo(to), Tree, [*from])
+            }
+            _ => Vec::new(),
+        },
         "git rm" if !command.options.has_any(&["cached", "dry-run"]) => {
             command.change(Alter, Entry, operands)
         }

@@ -1,6 +1,6 @@
 //! What a rule gets to look at.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -22,6 +22,7 @@ pub struct Scene<'a> {
     pub text: &'a str,
     pub earlier: RefCell<Earlier>,
     pub worktrees: OnceCell<Vec<PathBuf>>,
+    pub has_unknown_target: Cell<bool>,
     pub started: Instant,
 }
 
@@ -33,6 +34,7 @@ impl<'a> Scene<'a> {
             text,
             earlier: RefCell::default(),
             worktrees: OnceCell::new(),
+            has_unknown_target: Cell::new(false),
             started: Instant::now(),
         }
     }

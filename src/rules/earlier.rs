@@ -8,7 +8,8 @@ use super::changes::How;
 use super::command::Command;
 use super::git::checkout::Checkout;
 use super::git::{Known, branch_ref, edits};
-use super::target::is_known;
+use super::target::{exists, is_known};
+use crate::places::resolve;
 use crate::shell::Word;
 use crate::stake::GitStake;
 
@@ -23,9 +24,9 @@ pub struct Earlier {
     /// What `git add` or a `git reset` that keeps the files has turned into edits.
     pub added: Vec<GitStake>,
     /// What `git stash` has put away.
-    pub stashed: Vec<GitStake>,
+    pub stashed: PutAway,
     /// What `git commit` or a rename has put on a branch.
-    pub on_branches: Vec<GitStake>,
+    pub on_branches: PutAway,
     /// The last branch that was switched to.
     pub branch: Option<String>,
     /// Every branch that was switched to. A switch can fail, so any of them may be the current one.
@@ -34,6 +35,12 @@ pub struct Earlier {
     pub unstaged: bool,
     /// Some tracked files may have been replaced with committed content.
     pub reverted: bool,
+    /// Untracked files may have been stashed or cleaned away.
+    pub swept: bool,
+    /// A remote's branches may have moved.
+    pub fetched: bool,
+    /// The folders that get a `.git`.
+    new_repositories: BTreeSet<PathBuf>,
     /// A `.gitignore` may have changed.
     pub ignores_changed: bool,
     /// Any tracked file may have uncommitted changes by now.
@@ -43,6 +50,21 @@ pub struct Earlier {
     pub config: Vec<(String, String)>,
     /// Stands for what the last `find` selects.
     pub found: Option<Word>,
+}
+
+/// Work that has left the worktree for a stash or a branch, which all worktrees share.
+#[derive(Debug, Default)]
+pub struct PutAway {
+    pub parts: Vec<GitStake>,
+    /// Where the commands that did so ran.
+    pub dirs: BTreeSet<PathBuf>,
+}
+
+impl PutAway {
+    fn add(&mut self, command: &Command, parts: impl IntoIterator<Item = GitStake>) {
+        add_new(&mut self.parts, parts);
+        self.dirs.extend(command.dir.clone());
+    }
 }
 
 impl Earlier {
@@ -61,6 +83,14 @@ impl Earlier {
     pub fn removed(&self, path: &Path) -> bool {
         path.ancestors().any(|above| self.gone.contains(above))
     }
+
+    /// The folder at or above `dir` that is no repository now, and will be one.
+    pub fn new_repository<'a>(&self, dir: &'a Path) -> Option<&'a Path> {
+        let root = dir
+            .ancestors()
+            .find(|it| self.new_repositories.contains(*it));
+        root.filter(|root| !exists(&root.join(".git")))
+    }
 }
 
 /// Records what the command does, for the commands after it.
@@ -74,7 +104,15 @@ pub fn note(command: &Command) {
         let Some(path) = change.target.path() else {
             continue;
         };
-        earlier.ignores_changed |= change.how != How::Alter && path.ends_with(".gitignore");
+        let is_replaced = change.how != How::Alter || command.name.starts_with("git ");
+        let has_ignore_rules = path.ends_with(".gitignore") || path.ends_with("info/exclude");
+        earlier.ignores_changed |= is_replaced && has_ignore_rules;
+        earlier.unstaged |= is_replaced && path.ends_with(".git/index");
+        if change.how == How::Overwrite && path.ends_with(".git") {
+            earlier
+                .new_repositories
+                .extend(path.parent().map(Path::to_owned));
+        }
         let writes = match change.how {
             // What git puts back or removes is no uncommitted work.
             How::Alter => !matches!(command.name, "git rm" | "git checkout" | "git restore"),
@@ -88,7 +126,7 @@ pub fn note(command: &Command) {
     }
     match checkout {
         Some(checkout) if checkout.paths.is_empty() => {
-            earlier.ignores_changed |= checkout.revision.is_some();
+            earlier.ignores_changed |= checkout.revision.is_some() || command.has("orphan");
             if let Some(branch) = checkout.branch(command) {
                 earlier.branch = branch.clone().ok();
                 let too_many =
@@ -99,7 +137,10 @@ pub fn note(command: &Command) {
                     .insert(if has_room { branch } else { too_many() });
             }
         }
-        Some(_) => earlier.reverted = true,
+        Some(checkout) => {
+            earlier.reverted = true;
+            earlier.ignores_changed |= checkout.revision.is_some_and(|it| it.text != "HEAD");
+        }
         None if command.name == "find" => earlier.found = Some(command.found()),
         None => note_git(command, &mut earlier),
     }
@@ -131,20 +172,21 @@ fn note_git(command: &Command, earlier: &mut Earlier) {
             earlier.reverted = true;
             let mut parts = earlier.uncommitted();
             let takes_untracked = command.options.has_any(&["include-untracked", "all"]);
+            earlier.swept |= takes_untracked;
             parts.extend(takes_untracked.then(|| untracked(Vec::new())));
             parts.extend(command.has("all").then(|| ignored(Vec::new())));
-            add_new(&mut earlier.stashed, parts);
+            earlier.stashed.add(command, parts);
         }
         ("git commit", _) => {
             let parts = earlier.uncommitted();
-            add_new(&mut earlier.on_branches, parts);
+            earlier.on_branches.add(command, parts);
         }
         ("git branch", old) if command.options.has_any(&["move", "M"]) => {
             let renamed = match command.operands() {
                 [_, _] => branch_ref(old),
                 _ => GitStake::CurrentBranch,
             };
-            add_new(&mut earlier.on_branches, [renamed]);
+            earlier.on_branches.add(command, [renamed]);
         }
         ("git reset", revision) if command.has("hard") => {
             earlier.reverted = true;
@@ -160,8 +202,23 @@ fn note_git(command: &Command, earlier: &mut Earlier) {
             }
         }
         ("git restore", _) if command.has("staged") => earlier.unstaged = true,
-        ("git restore", _) => earlier.reverted = true,
-        ("git rm", _) => earlier.unstaged |= command.has("cached"),
+        ("git restore", _) => {
+            earlier.reverted = true;
+            earlier.ignores_changed |= command.has("source");
+        }
+        ("git rm", _) if command.has("cached") => earlier.unstaged = true,
+        ("git rm", _) => earlier.ignores_changed |= command.has("r"),
+        ("git read-tree" | "git update-index", _) => earlier.unstaged = true,
+        ("git clean", _) => earlier.swept |= !command.has("dry-run"),
+        ("git fetch", _) | ("git remote", "update") => earlier.fetched = true,
+        ("git pull" | "git merge" | "git rebase" | "git cherry-pick" | "git revert", _) => {
+            earlier.fetched |= command.name == "git pull";
+            earlier.ignores_changed |= !command.has("abort");
+        }
+        ("git init", folder) => {
+            let root = command.dir.as_ref().map(|dir| resolve(&dir.join(folder)));
+            earlier.new_repositories.extend(root);
+        }
         ("git apply" | "patch", _) => earlier.reworked |= !command.has("dry-run"),
         ("git remote", "add") if command.has("mirror") => {
             let only_fetches = command

@@ -97,6 +97,7 @@ fn judge_script(scene: &Scene, script: Script, judgement: &mut Judgement) -> Res
     if scene.policy.strict {
         strict::add_mentions(scene, &script, judgement);
     }
+    judgement.has_unknown_target |= scene.has_unknown_target.get();
     let whole = &mut judgement.script;
     whole.invocations.extend(script.invocations);
     whole.comments.extend(script.comments);
@@ -195,20 +196,25 @@ fn check(command: &Command) -> Vec<Finding> {
     let applies = |rule: &&Rule| rule.commands.is_empty() || rule.commands.contains(&command.name);
     let findings = super::all()
         .filter(applies)
-        .filter_map(|rule| finding(rule, (rule.check)(command)?, command.run))
+        .filter_map(|rule| finding(rule, (rule.check)(command)?, command))
         .collect();
     earlier::note(command);
     findings
 }
 
 /// Adjusts a hit for what a snapshot can do about it.
-fn finding(rule: &'static Rule, mut hit: Hit, run: &Invocation) -> Option<Finding> {
+fn finding(rule: &'static Rule, mut hit: Hit, command: &Command) -> Option<Finding> {
+    let run = command.run;
     let remote = hit.remote || run.remote;
     let unknown = |cause: &str| Stake::Unknown(cause.to_owned());
     if rule.class == Class::Lossy {
         // A routine command is not worth a warning each time that its target is a variable.
+        let count = hit.stakes.len();
         hit.stakes
             .retain(|stake| !matches!(stake, Stake::Unknown(_)));
+        if !remote && hit.stakes.len() < count {
+            command.scene.has_unknown_target.set(true);
+        }
         if remote || hit.stakes.is_empty() {
             return None;
         }

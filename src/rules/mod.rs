@@ -123,6 +123,8 @@ pub struct Judgement {
     /// Empty for a tool that is not a shell.
     pub script: Script,
     pub findings: Vec<Finding>,
+    /// A routine command loses data, and guard cannot tell where.
+    pub has_unknown_target: bool,
 }
 
 pub fn all() -> impl Iterator<Item = &'static Rule> {

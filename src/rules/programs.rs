@@ -94,9 +94,10 @@ fn git_syntax(subcommand: &str) -> &'static str {
         "clean" => "f|force n|dry-run i|interactive e|exclude= x X",
         "commit" => "m|message= F|file= C= c= author= date= trailer=",
         "config" => "f|file= type=",
-        "fetch" => "f|force dry-run depth= j|jobs= o|server-option=",
+        "fetch" => "f|force p|prune P|prune-tags dry-run depth= j|jobs= o|server-option=",
         "filter-repo" => "analyze|dry-run version source= target=",
         "gc" => "prune?",
+        "init" => "b|initial-branch= object-format= ref-format= separate-git-dir= template=",
         "log" | "shortlog" | "rev-list" | "whatchanged" => {
             "p|u|U|unified|cc|word-diff|patch L= S= G= grep= author= n="
         }
@@ -114,7 +115,7 @@ fn git_syntax(subcommand: &str) -> &'static str {
             "s|source= S|staged W|worktree ours|theirs|2|3|side m|merge conflict= \
              pathspec-from-file= recurse-submodules?"
         }
-        "rm" => "f|force n|dry-run cached pathspec-from-file=",
+        "rm" => "f|force n|dry-run r cached pathspec-from-file=",
         "stash" => "u|include-untracked a|all m|message=",
         "submodule" => "f|force all",
         "tag" => {

@@ -152,7 +152,10 @@ fn known_start(word: &Word, dir: Option<&Path>) -> Option<String> {
 }
 
 pub fn not_known(word: &Word) -> String {
-    format!("the target `{}` is not known: spell it out", word.text)
+    match word.text.trim_start_matches("./") {
+        "…" => "the targets come from another command's output: spell them out".to_owned(),
+        _ => format!("the target `{}` is not known: spell it out", word.text),
+    }
 }
 
 pub fn is_known(word: &Word) -> bool {

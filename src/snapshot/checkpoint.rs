@@ -23,6 +23,8 @@ const REST_AFTER_TIMEOUT: SignedDuration = SignedDuration::from_hours(1);
 pub enum Occasion {
     Prompt,
     ShellCall,
+    /// A routine command that loses data, with a target that cannot be known.
+    UnknownTarget,
 }
 
 /// The note's modification time is that of the last attempt, so a shell call need not read it.
@@ -59,7 +61,7 @@ fn is_due(occasion: Occasion, note: &Path) -> bool {
     let age = last
         .and_then(|last| Timestamp::try_from(last).ok())
         .map(clock::since);
-    occasion == Occasion::Prompt || age.is_none_or(|age| age.abs() > INTERVAL)
+    occasion != Occasion::ShellCall || age.is_none_or(|age| age.abs() > INTERVAL)
 }
 
 fn attempt(occasion: Occasion, vault: &Vault, path: &Path, setting: Setting<'_>) -> Result<()> {

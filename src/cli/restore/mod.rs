@@ -126,6 +126,13 @@ fn carry_out(plan: &Plan, unrestored: &[Header], library: &Library<'_>) -> Resul
         journal::record_restore(places, &plan.header.id, undo.as_deref());
     }
     report(plan, "Restored", ROWS, places)?;
+    let id = &plan.header.id;
+    if plan.is_empty() && !plan.is_export && Plan::holds_other_missing_files(library, id) {
+        writeln!(
+            out,
+            "It also holds files that are missing now: guard restore {id} --all --dry-run"
+        )?;
+    }
     let others = unrestored
         .iter()
         .filter(|other| plan.is_empty() || other.kind == Kind::Override);

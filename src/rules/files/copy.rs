@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use gix::glob::wildmatch::Mode;
+
 use crate::rules::changes::{Change, How};
 use crate::rules::command::Command;
 use crate::rules::options::Value;
@@ -34,6 +36,9 @@ pub fn changes(command: &Command) -> Vec<Change> {
             let (how, replaced) = match keeps {
                 true => (How::Alter, vec![to.clone()]),
                 false if command.has("delete") => (How::DeleteTree, vec![to.clone()]),
+                false if matches!(source.origin, Origin::Glob(_)) && !from.may_exist() => {
+                    (How::Overwrite, matching(command, &to))
+                }
                 false => (How::Overwrite, replaced(command, &from, &to)),
             };
             changes.extend(replaced.into_iter().map(|target| Change {
@@ -109,6 +114,25 @@ fn landing(command: &Command, source: &Word, from: &Target, to: &Word, sources: 
             prefix: Some(format!("{}/", folder.join("*").display())),
         },
     }
+}
+
+/// A glob that matches nothing yet may match what an earlier command makes. `to` ends in its pattern.
+fn matching(command: &Command, to: &Target) -> Vec<Target> {
+    let Some((folder, pattern)) = to.path().and_then(|to| to.parent().zip(to.file_name())) else {
+        return vec![to.clone()];
+    };
+    let pattern = pattern.as_encoded_bytes();
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let is_match = |name: &[u8]| {
+        name.starts_with(b".") == pattern.starts_with(b".")
+            && gix::glob::wildmatch(pattern.into(), name.into(), Mode::empty())
+    };
+    let matches = entries.filter(|entry| is_match(entry.file_name().as_encoded_bytes()));
+    let replaced = |path: PathBuf| match path.is_dir() {
+        true => command.has("recursive").then_some(Target::Within(path)),
+        false => Some(Target::Path(path)),
+    };
+    matches.filter_map(|entry| replaced(entry.path())).collect()
 }
 
 /// A copied folder is merged into one that is there, and replaces only the files of the same name.

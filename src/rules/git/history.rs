@@ -1,6 +1,7 @@
 //! Rules on rewriting history and on dropping git's own means of recovery.
 
 use crate::rules::command::Command;
+use crate::rules::earlier::PutAway;
 use crate::rules::{Class, Hit, Rule};
 use crate::stake::GitStake;
 
@@ -99,6 +100,7 @@ fn unreachable(command: &Command, stash: bool) -> Option<Hit> {
     let mut parts = vec![GitStake::Unreachable];
     parts.extend(stash.then_some(GitStake::Stash));
     let earlier = command.scene.earlier.borrow();
-    let put_away = if stash { &earlier.stashed[..] } else { &[] };
+    let nothing = PutAway::default();
+    let put_away = if stash { &earlier.stashed } else { &nothing };
     (!command.has("dry-run")).then(|| command.dropping(Ok(parts), put_away))?
 }

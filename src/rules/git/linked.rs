@@ -1,5 +1,7 @@
 //! Rules on linked worktrees and submodules.
 
+use std::path::PathBuf;
+
 use super::text;
 use crate::places::resolve;
 use crate::rules::command::Command;
@@ -93,7 +95,8 @@ fn remove_worktree(command: &Command) -> Option<Hit> {
     let moved_in = path
         .as_ref()
         .map_or(Vec::new(), |path| earlier.arrivals.stakes_in(path));
-    let mut hit = command.at_stake(path.map(|path| vec![GitStake::Worktree(path)]))?;
+    let worktree = |path: PathBuf| vec![GitStake::Worktree(command.where_it_is_now(&path))];
+    let mut hit = command.at_stake(path.map(worktree))?;
     hit.stakes.extend(moved_in);
     Some(hit)
 }

@@ -1,5 +1,6 @@
 //! Rules on git, and what they share: the repository that a command acts on, and its stakes.
 
+mod chain;
 pub mod checkout;
 pub mod history;
 pub mod linked;
@@ -8,6 +9,8 @@ pub mod refs;
 mod resolve;
 pub mod revert;
 pub mod worktree;
+
+use std::path::Path;
 
 pub use resolve::{Resolved, resolve};
 
@@ -47,6 +50,13 @@ pub fn edits(pathspecs: Vec<String>, source: Option<String>) -> GitStake {
 
 pub fn branch_ref(name: &str) -> GitStake {
     GitStake::Ref(format!("refs/heads/{name}"))
+}
+
+fn stakes_at(dir: &Path, parts: &[GitStake]) -> impl Iterator<Item = Stake> {
+    parts.iter().map(|part| Stake::Git {
+        dir: dir.to_owned(),
+        part: part.clone(),
+    })
 }
 
 impl Command<'_> {
@@ -107,51 +117,9 @@ impl Command<'_> {
             (None, _) => vec![Stake::Unknown(
                 "the folder that git runs in is not known: spell it out".to_owned(),
             )],
-            (Some(dir), Ok(parts)) => {
-                let stake = |part| Stake::Git {
-                    dir: dir.clone(),
-                    part,
-                };
-                parts.into_iter().map(stake).collect()
-            }
+            (Some(dir), Ok(parts)) => stakes_at(&self.where_it_is_now(dir), &parts).collect(),
         };
         Hit::if_any(stakes)
-    }
-
-    /// As [`Self::at_stake`], for a command that discards edits: it also takes what earlier
-    /// commands turn into edits, and the submodules' edits when it recurses into them.
-    fn discarding(&self, parts: Known<Vec<GitStake>>) -> Option<Hit> {
-        let earlier = self.scene.earlier.borrow();
-        let mut hit = self.at_stake(parts.map(|mut parts| {
-            parts.extend(earlier.added.iter().cloned());
-            parts.extend(earlier.popped.then_some(GitStake::Stash));
-            parts
-        }))?;
-        if !earlier.added.is_empty() {
-            hit.stakes.extend(self.moved_in());
-        }
-        let recurses = self.options.switch("recurse-submodules");
-        if recurses.or_else(|| self.config_flag("submodule.recurse")) == Some(true) {
-            hit.stakes.extend(self.submodule_edits());
-        }
-        Some(hit)
-    }
-
-    /// As [`Self::at_stake`], for a command that drops what earlier ones may have stashed or
-    /// committed: it also takes `put_away`.
-    fn dropping(&self, parts: Known<Vec<GitStake>>, put_away: &[GitStake]) -> Option<Hit> {
-        let mut hit = self.at_stake(parts.map(|parts| [&parts, put_away].concat()))?;
-        if !put_away.is_empty() {
-            hit.stakes.extend(self.moved_in());
-        }
-        Some(hit)
-    }
-
-    /// What earlier commands move into the worktree, or about in it.
-    fn moved_in(&self) -> Vec<Stake> {
-        let top = self.dir.as_deref().and_then(crate::places::worktree_of);
-        let earlier = self.scene.earlier.borrow();
-        top.map_or(Vec::new(), |top| earlier.arrivals.stakes_in(top))
     }
 
     /// The branch that HEAD is on now, and those that earlier commands switch to.

@@ -154,6 +154,20 @@ pub const RULES: &[Rule] = &[
             command.at_stake(Ok(forced.collect()))
         },
     },
+    Rule {
+        id: "git.fetch-prune-tags",
+        class: Class::Lossy,
+        reason: "this deletes the tags that the remote does not have.",
+        instead: "",
+        examples: &["git fetch --prune --prune-tags", "git fetch -pP origin"],
+        near_misses: &["git fetch --prune", "git fetch --tags"],
+        commands: &["git fetch"],
+        check: |command| {
+            let prunes = command.has("prune-tags") && !command.has("dry-run");
+            let tags = prunes.then(|| command.facts().tags())?;
+            command.at_stake(Ok(tags.into_iter().map(GitStake::Ref).collect()))
+        },
+    },
 ];
 
 /// Whether `-D` or `--delete --force` is given, and likewise for `-M` and `-C`.

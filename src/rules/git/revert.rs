@@ -174,10 +174,25 @@ impl Revert {
     }
 
     fn hit(self, command: &Command) -> Option<Hit> {
-        command.discarding(
-            self.pathspecs
-                .and_then(|it| Ok(vec![edits(it, self.source?)])),
-        )
+        let (is_sweeping, fetched) = (self.is_sweeping(), command.scene.earlier.borrow().fetched);
+        command.discarding(self.pathspecs.and_then(|pathspecs| {
+            let source = self.source?;
+            // After a fetch, the source may hold any of these paths.
+            let may_have_moved = fetched && source.as_ref().is_some_and(|name| name != "HEAD");
+            let mut parts = vec![edits(pathspecs.clone(), source)];
+            let nested = false;
+            if may_have_moved && !is_sweeping && !pathspecs.is_empty() {
+                parts.push(GitStake::Tracked {
+                    pathspecs: pathspecs.clone(),
+                });
+                parts.push(GitStake::Ignored {
+                    pathspecs: pathspecs.clone(),
+                    nested,
+                });
+            }
+            parts.extend(may_have_moved.then_some(GitStake::Untracked { pathspecs, nested }));
+            Ok(parts)
+        }))
     }
 }
 

@@ -34,8 +34,7 @@ pub const RULES: &[Rule] = &[
                 && (command.has("force")
                     || (command.has("interactive") && command.run.stdin.is_some())
                     || command.config_flag("clean.requireForce") == Some(false));
-            let mut hit = runs.then(|| command.at_stake(cleaned(command)))??;
-            hit.stakes.extend(command.moved_in());
+            let hit = runs.then(|| command.cleaning(cleaned(command)))??;
             let flag = ["x", "X"].into_iter().find(|flag| command.has(flag));
             Some(hit.advising(flag.map(|flag| {
                 format!("preview with `git clean -nd{flag}`, then delete what should go by name")
@@ -63,8 +62,9 @@ pub const RULES: &[Rule] = &[
         ],
         check: |command| {
             let aborts = command.options.has_any(&["abort", "skip", "merge"]);
-            aborts
-                .then(|| command.at_stake(Ok(vec![GitStake::Operation, edits(Vec::new(), None)])))?
+            aborts.then(|| {
+                command.discarding(Ok(vec![GitStake::Operation, edits(Vec::new(), None)]))
+            })?
         },
     },
     Rule {
@@ -78,7 +78,13 @@ pub const RULES: &[Rule] = &[
             "git rm --cached src/util.rs",
         ],
         near_misses: &["git reset --soft HEAD~1", "git rm -n --cached src/util.rs"],
-        commands: &["git reset", "git restore", "git rm"],
+        commands: &[
+            "git mv",
+            "git read-tree",
+            "git reset",
+            "git restore",
+            "git rm",
+        ],
         check: |command| {
             let pathspecs = match command.name {
                 "git reset" if !command.options.has_any(&["hard", "soft", "merge"]) => {
@@ -89,6 +95,15 @@ pub const RULES: &[Rule] = &[
                 }
                 "git rm" if command.has("cached") && !command.has("dry-run") => {
                     command.pathspecs(0)
+                }
+                "git read-tree" if !command.options.has_any(&["u", "dry-run", "index-output"]) => {
+                    Ok(Vec::new())
+                }
+                "git mv" if command.has("force") && !command.has("dry-run") => {
+                    let pathspecs = command.pathspecs(0);
+                    return command.at_stake(
+                        pathspecs.map(|pathspecs| vec![GitStake::Tracked { pathspecs }]),
+                    );
                 }
                 _ => return None,
             };
@@ -142,27 +157,8 @@ fn cleaned(command: &Command) -> Known<Vec<GitStake>> {
         let pathspecs = pathspecs.clone();
         parts.push(GitStake::Untracked { pathspecs, nested });
     }
-    if command.options.has_any(&["x", "X"]) || may_stop_ignoring(command) {
-        let pathspecs = pathspecs.clone();
+    if command.options.has_any(&["x", "X"]) {
         parts.push(GitStake::Ignored { pathspecs, nested });
     }
-    let earlier = command.scene.earlier.borrow();
-    parts.extend(earlier.popped.then_some(GitStake::Stash));
-    parts.extend(earlier.unstaged.then_some(GitStake::Tracked { pathspecs }));
     Ok(parts)
-}
-
-/// As in `git stash && git clean -fd`, when the line that ignores a folder is not committed.
-fn may_stop_ignoring(command: &Command) -> bool {
-    let earlier = command.scene.earlier.borrow();
-    let ignores_edited = |dir: &std::path::PathBuf| {
-        let changed = command
-            .scene
-            .places
-            .repos
-            .changed_paths(dir, &[":(top,glob)**/.gitignore".to_owned()]);
-        !changed.is_ok_and(|paths| paths.is_empty())
-    };
-    earlier.ignores_changed
-        || (earlier.reverted && command.dir.as_ref().is_some_and(ignores_edited))
 }

@@ -25,7 +25,9 @@ pub struct Drafts<'a> {
     /// By the common git folder, as a command can name thousands of files.
     doomed: HashMap<PathBuf, bool>,
     /// Submodules that the revision being checked out lacks, each with its superproject.
-    dropped_submodules: Vec<(Rc<Repo>, PathBuf, Need)>,
+    dropped_submodules: Vec<(Rc<Repo>, PathBuf)>,
+    /// The worktrees whose untracked repositories are cleaned away.
+    cleaned_of_repositories: HashSet<PathBuf>,
     by_root: BTreeMap<PathBuf, Draft>,
 }
 
@@ -45,18 +47,29 @@ impl<'a> Drafts<'a> {
             deleted: deleted.collect(),
             doomed: HashMap::new(),
             dropped_submodules: Vec::new(),
+            cleaned_of_repositories: HashSet::new(),
             by_root: BTreeMap::new(),
         }
     }
 
     pub fn finish(mut self) -> Result<Vec<Draft>> {
-        // git deletes such a checkout only when it recurses, and then that has stakes of its own.
-        for (repo, path, need) in std::mem::take(&mut self.dropped_submodules) {
-            let submodule = self.by_root.get(&repo.root.join(&path));
-            if let Some(submodule) = submodule.and_then(|draft| draft.repo.clone()) {
-                let shared = self.shared;
+        // git deletes such a checkout when it recurses, which has stakes of its own, or in a `clean -ff`.
+        let need = if self.kind == Kind::Quiet {
+            Need::Wanted
+        } else {
+            Need::Required
+        };
+        for (repo, path) in std::mem::take(&mut self.dropped_submodules) {
+            let (shared, folder) = (self.shared, repo.root.join(&path));
+            let recursed = self
+                .by_root
+                .get(&folder)
+                .and_then(|draft| draft.repo.clone());
+            if recursed.is_some() || self.cleaned_of_repositories.contains(&repo.root) {
                 self.of(repo)?
                     .add_tree(&path, need, Skip::RebuildableBelow, shared)?;
+            }
+            if let Some(submodule) = recursed {
                 self.add_outside(&submodule.git_dir.join("config"), need)?;
                 let mut all = Pathspec::new(&submodule, &submodule.root, &[])?;
                 self.of(submodule)?.stake_tracked(&mut all, need, shared)?;
@@ -186,6 +199,14 @@ impl<'a> Drafts<'a> {
     }
 
     fn add_path(&mut self, file: &Path, need: Need) -> Result<()> {
+        // git keeps rewriting this file, so it comes back by its entries, if those can be read.
+        if file.ends_with(".git/index")
+            && let Ok(Some(repo)) = self.shared.repos.containing(file)
+            && !self.is_doomed(&repo)
+            && repo.index().is_ok()
+        {
+            return self.whole_of(repo)?.stake_whole_index();
+        }
         let is_routine = need < Need::Required
             && file.file_name().is_some_and(is_rebuildable)
             && !file.is_file();
@@ -229,23 +250,24 @@ impl<'a> Drafts<'a> {
                 draft.stake_edits(&mut spec(pathspecs)?, source.as_deref(), need, shared)?;
                 let Some(source) = source else { return Ok(()) };
                 draft.add_what_a_fetch_may_bring(source, shared)?;
-                let dropped = dropped_submodules(&repo, source)?.into_iter();
-                self.dropped_submodules
-                    .extend(dropped.map(|path| (repo.clone(), path, need)));
-                Ok(())
+                self.note_dropped_submodules(&repo, source)
             }
             GitStake::Tracked { pathspecs } => {
                 draft.stake_tracked(&mut spec(pathspecs)?, need, shared)
             }
             GitStake::Staged { pathspecs } => draft.stake_staged(&mut spec(pathspecs)?),
             GitStake::Untracked { pathspecs, nested } => {
-                draft.stake_untracked(&mut spec(pathspecs)?, *nested, need, shared)
+                draft.stake_untracked(&mut spec(pathspecs)?, *nested, need, shared)?;
+                self.cleaned_of_repositories
+                    .extend(nested.then(|| repo.root.clone()));
+                Ok(())
             }
             GitStake::Ignored { pathspecs, nested } => {
                 draft.stake_ignored(&mut spec(pathspecs)?, *nested, need, shared)
             }
             GitStake::IgnoredInTheWayOf(revision) => {
-                draft.stake_ignored_in_the_way(revision, need, shared)
+                draft.stake_ignored_in_the_way(revision, need, shared)?;
+                self.note_dropped_submodules(&repo, revision)
             }
             GitStake::Stash => draft.stake_stash(),
             GitStake::Head => draft.state().map(|state| state.scope.head = true),
@@ -279,14 +301,23 @@ impl<'a> Drafts<'a> {
             }
             GitStake::Worktree(root) => self.add_worktree(&repo, root, need),
             GitStake::StaleWorktrees => {
-                let stale = worktree_records(&repo)?
-                    .into_iter()
-                    .filter(|(_, root)| !root.join(".git").exists());
+                let mut stale = worktree_records(&repo)?;
+                stale.retain(|(_, root)| !root.join(".git").exists());
+                let head = |record| Repo::at(record).ok()?.head_commit().ok()?;
+                draft
+                    .tips
+                    .extend(stale.iter().filter_map(|(record, _)| head(record)));
                 stale
-                    .into_iter()
-                    .try_for_each(|(record, _)| self.add_outside(&record, need))
+                    .iter()
+                    .try_for_each(|(record, _)| self.add_outside(record, need))
             }
         }
+    }
+
+    fn note_dropped_submodules(&mut self, repo: &Rc<Repo>, revision: &str) -> Result<()> {
+        let dropped = dropped_submodules(repo, revision)?.into_iter();
+        (self.dropped_submodules).extend(dropped.map(|path| (repo.clone(), path)));
+        Ok(())
     }
 
     fn add_worktree(&mut self, repo: &Repo, root: &Path, need: Need) -> Result<()> {
@@ -296,7 +327,7 @@ impl<'a> Drafts<'a> {
             .filter(|(_, found)| found == root)
         {
             self.add_outside(record, need)?;
-            // As its own part, its clean files are left to the objects that the worktrees share.
+            // As its own part, it leaves its clean files to git, and its ref keeps its HEAD and index.
             match shared
                 .repos
                 .containing(root)
@@ -304,7 +335,7 @@ impl<'a> Drafts<'a> {
                 .flatten()
                 .filter(|linked| linked.root == root)
             {
-                Some(linked) => self.of(linked)?.add_tree(
+                Some(linked) => self.whole_of(linked)?.add_tree(
                     Path::new(""),
                     need,
                     Skip::RebuildableBelow,

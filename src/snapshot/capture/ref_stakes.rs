@@ -51,7 +51,7 @@ impl Draft {
         let is_under_way = operation::is_under_way(&repo);
         if is_under_way {
             self.shelve(Shelf::Operation, operation::files(&repo)?, need)?;
-            self.tips = operation::tips(&repo);
+            self.tips.extend(operation::tips(&repo));
         }
         Ok(is_under_way)
     }

@@ -71,6 +71,14 @@ impl Draft {
         self.stake_index(paths)
     }
 
+    pub fn stake_whole_index(&mut self) -> Result<()> {
+        let repo = self.repo()?;
+        let mut all = Pathspec::new(&repo, &repo.root, &[])?;
+        let mut paths = matching_entries(&repo, &mut all, |_| true)?;
+        paths.extend(repo.staged()?);
+        self.stake_index(paths)
+    }
+
     /// Unstaging loses something only where the index has what the file does not.
     pub fn stake_staged(&mut self, spec: &mut Pathspec) -> Result<()> {
         let repo = self.repo()?;

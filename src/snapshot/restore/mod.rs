@@ -198,6 +198,14 @@ impl Plan {
         Some(!plan.is_empty() || !plan.pushes.is_empty())
     }
 
+    /// Whether the snapshot holds files that were not at stake and are missing now.
+    pub fn holds_other_missing_files(library: &Library<'_>, id: &str) -> bool {
+        Self::preview(library, id, &Extent::All, None).is_ok_and(|plan| {
+            let mut changes = plan.files.changes.values();
+            changes.any(|change| change.now.is_none() && change.writes_content())
+        })
+    }
+
     /// Reads all that would be written, so that damage shows before anything is. Returns its size.
     pub fn verify(&self) -> Result<u64> {
         let verified = write_files::verify(&self.files, &self.sites, &self.header.project);

@@ -21,6 +21,9 @@ trips! {
     uncommitted_then_reset: "git reset --soft HEAD~2 && git reset --hard";
     switched_then_reset: "git checkout -f topic && git reset --hard HEAD~1";
     renamed_then_deleted: "git branch -m topic old && git branch -D old";
+    index_deleted_then_reset: "rm -f .git/index && git reset --hard";
+    index_deleted_then_cleaned: "rm -f .git/index && git clean -fd";
+    index_emptied_then_cleaned: "git read-tree --empty && git clean -fd";
     moved_then_deleted: "mv notes old && rm -rf old";
     moved_twice_then_deleted: "mv notes a && mv a b && rm -rf b";
     moved_under_a_glob: "mv notes old && rm -rf ol*";
@@ -58,5 +61,77 @@ fn an_unknown_step_is_not_passed_over() {
         ("mv \"$FILE\" notes/ && rm -rf notes", "$FILE"),
     ] {
         assert!(trip.cannot_save(command).contains(unknown), "{command}");
+    }
+}
+
+#[test]
+fn files_that_stop_being_ignored_come_back() {
+    let untracked_rule = "mkdir app; echo .env >app/.gitignore; echo K=1 >app/.env";
+    for command in [
+        "git stash -u && git clean -fd && git stash drop",
+        "git clean -fd && git clean -fd",
+        "git rm -rf . && git clean -fd",
+        "git stash -q && git switch --orphan new && git clean -fd && git stash drop",
+        "echo '*.tmp' >.gitignore && git add -A && git reset --hard",
+        "mv .gitignore off && git add -A && git reset --hard",
+        "git rm -f .gitignore && git stash -u && git stash drop",
+    ] {
+        let trip = Trip::shop().with(untracked_rule);
+        let id = trip.save(command);
+        trip.sh(command);
+        trip.restore(&[&id]).ok();
+        assert!(trip.has("app/.env") && trip.has("var/app.db"), "{command}");
+    }
+}
+
+#[test]
+fn folder_that_becomes_a_repository_comes_back() {
+    for command in [
+        "git init -q && git fetch -q ../origin.git main && git reset --hard FETCH_HEAD",
+        "git clone -qb main ../origin.git ../fresh && mv ../fresh/.git . && git checkout .",
+    ] {
+        let trip = Trip::shop().with("rm -rf .git; echo mine >README.md");
+        let id = trip.destroy(command).id;
+        assert_ne!(trip.read("README.md"), "mine\n");
+        trip.restore(&[&id]).ok();
+        assert_eq!(trip.read("README.md"), "mine\n", "{command}");
+    }
+}
+
+#[test]
+fn paths_taken_from_what_the_same_command_fetches_come_back() {
+    for command in [
+        "git fetch -q && git checkout origin/main -- draft.txt var/app.db",
+        "git fetch -q && git restore --source=origin/main draft.txt var",
+    ] {
+        let trip = Trip::shop().with("git clone -qb main ../origin.git \"$TMPDIR/c\"; cd \"$TMPDIR/c\"; mkdir var; echo theirs | tee draft.txt var/app.db; git add -f .; git commit -qm more; git push -q");
+        let mine = ["draft.txt", "var/app.db"].map(|path| trip.read(path));
+        let id = trip.routine(command).id;
+        trip.restore(&[&id]).ok();
+        assert_eq!(
+            ["draft.txt", "var/app.db"].map(|path| trip.read(path)),
+            mine
+        );
+    }
+}
+
+#[test]
+fn work_in_a_repository_that_is_moved_first_comes_back() {
+    let mut trip = Trip::shop();
+    let command = "cd .. && mv shop moved && cd moved && git reset --hard && git clean -fd";
+    let id = trip.save(command);
+    trip.sh(command);
+    trip.project.set_file_name("moved");
+    trip.restore(&[&id]).ok();
+    assert!(trip.has("draft.txt") && trip.read("src/main.rs").contains("unstaged"));
+}
+
+#[test]
+fn copy_from_a_folder_that_the_same_command_makes_is_saved_for() {
+    for command in [
+        "mkdir \"$TMPDIR/o\" && echo new >\"$TMPDIR/o/todo.md\" && mv \"$TMPDIR\"/o/*.md notes/",
+        "mkdir -p \"$TMPDIR/o/notes\" && echo new >\"$TMPDIR/o/notes/todo.md\" && cp -r \"$TMPDIR\"/o/* .",
+    ] {
+        Trip::shop().routine(command).comes_back_only_by_force();
     }
 }

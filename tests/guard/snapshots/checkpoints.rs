@@ -108,3 +108,15 @@ fn clean_files_that_a_script_deleted_come_back_too() {
     trip.restore(&[&loss.id, "--all"]).ok();
     loss.is_back("after the restore");
 }
+
+#[test]
+fn routine_command_with_unknown_targets_gets_a_fresh_one() {
+    let trip = Trip::shop();
+    trip.prompt();
+    trip.write("draft.txt", "newer");
+    let command = "grep -rl newer . | xargs rm";
+    assert_silent(&trip.ask(command));
+    trip.sh("rm draft.txt");
+    trip.restore(&["--", "draft.txt"]).ok();
+    assert_eq!(trip.read("draft.txt"), "newer");
+}

@@ -223,3 +223,19 @@ fn clean_file_that_a_reset_gives_other_line_ends() {
         loss.comes_back();
     }
 }
+
+#[test]
+fn uncommitted_work_under_an_overridden_custom_rule() {
+    let rule = r#"{"rules":[{"match":"command","pattern":"wipe","severity":"error"}]}"#;
+    let trip = Trip::shop();
+    trip.write(".guard.json", rule);
+    trip.write(
+        "wipe.sh",
+        "rm draft.txt; git checkout -q HEAD -- src; git stash clear",
+    );
+    trip.destroy("sh wipe.sh").comes_back();
+
+    trip.write("wipe.sh", "rm README.md");
+    let id = trip.destroy("sh wipe.sh").id;
+    assert!(trip.restore(&[&id]).ok().contains("--all"));
+}

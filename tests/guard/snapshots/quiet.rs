@@ -213,3 +213,16 @@ fn thousands_of_operands_fit_the_time_limit() {
     let trip = Trip::empty().with("git init -q; touch {1..3000}.log");
     trip.routine("rm *.log").comes_back();
 }
+
+#[test]
+fn other_ways_to_lose_the_index_or_a_tag() {
+    for command in [
+        "rm .git/index && git reset -q",
+        "git read-tree HEAD",
+        "git mv -f src/lib.rs src/util.rs",
+        "git add -A && git reset --merge",
+        "git fetch -q --prune --prune-tags origin",
+    ] {
+        Trip::shop().routine(command).comes_back();
+    }
+}

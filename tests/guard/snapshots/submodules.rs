@@ -45,3 +45,12 @@ fn repository_that_is_no_submodule_is_named_as_not_saved() {
     let trip = Trip::shop().with("git init -q vendor");
     assert_mentions(&trip.guard(&["snapshot"]).ok(), &["Not saved: vendor"]);
 }
+
+#[test]
+fn cleaned_away_after_a_move_to_a_commit_without_it() {
+    for switch in ["git checkout -qf topic", "git reset -q --hard HEAD~2"] {
+        let trip = shop_with_work_in_a_submodule();
+        trip.destroy(&format!("{switch} && git clean -ffd"))
+            .comes_back();
+    }
+}

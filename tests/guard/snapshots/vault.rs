@@ -78,11 +78,31 @@ fn linked_worktree_that_loses_more_in_the_same_command() {
         "git -C ../linked reset --hard HEAD~1 && git worktree remove --force ../linked",
         "git -C ../linked stash drop && git worktree remove --force ../linked",
         "git worktree remove --force ../linked && git branch -D topic",
+        "git -C ../linked stash -u && git stash drop",
+        "git worktree move ../linked ../moved && git worktree remove --force ../moved",
         "git -C ../linked checkout . && rm -rf ../linked && git worktree prune && git branch -D topic",
     ] {
         let trip = Trip::shop().with(LINKED);
         trip.destroy(command).comes_back();
     }
+}
+
+#[test]
+fn detached_commit_and_index_of_a_removed_worktree_outlive_gc() {
+    const DETACHED: &str = "git worktree add -q --detach ../linked; cd ../linked
+        echo only >here; git add here; git commit -qm here";
+    const GC: &str = "git reflog expire --expire-unreachable=now HEAD; git gc -q --prune=now";
+    let trip = Trip::shop()
+        .with(DETACHED)
+        .with("cd ../linked; echo staged >new; git add new; echo more >new");
+    trip.destroy("git worktree remove --force ../linked")
+        .then(GC)
+        .comes_back();
+
+    let trip = Trip::shop()
+        .with(DETACHED)
+        .with("mv ../linked ../unplugged");
+    trip.destroy("git worktree prune").then(GC).comes_back();
 }
 
 #[test]
