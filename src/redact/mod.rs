@@ -1,13 +1,14 @@
-//! Removes credentials from command text before it is stored or shown. It goes by shape, errs
-//! toward hiding, and takes linear time.
+//! Removes credentials from command text before it is stored or shown. It goes by shape and takes
+//! linear time. People approve what they are shown, so it must leave a command's target in sight.
 
-mod blocks;
+mod data;
+mod keys;
 mod values;
 
 const MARK: &str = "[redacted]";
 
 pub fn redact(text: &str) -> String {
-    let text = blocks::without_private_keys(&blocks::without_secret_file_data(text));
+    let text = keys::without_private_keys(&data::without_secret_data(text));
     values::without_values(&text)
 }
 
@@ -42,6 +43,27 @@ mod tests {
         "echo «\"HOST=db\nPORT=1\"» > .env\nls",
         "TOKEN=$(curl -u bob:«pw» x) KEY=\"$(cat a)\" PASS=«$ecret1»",
         "PASSWORD=«pässwörd» é",
+        r#"sed -i «"s/^FOO=.*/FOO=hunter2pw/"» .env src/a.rs; sed -n 1,5p .env; sed s/a/b/ x"#,
+        "sed -i '' -e «'s|a|pw|'» -e «'$a B=pw'» .env && perl -pi -e «s/a/pw/» prod.env",
+        "sed «s/CHANGEME/pw/» template > .env",
+        r#"python3 -c "open(\".env\",\"w\").write(\"«FOO=hunter2pw»\")"; rm -rf src"#,
+        r#"node -e 'fs.appendFileSync(".env", "«pw»"); fs.rmSync("src")'"#,
+        "python3 <<EOF\ns = 'A=«pw»\\nB=«pw»'\nPath('.env').write_text(s)\nEOF",
+        "echo «hunter2pw» | sudo -S rm -rf /opt/x",
+        "sudo -u bob -kS rm -rf /opt/x <<< «pw»",
+        "printf «%s pw» | docker login --password-stdin; git reset --hard",
+        "echo «A=1» >> .env && echo «B=2» >> .env; { echo «C=3»; echo «D=4»; } >| .env",
+        "echo «start»; rm -rf src; sh -c 'echo «a»' && git clean -f; cat a > .env",
+        "http x X-Api-Key:«abc» -H 'Auth-Token:«abc»' '{token:\"«abc»\",\"pass\":«1}»' ${TOKEN:«-abc}»",
+        "echo «sk-proj-Ab3dEf6hIj9kLm» «hf_AbCdEfGhIjKlMnOpQr» «glpat-ab1_cd-ef2_gh-ij»",
+        "git push -f origin fix-token:main 'my-secret:main' +feature/password:main",
+        r#"docker run -u 1000:1000 -v "$PWD":/w -v "$PWD:/x" -v $PWD:/y img git reset --hard"#,
+        "git show auth:.env; rsync --delete a/ auth:/srv; rm -r bearer src",
+        r#"rm -r ~/sk-learn-experiments-2024-final-version "$X" hf_cache_20240101 ASIA_2024_sales"#,
+        "ssh -i key.pem host <<EOF\nrm -rf /srv\nEOF",
+        "echo y | sudo rm -r /opt/x; ls -S; DIR=src; rm -rf $DIR .env",
+        r#"node -e 'fs.writeFileSync("a.js", process.env.A)'"#,
+        "sed -i 's/.env/b/' a.js",
         "git reset --hard HEAD~1 # OVERRIDE: the token parser is broken",
         "git push -u origin main:main; git checkout -p; npm_config_registry=x npm i sk-learn",
         "curl -H \"X-Token: $TOKEN\" --password-stdin --token-file a.txt --no-auth -v",
@@ -87,6 +109,10 @@ mod tests {
             "--key -",
             "PRIVATE KEY-----",
             "'key:$(",
+            "sed .env ",
+            ".env write(",
+            ".env write('A=",
+            "> .env echo <<<",
         ];
         for unit in units {
             let start = std::time::Instant::now();

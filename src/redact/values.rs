@@ -6,10 +6,13 @@ use super::MARK;
 
 #[rustfmt::skip]
 const TOKEN_PREFIXES: &[&str] = &[
-    "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-", "sk_live_", "sk_test_",
-    "rk_live_", "whsec_", "xoxb-", "xoxp-", "xoxa-", "xapp-", "AKIA", "ASIA", "AIza", "ya29.",
-    "npm_", "pypi-", "hf_", "hvs.", "dop_v1_", "SG.", "eyJ",
+    "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "sk-ant-", "sk_live_",
+    "sk_test_", "rk_live_", "whsec_", "xoxb-", "xoxp-", "xoxa-", "AKIA", "AIza", "ya29.", "hvs.",
+    "dop_v1_", "eyJ",
 ];
+
+/// Names of files and branches start with these too.
+const COMMON_PREFIXES: &[&str] = &["sk-", "xapp-", "ASIA", "npm_", "pypi-", "hf_", "SG."];
 
 /// A word that names a program or subcommand, and the short option that then takes a password.
 const PASSWORD_OPTIONS: &[(&str, &str)] = &[
@@ -68,9 +71,9 @@ fn credential(text: &str, name: Range<usize>, previous: &str) -> Option<Range<us
         url_password(text, word, name.end + 3)
     } else if matches!(word, "-u" | "--user" | "--proxy-user") {
         login_password(text, name.end)
-    } else if word.eq_ignore_ascii_case("bearer") {
+    } else if word == "Bearer" {
         Some(next_word())
-    } else if !is_sensitive(word) {
+    } else if !is_sensitive(word) || is_location(text, name.clone(), previous) {
         None
     } else if let Some(value) = assigned_value(text, name.clone()) {
         Some(value)
@@ -113,9 +116,8 @@ fn login_password(text: &str, option_end: usize) -> Option<Range<usize>> {
     let rest = text[option_end..].strip_prefix([' ', '='])?;
     let user = text.len() - rest.trim_start_matches(is_quote).len();
     let colon = end_of(text, user, |c| !is_name(c) && c != '@');
-    text[colon..]
-        .starts_with(':')
-        .then(|| value_at(text, colon + 1))
+    let is_user_id = text[user..colon].parse::<u32>().is_ok();
+    (text[colon..].starts_with(':') && !is_user_id).then(|| value_at(text, colon + 1))
 }
 
 /// Over HTTP, a user name with no password is a token.
@@ -154,13 +156,40 @@ pub fn value_at(text: &str, start: usize) -> Range<usize> {
 }
 
 fn is_token(word: &str) -> bool {
-    let mut tails = TOKEN_PREFIXES
-        .iter()
-        .filter_map(|prefix| word.strip_prefix(prefix));
-    tails.any(|tail| {
-        let has_long_run = tail.split(['-', '_', '.']).any(|run| run.len() >= 16);
-        has_long_run || tail.len() >= 12 && tail.contains(|c: char| c.is_ascii_digit())
-    })
+    let tails = |prefixes: &'static [&str]| prefixes.iter().filter_map(|it| word.strip_prefix(it));
+    let is_long = |tail: &str| {
+        tail.len() >= 16 || tail.len() >= 12 && tail.contains(|c: char| c.is_ascii_digit())
+    };
+    let is_random = |run: &str| {
+        let is_word = run.bytes().all(|c| c.is_ascii_lowercase());
+        let is_number = run.bytes().all(|c| c.is_ascii_digit());
+        run.len() >= 24 || run.len() >= 12 && !is_word && !is_number
+    };
+    tails(TOKEN_PREFIXES).any(is_long)
+        || tails(COMMON_PREFIXES).any(|tail| tail.split(['-', '_', '.']).any(is_random))
+}
+
+/// Whether `name:value` is a refspec, a mount or a path on a host or in a commit, and no header.
+fn is_location(text: &str, name: Range<usize>, previous: &str) -> bool {
+    const HEADERS: [&str; 6] = [
+        "authorization",
+        "cookie",
+        "api-key",
+        "apikey",
+        "private-token",
+        "password",
+    ];
+    let (before, after) = (&text[..name.start], &text[name.end..]);
+    let Some(value) = after.trim_start_matches(is_quote).strip_prefix(':') else {
+        return false;
+    };
+    let word = text[name].to_ascii_lowercase();
+    let is_header = matches!(previous, "-H" | "--header")
+        || word.starts_with("x-")
+        || HEADERS.contains(&&*word);
+    let is_member = after.starts_with(is_quote) || value.starts_with([' ', '\t', '"', '\'', '\\']);
+    let is_header = is_header && !before.ends_with('/');
+    before.ends_with('$') || !(is_header || is_member || before.ends_with(['{', ',']))
 }
 
 fn is_sensitive(name: &str) -> bool {
@@ -202,7 +231,7 @@ pub fn is_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.')
 }
 
-fn is_quote(c: char) -> bool {
+pub fn is_quote(c: char) -> bool {
     matches!(c, '"' | '\'')
 }
 
