@@ -6,6 +6,8 @@ use anyhow::{Context, Result};
 
 use crate::repo::Repos;
 
+const TEMPORARY: [&str; 4] = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp"];
+
 /// Every path is absolute, with symlinks resolved as far as it exists.
 #[derive(Debug)]
 pub struct Places {
@@ -42,6 +44,42 @@ impl Places {
         })
     }
 
+    /// Claude Code's directory follows each `cd`. Where that leads to no repository, in scratch
+    /// space or below the folder that it started in, the project is still the one it started in.
+    pub fn keeping_launch_project(mut self) -> Self {
+        if !self.in_repository
+            && let Some(launch) = launch_folder().map(|folder| resolve(&folder))
+            && !self.temporary_roots().any(|root| root.starts_with(&launch))
+            && (self.is_in_scratch_space() || self.cwd.starts_with(&launch) && launch != self.home)
+        {
+            let worktree = worktree_of(&launch).map(Path::to_owned);
+            self.in_repository = worktree.is_some();
+            self.project = worktree.unwrap_or(launch);
+        }
+        self
+    }
+
+    fn is_in_scratch_space(&self) -> bool {
+        let is_at_home = self.cwd.starts_with(&self.home) && self.home.parent().is_some();
+        !is_at_home
+            && self
+                .temporary_roots()
+                .any(|root| self.cwd.starts_with(root))
+    }
+
+    pub fn temporary_roots(&self) -> impl Iterator<Item = &Path> {
+        let roots = TEMPORARY
+            .iter()
+            .map(Path::new)
+            .chain(self.tmpdir.as_deref());
+        roots.filter(|root| root.parent().is_some())
+    }
+
+    /// Working in `/tmp` does not make all of it a project.
+    pub fn has_project(&self) -> bool {
+        self.in_repository || !TEMPORARY.iter().any(|root| self.project == Path::new(root))
+    }
+
     /// For a call with a directory of its own. Outside a repository, as in `/tmp/try`, that is no
     /// project, and the agent's own still supplies the config and is still protected.
     pub fn running_in(mut self, workdir: Option<&Path>) -> Self {
@@ -61,6 +99,12 @@ impl Places {
             .or_else(|error| remembered.filter(|dir| dir.is_absolute()).ok_or(error));
         Self::of(&cwd.context("cannot find the current directory")?)
     }
+}
+
+/// Where Claude Code was started.
+pub fn launch_folder() -> Option<PathBuf> {
+    let folder = PathBuf::from(std::env::var_os("CLAUDE_PROJECT_DIR")?);
+    folder.is_absolute().then_some(folder)
 }
 
 /// The nearest folder at or above `dir` that has a `.git`. It opens no repository.

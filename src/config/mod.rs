@@ -122,9 +122,8 @@ impl Config {
 /// Where Claude Code was started, when that is not the project: a package of a monorepo, or the
 /// repository around a submodule. command-guard keeps its config there.
 fn launch_folder(places: &Places) -> Option<PathBuf> {
-    let folder = PathBuf::from(std::env::var_os("CLAUDE_PROJECT_DIR")?);
-    let elsewhere = |folder: &PathBuf| folder.is_absolute() && *folder != places.project;
-    Some(folder)
+    let elsewhere = |folder: &PathBuf| *folder != places.project;
+    places::launch_folder()
         .filter(elsewhere)
         .map(|folder| places::resolve(&folder))
         .filter(elsewhere)

@@ -37,7 +37,9 @@ pub fn answer(call: &Call) -> Result<Answer> {
     if matches!(call.event, Event::Other) {
         return Ok(Answer::default());
     }
-    let places = Places::of(&call.cwd)?.running_in(call.workdir.as_deref());
+    let places = Places::of(&call.cwd)?
+        .keeping_launch_project()
+        .running_in(call.workdir.as_deref());
     let config = Config::load(&places);
     let context = Context {
         places: &places,

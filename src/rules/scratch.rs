@@ -6,8 +6,6 @@ use super::command::Scene;
 use super::target::Target;
 use crate::repo::facts;
 
-const ROOTS: [&str; 4] = ["/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp"];
-
 impl Scene<'_> {
     /// Whether all that the target can be is below a temporary folder, and clear of the project,
     /// its linked worktrees and the home folder.
@@ -15,7 +13,11 @@ impl Scene<'_> {
         if self.policy.strict {
             return false;
         }
-        let below_root = |path: &Path| self.roots().any(|it| path.starts_with(it) && path != it);
+        let below_root = |path: &Path| {
+            self.places
+                .temporary_roots()
+                .any(|it| path.starts_with(it) && path != it)
+        };
         let is_clear = |path: &Path| {
             let overlaps = |kept: &Path| path.starts_with(kept) || kept.starts_with(path);
             !self.kept().any(overlaps)
@@ -36,13 +38,7 @@ impl Scene<'_> {
     }
 
     pub fn is_temporary_root(&self, path: &Path) -> bool {
-        self.roots().any(|root| path == root)
-    }
-
-    fn roots(&self) -> impl Iterator<Item = &Path> {
-        let tmpdir = self.places.tmpdir.as_deref();
-        let roots = ROOTS.iter().map(Path::new).chain(tmpdir);
-        roots.filter(|root| root.parent().is_some())
+        self.places.temporary_roots().any(|root| path == root)
     }
 
     fn kept(&self) -> impl Iterator<Item = &Path> {
@@ -50,10 +46,7 @@ impl Scene<'_> {
         let worktrees = self
             .worktrees
             .get_or_init(|| facts::sibling_worktrees(&places.project));
-        // Working in `/tmp` does not make all of it a project.
-        let is_root =
-            !places.in_repository && ROOTS.iter().any(|root| places.project == Path::new(root));
-        let project = (!is_root).then_some(&places.project);
+        let project = places.has_project().then_some(&places.project);
         let kept = project.into_iter().chain([&places.home]).chain(worktrees);
         // In a container, the working directory or home can be the root, which holds everything.
         kept.map(PathBuf::as_path)
