@@ -50,11 +50,13 @@ pub const RULES: &[Rule] = &[
         instead: "look at them with `guard list`; guard prunes old ones itself",
         examples: &[
             "guard prune",
+            "guard pin k3f9a2 --remove",
             "git update-ref -d refs/guard/k3f9a2",
             "rm -r .git/refs/guard",
         ],
         near_misses: &[
             "guard list",
+            "guard pin k3f9a2",
             "git show refs/guard/k3f9a2",
             "guard prune --help",
         ],
@@ -173,6 +175,6 @@ fn drops_snapshots(command: &Command) -> bool {
             let writes_here = command.name == "git fetch" || command.verb() == ".";
             writes_here && word.text.split_once(':').is_some_and(|(_, to)| is_ours(to))
         }),
-        _ => runs_guard(command, "prune"),
+        _ => runs_guard(command, "prune") || runs_guard(command, "pin") && command.has("remove"),
     }
 }

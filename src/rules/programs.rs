@@ -65,7 +65,7 @@ pub fn syntax(name: &str) -> &'static str {
         "wipefs" => "o|offset= n|no-act|dry-run t|types=",
         "sgdisk" => "Z|z|o|zap|zap-all|clear|d|delete|erase P|pretend|dry-run",
         "ssh-keygen" => "t|type= f|file= b= C= N= P=",
-        "guard" => "n|dry-run h|help",
+        "guard" => "n|dry-run h|help remove",
         _ => name.strip_prefix("git ").map_or("", git_syntax),
     }
 }
