@@ -37,7 +37,9 @@ pub fn path_from(base: &Path, path: &Path) -> String {
 pub fn count(number: usize, noun: &str) -> String {
     match number {
         1 => format!("1 {noun}"),
-        _ if noun.ends_with('h') => format!("{number} {noun}es"),
+        _ if ["s", "x", "ch", "sh"].iter().any(|end| noun.ends_with(end)) => {
+            format!("{number} {noun}es")
+        }
         _ => format!("{number} {noun}s"),
     }
 }
@@ -65,5 +67,17 @@ pub fn bytes(size: u64) -> String {
     match NumberPrefix::binary(size as f64) {
         NumberPrefix::Standalone(number) => format!("{number} B"),
         NumberPrefix::Prefixed(prefix, number) => format!("{number:.2} {prefix}B"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn plurals() {
+        let counted = ["ignored path", "stash", "branch", "day"].map(|noun| super::count(2, noun));
+        assert_eq!(
+            counted,
+            ["2 ignored paths", "2 stashes", "2 branches", "2 days"]
+        );
     }
 }
