@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let mut unrestored = Vec::new();
     let sources = match &args.id {
-        Some(prefix) if places.cwd.join(prefix).exists() && library.complete(prefix).is_err() => {
+        Some(prefix) if library.complete(prefix).is_err() && is_path(prefix, &library) => {
             let path = quoted(Path::new(prefix));
             bail!("no snapshot has the id {path}\nTo restore a path: guard restore -- {path}")
         }
@@ -158,6 +158,15 @@ fn carry_out(plan: &Plan, unrestored: &[Header], library: &Library<'_>) -> Resul
         writeln!(out, "Undo: {BOLD}guard restore {undo}{BOLD:#}")?;
     }
     Ok(())
+}
+
+/// Whether what was given as an id names a file: one that is there, was saved, or is spelled so.
+fn is_path(word: &str, library: &Library<'_>) -> bool {
+    let path = absolute(library.places, Path::new(word));
+    !word.is_empty()
+        && (word.contains(['.', '/'])
+            || path.exists()
+            || newest_for(library, &BTreeSet::from([path])).is_ok())
 }
 
 /// A link that is named stands for itself, not for what it points to.

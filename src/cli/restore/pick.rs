@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::cli::list;
 use crate::cli::table::{self, BOLD};
@@ -46,20 +46,31 @@ pub fn pick(doubt: &str, candidates: &[Header], library: &Library<'_>) -> Result
         [("#", BOLD), id, when, kind, summary, before],
         &numbered.collect::<Vec<_>>(),
     )?;
-    write!(
-        out,
-        "\nRestore which? Type its number or id, or nothing to stop: "
-    )?;
-    out.flush()?;
-    let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
-    let by_number = answer
-        .trim()
-        .parse::<usize>()
-        .ok()
-        .and_then(|number| candidates.get(number.checked_sub(1)?));
-    match (by_number, answer.trim()) {
-        (Some(header), _) => Ok(Some(header.id.clone())),
-        (None, "") => Ok(None),
-        (None, prefix) => library.complete(prefix).map(Some),
+    loop {
+        write!(
+            out,
+            "\nRestore which? Type its number or id, or nothing to stop: "
+        )?;
+        out.flush()?;
+        let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
+        if answer.trim().is_empty() {
+            return Ok(None);
+        }
+        match chosen(answer.trim(), candidates, library) {
+            Ok(id) => return Ok(Some(id)),
+            Err(error) => writeln!(out, "{error}")?,
+        }
+    }
+}
+
+/// A mistyped number must not be taken for the start of some id.
+fn chosen(answer: &str, candidates: &[Header], library: &Library<'_>) -> Result<String> {
+    let is_whole_id = || library.complete(answer).is_ok_and(|id| id == answer);
+    match answer.parse::<usize>() {
+        Ok(number) if (1..=candidates.len()).contains(&number) => {
+            Ok(candidates[number - 1].id.clone())
+        }
+        Ok(_) if !is_whole_id() => bail!("The numbers go from 1 to {}.", candidates.len()),
+        _ => library.complete(answer),
     }
 }

@@ -68,8 +68,8 @@ fn person_at_a_terminal_picks_instead() {
     let mut trip = Trip::shop().with_limits(serde_json::json!({ "checkpoints": false }));
     let id = trip.destroy("git clean -fd").id;
     trip.set_clock(2 * HOUR);
-    if let Some(shown) = trip.on_a_terminal("restore", "1\n") {
-        assert_mentions(&shown, &[&id]);
+    if let Some(shown) = trip.on_a_terminal("restore", "7\nzz\n1\n") {
+        assert_mentions(&shown, &[&id, "from 1 to 1", "no snapshot has the id zz"]);
         assert!(trip.has("draft.txt"), "{shown}");
     }
 }
@@ -182,4 +182,15 @@ fn list_never_suggests_undoing_the_restore() {
             .ok()
             .ends_with(&format!("guard restore {id}\n"))
     );
+}
+
+#[test]
+fn deleted_path_in_place_of_an_id_gets_a_hint() {
+    let trip = Trip::shop().with("echo x >TODO");
+    trip.routine("rm draft.txt TODO");
+    for (word, is_path) in [("draft.txt", true), ("TODO", true), ("zzzzzz", false)] {
+        let said = trip.restore(&[word]).stderr;
+        let hint = format!("guard restore -- {word}");
+        assert_eq!(said.contains(&hint), is_path, "{said}");
+    }
 }
