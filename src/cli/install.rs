@@ -157,9 +157,41 @@ fn keep_out_of_git(file: &Path, places: &Places) -> Result<bool> {
         if !patterns.is_empty() && !patterns.ends_with('\n') {
             patterns.push('\n');
         }
-        setup::replace_file(&exclude, &format!("{patterns}{pattern}\n"))?;
+        setup::replace_file(&exclude, &(patterns + &exclusion(path)))?;
     }
     Ok(true)
+}
+
+/// The comment tells guard's line from one that the person wrote.
+fn exclusion(path: &Path) -> String {
+    format!("# Added by guard install\n/{}\n", path.display())
+}
+
+/// Once a project's file is gone, so are its empty folders and guard's line in git's excludes.
+fn tidy_up_after(file: &Path, places: &Places) -> Result<()> {
+    let path = file.strip_prefix(&places.project)?;
+    if file.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    for folder in file
+        .ancestors()
+        .skip(1)
+        .take_while(|it| *it != places.project)
+    {
+        // It fails on a folder that holds anything.
+        let _ = std::fs::remove_dir(folder);
+    }
+    let Some(repo) = crate::repo::Repo::containing(&places.project)? else {
+        return Ok(());
+    };
+    let exclude = repo.common_dir.join("info/exclude");
+    let patterns = setup::read_if_present(&exclude)?.unwrap_or_default();
+    // Worktrees share the excludes.
+    let worktrees = crate::repo::facts::sibling_worktrees(&places.project);
+    if patterns.contains(&exclusion(path)) && !worktrees.iter().any(|it| it.join(path).exists()) {
+        setup::replace_file(&exclude, &patterns.replace(&exclusion(path), ""))?;
+    }
+    Ok(())
 }
 
 fn pair(wanted: bool, scope: Scope, places: &Places) -> Result<String> {
@@ -178,7 +210,10 @@ fn hook_out(host: &dyn Host, scope: Scope, places: &Places, lines: &mut Vec<Stri
     let removed = |file: PathBuf| format!("removed from {}", file.display());
     for file in setup.files(scope, places) {
         if setup.register(&file, None)? {
-            lines.push(removed(file));
+            lines.push(removed(file.clone()));
+            if scope == Scope::Project {
+                tidy_up_after(&file, places)?;
+            }
         }
     }
     if is_opencode(host) {

@@ -1,6 +1,7 @@
 //! Where each host keeps its hooks, and putting guard there or taking it out.
 
 mod entries;
+mod json_edit;
 mod launch;
 mod pairing;
 mod plugin;

@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::CstRootNode;
 use serde_json::{Map, Value};
+
+use super::json_edit::update_object;
 
 const BOM: &str = "\u{feff}";
 
@@ -89,77 +91,14 @@ impl Settings {
         if let Value::Object(members) = &self.value {
             update_object(&self.tree.object_value_or_set(), members);
         }
+        let text = self.tree.to_string();
+        let edited = CstRootNode::parse(&text, &ParseOptions::default())?;
         // A repeated key can make the edit land on the copy that the host ignores.
-        if self.tree.to_serde_value().as_ref() != Some(&self.value) {
+        if edited.to_serde_value().as_ref() != Some(&self.value) {
             bail!("{} has a key twice: remove one", self.path.display());
         }
         let bom = if self.bom { BOM } else { "" };
-        Ok(Some(format!("{bom}{}", self.tree)))
-    }
-}
-
-fn update_object(object: &CstObject, members: &Map<String, Value>) {
-    for property in object.properties() {
-        let name = property.decoded_name().unwrap_or_default();
-        if !members.contains_key(&name) {
-            property.remove();
-        }
-    }
-    for (index, (name, value)) in members.iter().enumerate() {
-        let Some(property) = object.get(name) else {
-            object.insert(index, name, input(value));
-            continue;
-        };
-        if property
-            .value()
-            .and_then(|old| old.to_serde_value())
-            .as_ref()
-            == Some(value)
-        {
-            continue;
-        }
-        match (value, property.object_value(), property.array_value()) {
-            (Value::Object(members), Some(object), _) => update_object(&object, members),
-            (Value::Array(items), _, Some(array)) => update_array(&array, items),
-            _ => property.set_value(input(value)),
-        }
-    }
-}
-
-fn update_array(array: &CstArray, items: &[Value]) {
-    for element in array.elements() {
-        if !element
-            .to_serde_value()
-            .is_some_and(|old| items.contains(&old))
-        {
-            element.remove();
-        }
-    }
-    for (index, item) in items.iter().enumerate() {
-        let old = array
-            .elements()
-            .get(index)
-            .and_then(|it| it.to_serde_value());
-        if old.as_ref() != Some(item) {
-            array.insert(index, input(item));
-        }
-    }
-    for surplus in array.elements().into_iter().skip(items.len()) {
-        surplus.remove();
-    }
-}
-
-fn input(value: &Value) -> CstInputValue {
-    match value {
-        Value::Null => CstInputValue::Null,
-        Value::Bool(flag) => (*flag).into(),
-        Value::Number(number) => CstInputValue::Number(number.to_string()),
-        Value::String(text) => text.as_str().into(),
-        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(members) => {
-            let members = members.iter().map(|(name, it)| (name.clone(), input(it)));
-            CstInputValue::Object(members.collect())
-        }
+        Ok(Some(format!("{bom}{text}")))
     }
 }
 

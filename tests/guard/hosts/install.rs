@@ -63,6 +63,14 @@ fn other_settings_come_back_byte_for_byte() {
     let file = sandbox.home.join(".claude/settings.json");
     for theirs in [
         THEIRS.to_owned(),
+        THEIRS
+            .replace("\n", "")
+            .replace(' ', "")
+            .replace("guardhook", "guard hook"),
+        "{\n  \"hooks\": {\"PreToolUse\":[{\"command\": \"tdd-guard hook\"}]},\n  \"a\": 1\n}\n"
+            .to_owned(),
+        "{ \"hooks\": { \"Stop\": [\n  {\"command\": \"tdd-guard hook\"} ] } }".to_owned(),
+        "{\"hooks\": {\"Stop\": [\n  {\"command\": \"tdd-guard hook\"}\n]}}".to_owned(),
         format!("\u{feff}{}", THEIRS.replace('\n', "\r\n")),
     ] {
         sandbox.write(&file, &theirs);
@@ -172,6 +180,7 @@ fn with_no_host_named_those_present_are_used() {
 #[test]
 fn uninstall_names_the_other_scope_and_leaves_no_file_of_its_own() {
     let sandbox = bare_machine();
+    let excludes = sandbox.read(".git/info/exclude");
     let install = [&["install", "--project", "--ask-git"], &HOSTS[..]].concat();
     sandbox.guard(&install).ok();
     let said = sandbox.guard(&["uninstall"]).ok();
@@ -179,7 +188,26 @@ fn uninstall_names_the_other_scope_and_leaves_no_file_of_its_own() {
         assert!(said.contains(&format!("guard uninstall {host} --project")));
     }
     sandbox.guard(&["uninstall", "--project"]).ok();
-    assert_eq!(sandbox.sh("git ls-files --others"), "");
+    assert_eq!(sandbox.sh("git ls-files --others --directory"), "");
+    assert_eq!(sandbox.read(".git/info/exclude"), excludes);
+}
+
+#[test]
+fn the_exclude_line_stays_while_a_file_needs_it_or_if_it_is_the_persons() {
+    const FILE: &str = ".claude/settings.local.json";
+    for before in [
+        format!("mkdir .claude; echo '{{\"model\": \"x\"}}' >{FILE}"),
+        format!("echo /{FILE} >>.git/info/exclude"),
+        format!(
+            "git commit -q --allow-empty -m a; git worktree add -q ../w; cd ../w; {GUARD} install claude --project"
+        ),
+    ] {
+        let sandbox = bare_machine();
+        sandbox.sh(&before);
+        sandbox.guard(&["install", "claude", "--project"]).ok();
+        sandbox.guard(&["uninstall", "claude", "--project"]).ok();
+        assert!(sandbox.read(".git/info/exclude").contains(FILE), "{before}");
+    }
 }
 
 #[test]
