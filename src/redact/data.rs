@@ -5,6 +5,8 @@ use std::ops::Range;
 use super::MARK;
 use super::values::{after_spaces, is_name, is_quote, value_at};
 
+const RUNNERS: [&str; 3] = ["sh", "bash", "zsh"];
+
 pub fn without_secret_data(text: &str) -> String {
     let mut text = without_heredocs(text);
     let is_fed = writes_secret_file(&text) || reads_password(&text);
@@ -86,9 +88,14 @@ fn arguments(text: &str, start: usize) -> Found {
     (words, text.len())
 }
 
+/// What goes to a shell or `xargs` is a command or its target, and stays.
 fn printed(text: &str, name: Range<usize>) -> Found {
     let (words, end) = arguments(text, name.end);
-    let all = words.first().zip(words.last());
+    let reader = text[end..]
+        .strip_prefix('|')
+        .and_then(|rest| self::words(rest).next());
+    let is_run = reader.is_some_and(|it| it == "xargs" || RUNNERS.contains(&it));
+    let all = words.first().zip(words.last()).filter(|_| !is_run);
     (Vec::from_iter(all.map(|(a, z)| a.start..z.end)), end)
 }
 
@@ -187,7 +194,7 @@ fn without_heredocs(text: &str) -> String {
         let Some(delimiter) = heredoc_delimiter(line).filter(|_| line.ends_with('\n')) else {
             continue;
         };
-        let is_run = words(line).any(|word| matches!(word, "ssh" | "sh" | "bash" | "zsh"));
+        let is_run = words(line).any(|word| word == "ssh" || RUNNERS.contains(&word));
         if writes_secret_file(line) || reads_password(line) || names_secret_file(line) && !is_run {
             let end = lines.find(|line| line.trim() == delimiter);
             kept.extend([MARK, "\n", end.unwrap_or_default()]);

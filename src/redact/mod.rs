@@ -64,6 +64,7 @@ mod tests {
         "echo y | sudo rm -r /opt/x; ls -S; DIR=src; rm -rf $DIR .env",
         r#"node -e 'fs.writeFileSync("a.js", process.env.A)'"#,
         "sed -i 's/.env/b/' a.js",
+        "echo src | xargs rm -rf; echo 'git clean -f' | sh; echo «A=1» > .env",
         "git reset --hard HEAD~1 # OVERRIDE: the token parser is broken",
         "git push -u origin main:main; git checkout -p; npm_config_registry=x npm i sk-learn",
         "curl -H \"X-Token: $TOKEN\" --password-stdin --token-file a.txt --no-auth -v",

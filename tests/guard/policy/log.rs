@@ -40,6 +40,9 @@ fn it_is_private_redacted_and_safe_to_print() {
     let sandbox = Sandbox::empty();
     sandbox.ask("git push -f https://bob:hunter2@example.com/a.git '\u{1b}[2J'");
     sandbox.ask("cat > .env <<EOF\nHOST=hunter2\nEOF");
+    sandbox.ask("sed -i s/^A=.*/A=hunter2/ .env");
+    sandbox.ask(r#"python3 -c "open(\".env\",\"w\").write(\"A=hunter2\")""#);
+    sandbox.ask("echo hunter2 | sudo -S rm -rf /opt/x");
     sandbox.hook(&sandbox.payload(
         "Write",
         json!({ "file_path": ".env", "content": "hunter2" }),
@@ -47,7 +50,7 @@ fn it_is_private_redacted_and_safe_to_print() {
     let log = sandbox.vault().join("log.jsonl");
     let stored = sandbox.read(&log);
     assert!(
-        stored.lines().count() == 3 && !stored.contains("hunter2"),
+        stored.lines().count() == 6 && !stored.contains("hunter2"),
         "{stored}"
     );
     let shown = sandbox.guard(&["log"]).ok();
