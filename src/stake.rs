@@ -40,6 +40,11 @@ pub enum GitStake {
         pathspecs: Vec<String>,
         nested: bool,
     },
+    /// Like `Ignored`, for a command that deletes them only if an earlier one ends their being ignored.
+    PerhapsIgnored {
+        pathspecs: Vec<String>,
+        nested: bool,
+    },
     /// Ignored files that a switch to this revision would overwrite.
     IgnoredInTheWayOf(String),
     /// Every stash entry.

@@ -97,6 +97,7 @@ impl Topic {
                 GitStake::Staged { .. } => "what is staged",
                 GitStake::Untracked { .. } => "untracked files",
                 GitStake::Ignored { .. } => "ignored files",
+                GitStake::PerhapsIgnored { .. } => "any file that stops being ignored",
                 GitStake::Stash => "the stash",
                 GitStake::CurrentBranch => "commits of the current branch",
                 GitStake::Ref(name) => return ref_name(name.as_str().into()),

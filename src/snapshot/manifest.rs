@@ -78,6 +78,9 @@ pub struct Entry {
     pub node: Node,
     #[serde(default, skip_serializing_if = "is_false")]
     pub at_stake: bool,
+    /// It is at stake only while nothing is at its path.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub if_missing: bool,
     /// The file was an unedited checkout of this blob.
     #[serde_as(as = "Option<DisplayFromStr>")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -90,6 +93,7 @@ impl Entry {
             path,
             node,
             at_stake: true,
+            if_missing: false,
             clean: None,
         }
     }

@@ -94,7 +94,7 @@ impl Command<'_> {
             };
             if *stops_ignoring.get_or_insert_with(|| self.may_stop_ignoring()) {
                 let pathspecs = pathspecs.clone();
-                all.push(GitStake::Ignored { pathspecs, nested });
+                all.push(GitStake::PerhapsIgnored { pathspecs, nested });
             }
             if self.name == "git clean" && self.scene.earlier.borrow().unstaged {
                 all.push(GitStake::Tracked { pathspecs });

@@ -50,6 +50,8 @@ pub struct Pending {
     pub is_visible: bool,
     /// It is only being overwritten, and needs no entry if git holds it.
     pub only_if_edited: bool,
+    /// It is at stake only if the command turns out to delete it.
+    pub if_missing: bool,
 }
 
 impl Pending {
@@ -61,6 +63,7 @@ impl Pending {
             clean: None,
             is_visible: false,
             only_if_edited: false,
+            if_missing: false,
         }
     }
 
@@ -151,6 +154,7 @@ impl Draft {
         };
         pending.need = pending.need.max(need);
         pending.only_if_edited = false;
+        pending.if_missing &= need == Need::Extra;
         Ok(self.pending.entry(key).or_insert(pending))
     }
 

@@ -265,6 +265,9 @@ impl<'a> Drafts<'a> {
             GitStake::Ignored { pathspecs, nested } => {
                 draft.stake_ignored(&mut spec(pathspecs)?, *nested, need, shared)
             }
+            GitStake::PerhapsIgnored { pathspecs, nested } => {
+                draft.stake_perhaps_ignored(&mut spec(pathspecs)?, *nested, need, shared)
+            }
             GitStake::IgnoredInTheWayOf(revision) => {
                 draft.stake_ignored_in_the_way(revision, need, shared)?;
                 self.note_dropped_submodules(&repo, revision)

@@ -161,6 +161,7 @@ impl Filled {
             self.in_tree.insert(job.path.clone());
         }
         let entry = Entry {
+            if_missing: job.pending.if_missing,
             path: job.path,
             node,
             at_stake: job.pending.need > Need::Extra,

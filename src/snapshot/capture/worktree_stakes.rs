@@ -151,6 +151,25 @@ impl Draft {
         Ok(())
     }
 
+    /// Most likely they stay and go on changing, which a restore must not undo.
+    pub fn stake_perhaps_ignored(
+        &mut self,
+        spec: &mut Pathspec,
+        nested: bool,
+        need: Need,
+        shared: &Shared<'_>,
+    ) -> Result<()> {
+        let certain = self.pending.iter();
+        let certain =
+            certain.filter(|(_, pending)| pending.need > Need::Extra && !pending.if_missing);
+        let certain: BTreeSet<_> = certain.map(|(key, _)| key.clone()).collect();
+        self.stake_ignored(spec, nested, need, shared)?;
+        for (key, pending) in &mut self.pending {
+            pending.if_missing = pending.need > Need::Extra && !certain.contains(key);
+        }
+        Ok(())
+    }
+
     /// git refuses to switch over an untracked file, but overwrites an ignored one without a word.
     pub fn stake_ignored_in_the_way(
         &mut self,

@@ -84,7 +84,11 @@ impl Wanted {
             .map(|entry| (entry.path.as_path(), entry))
             .collect();
         let mut chosen: BTreeMap<&Path, &Entry> = listed.clone();
-        chosen.retain(|path, entry| extent.includes(&site.locate(path), entry.at_stake));
+        chosen.retain(|path, entry| {
+            let file = site.locate(path);
+            let was_spared = entry.if_missing && file.symlink_metadata().is_ok();
+            extent.includes(&file, entry.at_stake && !was_spared)
+        });
         let mut implied = Implied::new();
         if let Some((repo, state)) = site.git() {
             implied = implied::paths(repo, state, header, extent, git)?;

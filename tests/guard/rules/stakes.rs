@@ -107,7 +107,7 @@ fn after_earlier_commands() {
         git.clean: Tracked { pathspecs: [.] }, Untracked { pathspecs: [.], nested: false }
     rm .gitignore && git clean -fd
         files.rm: Path(.gitignore)
-        git.clean: Ignored { pathspecs: [.], nested: false }, Untracked { pathspecs: [.], nested: false }
+        git.clean: PerhapsIgnored { pathspecs: [.], nested: false }, Untracked { pathspecs: [.], nested: false }
     mv notes old && rm -rf old
         files.rm-rf: Path(notes), Path(old)
     mv notes old && rm old/todo.md

@@ -159,3 +159,15 @@ fn later_merge_is_pointed_out() {
     trip.sh("git merge -q --no-commit --no-ff topic");
     assert_mentions(&trip.restore(&[&id]).ok(), &["still under way"]);
 }
+
+#[test]
+fn ignored_file_that_the_command_spared_keeps_its_later_content() {
+    let trip = Trip::shop();
+    let id = trip
+        .destroy("git fetch && git reset --hard origin/main && git clean -fd")
+        .id;
+    trip.write("var/app.db", "later rows");
+    trip.restore(&[&id]).ok();
+    assert!(trip.has("draft.txt"));
+    assert_eq!(trip.read("var/app.db"), "later rows");
+}
