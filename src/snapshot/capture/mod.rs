@@ -3,12 +3,14 @@
 mod draft;
 mod drafts;
 mod fill;
+mod git_stakes;
 mod keeper;
 mod limits;
 mod look;
 mod paths;
 mod ref_stakes;
 mod seal;
+mod submodules;
 mod whole;
 mod worktree_stakes;
 

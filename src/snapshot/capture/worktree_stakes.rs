@@ -7,7 +7,6 @@ use anyhow::Result;
 use gix::ObjectId;
 use gix::index::entry::Mode;
 use gix::objs::Kind;
-use gix::objs::tree::EntryKind;
 
 use super::draft::{Draft, Need, Shared};
 use super::look::Look;
@@ -15,7 +14,6 @@ use super::paths::{IS_THE_VAULT, Skip, obstacle};
 use crate::disk::{Digest, Stat};
 use crate::repo::index::{leaf_of, starting_with};
 use crate::repo::pathspec::Pathspec;
-use crate::repo::trees::Leaf;
 use crate::repo::{Repo, as_path};
 use crate::snapshot::manifest::{IndexPath, Stage};
 
@@ -266,20 +264,6 @@ fn changed_by_rewriting<'a>(repo: &Repo, look: &'a Look) -> Result<Vec<&'a PathB
         }
     }
     Ok(changed)
-}
-
-/// The submodules of the index that a revision does not have.
-pub fn dropped_submodules(repo: &Repo, revision: &str) -> Result<Vec<PathBuf>> {
-    let has_any = repo.root.join(".gitmodules").exists();
-    let Some(tree) = has_any.then(|| tree_of(repo, revision)).flatten() else {
-        return Ok(Vec::new());
-    };
-    let is_submodule = |leaf: Option<Leaf>| leaf.is_some_and(|leaf| leaf.kind == EntryKind::Commit);
-    let differences = repo.trees.diff(repo.index_tree()?, tree)?.into_iter();
-    Ok(differences
-        .filter(|found| is_submodule(found.old) && !is_submodule(found.new))
-        .map(|found| found.path)
-        .collect())
 }
 
 /// Whether a pathspec names a path or a folder above it.
