@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use gix::ObjectId;
 use gix::index::State;
 use gix::index::entry::{Flags, Mode};
 use rayon::prelude::*;
@@ -16,7 +17,7 @@ use crate::repo::survey::is_racy;
 use crate::repo::{Repo, as_bytes};
 use crate::snapshot::Site;
 use crate::snapshot::lock::Locks;
-use crate::snapshot::manifest::Stage;
+use crate::snapshot::manifest::{Content, Stage};
 
 pub fn apply(
     changes: &[IndexChange],
@@ -99,35 +100,37 @@ fn record_status(index: &mut State, changes: &[IndexChange], site: &Site, files:
         .collect();
     let status = |(position, path): (usize, &Path)| {
         let (entry, file) = (index.entry(position), root.join(path));
-        let is_checkout =
-            checkouts.get(path) == Some(&entry.id) && files.changes.contains_key(&file);
-        (position, status_if_clean(&file, entry, is_checkout))
+        let written = files
+            .changes
+            .get(&file)
+            .map(|change| change.want.node.content());
+        let has_blob = match written {
+            Some(_) if checkouts.get(path) == Some(&entry.id) => true,
+            Some(Some(Content::Git(id))) => id == entry.id,
+            _ => blob_id(&file, entry) == Some(entry.id),
+        };
+        (
+            position,
+            has_blob.then(|| status_to_record(&file, entry)).flatten(),
+        )
     };
     for (position, stat) in positions.into_par_iter().map(status).collect::<Vec<_>>() {
         index.entries_mut()[position].stat = stat.unwrap_or_default();
     }
 }
 
+fn blob_id(file: &Path, entry: &gix::index::Entry) -> Option<ObjectId> {
+    let digest = Digest::of(file, &Stat::of(file).ok()??, Some(entry.id.kind()));
+    digest.ok()?.git
+}
+
 /// Some of git, such as `merge --abort`, takes a file with no recorded status for an edited one.
-fn status_if_clean(
-    file: &Path,
-    entry: &gix::index::Entry,
-    is_checkout: bool,
-) -> Option<gix::index::entry::Stat> {
+fn status_to_record(file: &Path, entry: &gix::index::Entry) -> Option<gix::index::entry::Stat> {
     let status = gix::index::fs::Metadata::from_path_no_follow(file).ok()?;
-    let has_blob = || {
-        Some(
-            Digest::of(file, &Stat::of(file).ok()??, Some(entry.id.kind()))
-                .ok()?
-                .git
-                == Some(entry.id),
-        )
-    };
     let is_plain = !entry
         .flags
         .intersects(Flags::STAGE_MASK | Flags::INTENT_TO_ADD);
-    (is_plain && (is_checkout || has_blob()?))
-        .then(|| gix::index::entry::Stat::from_fs(&status).ok())?
+    is_plain.then(|| gix::index::entry::Stat::from_fs(&status).ok())?
 }
 
 fn forget_cached_trees(mut tree: Option<&mut gix::index::extension::Tree>, path: &Path) {
