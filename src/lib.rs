@@ -10,6 +10,7 @@ pub mod disk;
 pub mod encoding;
 pub mod host;
 pub mod journal;
+mod patch;
 pub mod places;
 pub mod redact;
 pub mod repo;

@@ -11,8 +11,9 @@ use super::setup::{
     Entry, Layout, Problem, Registration, Scope, Setup, Shape, Syntax, Wiring, folder_from,
     read_if_present,
 };
-use super::{Host, Moment, patch};
+use super::{Host, Moment};
 use crate::call::{Action, Answer, Call};
+use crate::patch;
 use crate::places::Places;
 
 #[derive(Debug)]

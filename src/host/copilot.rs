@@ -14,9 +14,10 @@ use super::setup::{
     Layout, Problem, Registration, Scope, Settings, Setup, Shape, Syntax, TIMEOUT_SECONDS, Wiring,
     folder_from,
 };
-use super::{Host, Moment, patch};
+use super::{Host, Moment};
 use crate::call::{Action, Answer, Call, Dialect, Event};
 use crate::config::Config;
+use crate::patch;
 use crate::places::{Places, resolve};
 
 #[derive(Debug)]

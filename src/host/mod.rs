@@ -8,7 +8,6 @@ mod exchange;
 mod gemini;
 mod opencode;
 mod other_tools;
-mod patch;
 mod payload;
 pub mod setup;
 

@@ -8,8 +8,9 @@ use serde_json::json;
 
 use super::payload::{Fields, Reply, file_url_path, tool_event};
 use super::setup::{Setup, Wiring, folder_from};
-use super::{Host, Moment, patch};
+use super::{Host, Moment};
 use crate::call::{Action, Answer, Call, Dialect, Event};
+use crate::patch;
 use crate::places::Places;
 
 #[derive(Debug)]

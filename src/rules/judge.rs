@@ -10,8 +10,9 @@ use super::command::{Command, Scene};
 use super::git::{self, Resolved};
 use super::programs::is_in;
 use super::{Class, Finding, Hit, Judgement, Policy, Rule};
-use super::{earlier, programs, secrets, strict, system, wrapped};
+use super::{disposable, earlier, programs, secrets, strict, system, wrapped};
 use crate::call::{Action, Dialect, Tool};
+use crate::patch;
 use crate::places::{Places, worktree_of};
 use crate::shell::{self, Invocation, Script, Word};
 use crate::stake::Stake;
@@ -61,9 +62,40 @@ fn judge_action(action: &Action, policy: &Policy, places: &Places) -> Vec<Findin
         source: subject_of(action),
         ..Invocation::default()
     };
-    let mut command = Command::new(&scene, &run, "", &[]);
+    check_action(&scene, &run, action)
+}
+
+fn check_action(scene: &Scene, run: &Invocation, action: &Action) -> Vec<Finding> {
+    let mut command = Command::new(scene, run, "", &[]);
     command.action = Some(action);
-    check(&command.with_changes())
+    check(command)
+}
+
+/// `apply_patch` as a shell command, which does what the tool of that name does.
+fn judge_patch(scene: &Scene, run: &Invocation) -> Vec<Finding> {
+    let text = run
+        .args
+        .first()
+        .map(|word| &word.text)
+        .or(run.stdin.as_ref());
+    let actions = text.and_then(|text| patch::actions(text).ok());
+    let run = Invocation {
+        dir: run.dir.clone(),
+        source: run.source.clone(),
+        remote: run.remote,
+        ..Invocation::default()
+    };
+    let mut findings = Vec::new();
+    for mut action in actions.unwrap_or_default() {
+        if let Action::Write { path, .. } | Action::Edit { path, .. } | Action::Delete { path } =
+            &mut action
+            && let Some(dir) = &run.dir
+        {
+            *path = dir.join(&path);
+        }
+        findings.extend(check_action(scene, &run, &action));
+    }
+    findings
 }
 
 fn subject_of(action: &Action) -> String {
@@ -133,12 +165,14 @@ impl<'a> Judge<'a> {
             [first, ..] if run.program.is_empty() && is_in("-rf -fr", &first.text) => "rm",
             _ => programs::family(&run.program),
         };
-        let mut findings = check(&Command::new(self.scene, run, name, &run.args).with_changes());
-        if let Some(args) = wrapped::git(name, run) {
+        let mut findings = check(Command::new(self.scene, run, name, &run.args));
+        if matches!(name, "apply_patch" | "applypatch") {
+            findings.extend(judge_patch(self.scene, run));
+        } else if let Some(args) = wrapped::git(name, run) {
             let git = self.git(run, args)?.into_iter();
             findings.extend(git.filter(|finding| finding.rule.id.starts_with("git.")));
         } else if let Some((name, args)) = wrapped::delete(name, run) {
-            let rm = check(&Command::new(self.scene, run, name, args).with_changes());
+            let rm = check(Command::new(self.scene, run, name, args));
             findings.extend(rm.into_iter().filter(|it| it.rule.commands.contains(&name)));
         } else if let Some(text) = wrapped::shell_text(name, run) {
             findings.extend(self.inner_script(run, text, run.dir.as_deref())?);
@@ -154,7 +188,7 @@ impl<'a> Judge<'a> {
         };
         let mut command = Command::new(self.scene, run, name, args);
         (command.dir, command.git) = (call.dir.clone(), call.setup);
-        let mut findings = check(&command.with_changes());
+        let mut findings = check(command);
         if let Resolved::Shell(text) = &call.resolved {
             // git runs such an alias at the top of the worktree.
             let top = call
@@ -185,6 +219,11 @@ impl<'a> Judge<'a> {
                 dir: inner.dir.filter(|_| dir.is_some()),
                 source: run.source.clone(),
                 remote: run.remote || inner.remote,
+                mounts: if inner.remote {
+                    inner.mounts
+                } else {
+                    run.mounts.clone()
+                },
                 ..inner
             })?);
         }
@@ -192,10 +231,21 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn check(command: &Command) -> Vec<Finding> {
+fn check(command: Command) -> Vec<Finding> {
+    let mut command = command.with_changes();
+    let is_disposable = disposable::drop_changes(&mut command);
+    let command = &command;
+    // A secret is shown, and a push arrives, wherever the command runs.
+    let matters = |rule: &&Rule| {
+        let reaches_out = ["secrets.", "git.push-"]
+            .iter()
+            .any(|it| rule.id.starts_with(it));
+        !is_disposable || reaches_out
+    };
     let applies = |rule: &&Rule| rule.commands.is_empty() || rule.commands.contains(&command.name);
     let findings = super::all()
         .filter(applies)
+        .filter(matters)
         .filter_map(|rule| finding(rule, (rule.check)(command)?, command))
         .collect();
     earlier::note(command);

@@ -7,6 +7,7 @@ mod advice;
 mod arrivals;
 mod changes;
 mod command;
+mod disposable;
 mod earlier;
 mod files;
 mod find;

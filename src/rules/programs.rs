@@ -62,7 +62,7 @@ pub fn syntax(name: &str) -> &'static str {
              max-filesize= context-separator= type-add= files"
         }
         "mkfs" => "t|type= L= n= b= O= E= U= m= i= I= N= F? d=",
-        "wipefs" => "o|offset= n|no-act|dry-run t|types=",
+        "wipefs" => "a|all o|offset= n|no-act|dry-run t|types=",
         "sgdisk" => "Z|z|o|zap|zap-all|clear|d|delete|erase P|pretend|dry-run",
         "ssh-keygen" => "t|type= f|file= b= C= N= P=",
         "guard" => "n|dry-run h|help remove",
@@ -150,7 +150,12 @@ pub fn reads_only_names(name: &str) -> bool {
 
 /// guard does not know it, so it may be a wrapper.
 pub fn may_run_arguments(name: &str) -> bool {
-    !takes_text(name) && !reads_only_names(name) && syntax(name).is_empty() && name != "ssh"
+    // What these run is not on this machine, and the shell analysis follows it.
+    let runs_elsewhere = is_in(
+        "ssh docker docker-compose podman podman-compose nerdctl kubectl oc",
+        name,
+    );
+    !takes_text(name) && !reads_only_names(name) && syntax(name).is_empty() && !runs_elsewhere
 }
 
 /// Its first operand is a pattern or a script, unless an option gave one.

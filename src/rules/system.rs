@@ -34,6 +34,7 @@ pub const RULES: &[Rule] = &[
         near_misses: &[
             "mkfs.ext4 /tmp/scratch.img",
             "wipefs -an /dev/sdz",
+            "wipefs /dev/sdz",
             "diskutil list",
         ],
         commands: &[
@@ -83,6 +84,7 @@ fn formats(command: &Command) -> bool {
     };
     let erases = match command.name {
         "sgdisk" => command.has("erase"),
+        "wipefs" => command.options.has_any(&["all", "offset"]),
         "parted" => has_operand(|word| matches!(word, "mklabel" | "mktable" | "rm")),
         "diskutil" => has_operand(|word| {
             word.contains("erase") || matches!(word, "zerodisk" | "partitiondisk" | "reformat")

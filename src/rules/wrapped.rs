@@ -39,7 +39,7 @@ pub fn delete<'a>(name: &str, run: &'a Invocation) -> Option<(&'static str, &'a 
     (names_file && programs::may_run_arguments(name)).then_some((program, args))
 }
 
-/// The text of a `sh -c`. A new container has no work in it to lose.
+/// The text of a `sh -c`.
 pub fn shell_text<'a>(name: &str, run: &'a Invocation) -> Option<&'a str> {
     let is_shell_call = |words: &&[Word]| {
         let flags = &words[1].text;
@@ -50,10 +50,9 @@ pub fn shell_text<'a>(name: &str, run: &'a Invocation) -> Option<&'a str> {
                 .any(|shell| is_program(&words[0], shell))
     };
     let words = run.args.windows(3).find(is_shell_call)?;
-    let starts_container = is_in("docker docker-compose podman nerdctl kubectl oc", name);
     // The shell analysis has followed what comes after a program that is only a variable.
     let is_wrapper = !run.program.is_empty() && programs::may_run_arguments(name);
-    (is_wrapper && !starts_container).then_some(&words[2].text)
+    is_wrapper.then_some(&words[2].text)
 }
 
 fn is_program(word: &Word, name: &str) -> bool {

@@ -336,6 +336,7 @@ impl Walker {
             stdin: stdin.map(|text| holes.shown(text)),
             source: holes.shown(site.source),
             remote: state.remote,
+            mounts: state.mounts.clone(),
             guessed: self.guessing,
         });
     }

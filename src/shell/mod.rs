@@ -61,6 +61,8 @@ pub struct Invocation {
     pub source: String,
     /// It runs on another machine or in a container, as under `ssh` or `docker exec`.
     pub remote: bool,
+    /// In a new container, all that it can write to outside itself, when that is known.
+    pub mounts: Option<std::rc::Rc<[Mount]>>,
     /// It comes from the word scan of text that did not parse.
     pub guessed: bool,
 }
@@ -96,6 +98,13 @@ pub enum Origin {
 pub struct Find {
     pub args: Vec<Word>,
     pub dir: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Mount {
+    /// A path outside the container, or the name of a volume.
+    pub source: Word,
+    pub destination: PathBuf,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -40,6 +40,9 @@ impl Walker {
         if listed(SHELLS, program) || self.holes.is_variable(&first.text, "SHELL") {
             return vec![self.run_shell(program, args, site, state)];
         }
+        if let Some(container) = wrappers::Container::started_by(program, args) {
+            return vec![self.run_container(program, &container, site, state)];
+        }
         match program {
             "xargs" | "gxargs" => return vec![self.run_xargs(args, site, state)],
             "parallel" => return vec![self.run_parallel(args, site, state)],

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
+use super::Mount;
 use super::holes::{UNKNOWN, is_hole, is_known};
 use super::limits::{MAX_STATES, MAX_VARIABLES};
 
@@ -28,6 +29,7 @@ pub struct State {
     pub exits_on_error: bool,
     pub globs_dot_files: bool,
     pub remote: bool,
+    pub mounts: Option<Rc<[Mount]>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -79,13 +79,23 @@ impl<'a> Search<'a> {
         !other_name.selected && folder.selected
     }
 
+    /// The first selected file for which `test` has an answer. Shallow files are tried first, so that
+    /// a large folder does not use up the budget before them.
+    pub fn find_file<T>(&self, dir: Option<&Path>, test: impl Fn(&Path) -> Option<T>) -> Option<T> {
+        [1, 3, usize::MAX].into_iter().find_map(|max_depth| {
+            let mut walk = Walk::new(&self.expression, Reach::Content);
+            walk.max_depth = walk.max_depth.min(max_depth);
+            for root in self.roots() {
+                if let Target::Path(path) = target::locate(&root, dir, Reach::Content, false) {
+                    walk.visit(&path, target::path_of(&root), 0);
+                }
+            }
+            walk.selected.iter().find_map(|path| test(path))
+        })
+    }
+
     pub fn targets(&self, dir: Option<&Path>, reach: Reach, remote: bool) -> Vec<Target> {
-        let mut walk = Walk {
-            expression: &self.expression,
-            reach,
-            budget: BUDGET,
-            selected: Vec::new(),
-        };
+        let mut walk = Walk::new(&self.expression, reach);
         let mut targets = Vec::new();
         let root_reach = match self.follows_roots {
             true => Reach::Content,
@@ -112,11 +122,22 @@ impl<'a> Search<'a> {
 struct Walk<'a> {
     expression: &'a Expression<'a>,
     reach: Reach,
+    max_depth: usize,
     budget: usize,
     selected: Vec<PathBuf>,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    fn new(expression: &'a Expression<'a>, reach: Reach) -> Self {
+        Self {
+            expression,
+            reach,
+            max_depth: expression.max_depth,
+            budget: BUDGET,
+            selected: Vec::new(),
+        }
+    }
+
     /// Whether all at and below `path` is selected, or None when the budget is spent. `shown` is
     /// the path as find prints it.
     fn visit(&mut self, path: &Path, shown: &Path, depth: usize) -> Option<bool> {
@@ -139,7 +160,7 @@ impl Walk<'_> {
         if !meta.is_dir() {
             return Some(false);
         }
-        let descends = depth < expression.max_depth && !outcome.pruned;
+        let descends = depth < self.max_depth && !outcome.pruned;
         let (first, mut whole) = (self.selected.len(), outcome.selected);
         for entry in path.read_dir().into_iter().flatten().flatten() {
             let shown = shown.join(entry.file_name());

@@ -54,6 +54,16 @@ impl Command<'_> {
     }
 }
 
+/// Whether a glob can match a secret's name, and is narrower than `*` or `*.*`.
+pub fn leans_to_secrets(glob: &str) -> bool {
+    let name = glob.rsplit('/').next().unwrap_or(glob);
+    let matches = |it: &str| gix::glob::wildmatch(name.into(), it.into(), Mode::IGNORE_CASE);
+    let mut samples = SECRET_NAMES
+        .into_iter()
+        .chain([".env.local", ".env.production"]);
+    samples.any(matches) && !matches("a.b")
+}
+
 /// Expands `{a,b}`, up to a limit.
 fn alternatives(glob: &str) -> Vec<String> {
     let mut pending = vec![glob.to_owned()];

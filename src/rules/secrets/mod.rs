@@ -3,6 +3,7 @@
 mod globs;
 mod names;
 mod operands;
+mod scripts;
 mod unread;
 
 pub use names::Secrets;
@@ -93,6 +94,13 @@ fn advice(command: &Command, kind: Kind) -> Option<String> {
         ));
     }
     let advice = match kind {
+        _ if command
+            .args
+            .iter()
+            .any(|it| matches!(it.origin, Origin::Found(_))) =>
+        {
+            "leave secrets out of what find selects, as with `find . -name PATTERN ! -name '*.env*'`"
+        }
         Kind::Env if matches!(command.name, "source" | ".") => {
             "let the program load the file itself, as with its --env-file option"
         }

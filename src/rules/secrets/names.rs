@@ -47,12 +47,27 @@ fn built_in(path: &Path) -> Option<Kind> {
     }
     let credentials = matches!(name, ".netrc" | "_netrc" | ".git-credentials")
         || (folder.eq_ignore_ascii_case(".aws") && name == "credentials")
+        || (name == "credentials" && is_git_config_folder(path.parent()?))
         || is_private_key(name, folder.eq_ignore_ascii_case(".ssh"));
     credentials.then_some(Kind::Credentials)
 }
 
-/// `.env.example`, and also `app.example.env`.
+fn is_git_config_folder(folder: &Path) -> bool {
+    let above = folder
+        .parent()
+        .and_then(Path::file_name)
+        .unwrap_or_default();
+    let above = above.to_string_lossy();
+    // As written in `${XDG_CONFIG_HOME:-$HOME/.config}`, too.
+    folder.ends_with("git") && (above.starts_with(".config") || above.contains("XDG_CONFIG_HOME"))
+}
+
+/// `.env.example`, a backup of it, and also `app.example.env`.
 fn is_template(name: &str) -> bool {
+    let name = match name.rsplit_once('.') {
+        Some((original, "bak" | "backup" | "old" | "orig" | "new" | "tmp")) => original,
+        _ => name,
+    };
     let stem = name.strip_suffix(".env").unwrap_or(name);
     let ending = stem.rsplit_once('.').map(|(_, ending)| ending);
     matches!(ending, Some("example" | "sample" | "template" | "dist"))

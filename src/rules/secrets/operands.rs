@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
+use super::globs::leans_to_secrets;
 use super::names::Kind;
+use super::scripts;
 use super::unread::{introduces_text, opened, opens_no_operand};
 use crate::rules::command::Command;
 use crate::rules::find::Search;
@@ -37,7 +39,16 @@ pub fn kinds(command: &Command) -> Vec<Kind> {
     kinds.extend(files.filter_map(|word| of_word(command, word)));
     kinds.extend(scripts.filter_map(|it| of_text(command, it.text)));
     kinds.extend(globs.filter_map(|it| command.secret_glob(it.text)));
+    let in_scripts = inline_scripts(command).flat_map(|it| scripts::opened_by(command.name, it));
+    kinds.extend(in_scripts.filter_map(|file| of_path(command, file)));
     kinds
+}
+
+fn inline_scripts<'a>(command: &'a Command) -> impl Iterator<Item = &'a str> {
+    let operands = command.operands();
+    let before_files = &operands[..operands.len() - command.file_operands().len()];
+    let by_option = command.options.values("pattern").map(|it| it.text);
+    by_option.chain(before_files.iter().map(|word| word.text.as_str()))
 }
 
 /// The files of `--rawfile NAME FILE` and `--slurpfile NAME FILE`.
@@ -66,7 +77,8 @@ fn of_word(command: &Command, word: &Word) -> Option<Kind> {
             let roots = search.roots().into_iter().filter(|_| patterns.is_empty());
             let by_root = roots.filter_map(|root| of_text(command, &root.text));
             let by_pattern = patterns.iter().filter_map(|glob| command.secret_glob(glob));
-            by_pattern.chain(by_root).next()
+            let named = by_pattern.chain(by_root).next();
+            named.or_else(|| selected_by(command, &search, find.dir.as_deref()))
         }
         // `rm *` is about the folder, whatever is in it.
         Origin::Glob(glob) if command.name == "rm" => command.secret_glob(glob),
@@ -77,6 +89,15 @@ fn of_word(command: &Command, word: &Word) -> Option<Kind> {
         }
         _ => of_text(command, &word.text),
     }
+}
+
+/// A pattern such as `*env*` does not aim at secrets, so the files that it selects decide.
+fn selected_by(command: &Command, search: &Search, dir: Option<&Path>) -> Option<Kind> {
+    let may_select = search.wanted_patterns().into_iter().any(leans_to_secrets);
+    if !may_select || command.name == "rm" || command.run.remote {
+        return None;
+    }
+    search.find_file(dir, |path| command.secret_at(path))
 }
 
 /// The `.env` of `${ENV_FILE:-.env}`.
@@ -95,6 +116,11 @@ fn of_text(command: &Command, text: &str) -> Option<Kind> {
     if text.len() > MAX_PATH || is_url || is_exclusion {
         return None;
     }
+    // A test's id, as in `tests/test_app.py::test_load.env`, opens only its file.
+    let id = text
+        .split_once("::")
+        .filter(|(file, test)| file.contains('.') && !test.contains('/'));
+    let text = id.map_or(text, |(file, _)| file);
     let value = match text.split_once('=') {
         Some((key, value))
             if !value.starts_with('@')

@@ -34,12 +34,22 @@ fn is_address(command: &Command, previous: &str, word: &Word) -> bool {
 /// A key, module or host such as `pod.spec.containers.env`, when no file has that name.
 fn is_dotted_key(command: &Command, word: &Word) -> bool {
     const TAKE_KEYS: &str = "kubectl oc helm terraform tofu go npm pnpm yarn gcloud az cargo pip \
-        pip3 pytest mypy pylint pydoc mvn gradle defaults redis-cli dig nslookup ping";
-    let is_key = word.text.starts_with(char::is_alphabetic)
-        && word.text.contains('.')
-        && !word.text.contains(['/', ':', '=']);
-    let is_absent = |dir: &std::path::PathBuf| !exists(&dir.join(&word.text));
-    is_key && is_in(TAKE_KEYS, command.name) && command.dir.as_ref().is_some_and(is_absent)
+        pip3 pytest mypy pylint pydoc conda mamba micromamba pyenv defaults redis-cli dig nslookup ping";
+    const BUILD_TOOLS: &str = "mvn mvnw gradle gradlew sbt ant java bazel";
+    let text = word.text.as_str();
+    let key = match text {
+        _ if !text.contains('.') || text.contains('=') => return false,
+        // A property or a task: `-Dapp.env`, `:app.env`.
+        _ if is_in(BUILD_TOOLS, command.name) => {
+            let property = text.strip_prefix("-D").or(text.strip_prefix("-P"));
+            property.unwrap_or(text).rsplit(':').next().unwrap_or(text)
+        }
+        _ if is_in(TAKE_KEYS, command.name) => text,
+        _ => return false,
+    };
+    let is_key = key.starts_with(char::is_alphabetic) && !key.contains(['/', ':']);
+    let is_absent = |dir: &std::path::PathBuf| !exists(&dir.join(key));
+    is_key && command.dir.as_ref().is_some_and(is_absent)
 }
 
 pub fn opens_no_operand(command: &Command) -> bool {

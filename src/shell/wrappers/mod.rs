@@ -1,7 +1,9 @@
 //! Programs that run the command in their arguments.
 
+mod containers;
 mod table;
 
+pub use self::containers::Container;
 use self::table::{Runs, WRAPPERS, Wrapper};
 use super::Word;
 use super::command::{Site, command_line, joined};

@@ -52,6 +52,12 @@ const CONTAINER: Wrapper = Wrapper {
     remote: true,
     ..PLAIN
 };
+const REMOTE_SHELL: Wrapper = Wrapper {
+    starts_shell: true,
+    runs: Runs::Text,
+    remote: true,
+    ..PLAIN
+};
 
 #[rustfmt::skip]
 pub const WRAPPERS: &[Wrapper] = &[
@@ -90,9 +96,17 @@ pub const WRAPPERS: &[Wrapper] = &[
     Wrapper { programs: "ssh", valued: "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w", operands: 1, starts_shell: true, runs: Runs::Text, remote: true, ..PLAIN },
     Wrapper { programs: "vagrant", subcommands: &["ssh"], after: "-c --command", runs: Runs::Text, remote: true, ..PLAIN },
     Wrapper { programs: "gcloud", subcommands: &["compute", "ssh"], after: "--command", runs: Runs::Text, remote: true, ..PLAIN },
+    Wrapper { programs: "heroku", subcommands: &["run"], valued: "-a --app -r --remote -s --size -e --env --type", ..REMOTE_SHELL },
+    Wrapper { programs: "fly flyctl", subcommands: &["ssh", "console"], valued: "-a --app -c --config -u --user -r --region -g --process-group --machine", script: "-C --command", ..REMOTE_SHELL },
+    Wrapper { programs: "adb", subcommands: &["shell"], valued: "-s -H -P", ..REMOTE_SHELL },
+    Wrapper { programs: "minikube colima railway", subcommands: &["ssh"], valued: "-p --profile -n --node -s --service -e --environment", ..REMOTE_SHELL },
+    Wrapper { programs: "ansible", valued: "-m --module-name -i --inventory -u --user -l --limit -e --extra-vars -f --forks --become-user --private-key", script: "-a --args", inert: "-C --check", operands: 1, remote: true, ..PLAIN },
+    Wrapper { programs: "lxc incus multipass", subcommands: &["exec"], valued: "--env --user --group --cwd --project -d --working-directory", ..CONTAINER },
+    Wrapper { programs: "limactl", subcommands: &["shell"], ..CONTAINER },
+    Wrapper { programs: "kubectl oc", after: "--", ..CONTAINER },
     Wrapper { programs: "cross-env", ..PLAIN },
     Wrapper { programs: "sshpass", valued: "-p -f -d -P", ..PLAIN },
-    Wrapper { programs: "docker podman nerdctl docker-compose", subcommands: &["exec"], ..CONTAINER },
+    Wrapper { programs: "docker podman nerdctl docker-compose podman-compose", subcommands: &["exec"], ..CONTAINER },
     Wrapper { programs: "docker podman", subcommands: &["compose", "exec"], ..CONTAINER },
     Wrapper { programs: "docker podman", subcommands: &["container", "exec"], ..CONTAINER },
     Wrapper { programs: "kubectl oc", subcommands: &["exec"], valued: "-n --namespace -c --container --context --kubeconfig", ..CONTAINER },

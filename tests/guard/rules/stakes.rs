@@ -178,6 +178,17 @@ fn of_file_commands() {
 }
 
 #[test]
+fn of_a_patch_sent_as_a_command() {
+    let command = "cd notes && apply_patch <<'E'\n*** Begin Patch\n*** Delete File: todo.md\n\
+                   *** Add File: ../draft.txt\n+new\n*** End Patch\nE";
+    let text = at_stake(&Sandbox::shop(), command);
+    assert_eq!(
+        text.strip_prefix(command).unwrap(),
+        "\n    files.rm: Path(notes/todo.md)\n    files.overwrite: Content(draft.txt)\n"
+    );
+}
+
+#[test]
 fn in_linked_worktrees_and_submodules() {
     let sandbox = Sandbox::shop();
     sandbox.sh("git worktree add -q ../../../side/tree topic

@@ -1,4 +1,5 @@
-//! The `*** Begin Patch` format that every host's `apply_patch` tool takes.
+//! The `*** Begin Patch` format that every host's `apply_patch` tool takes, as does Codex's
+//! shell command of that name.
 
 use anyhow::{Result, ensure};
 
