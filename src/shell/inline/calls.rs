@@ -81,6 +81,10 @@ pub struct Reader<'a> {
     /// Which of their values these hold depends on branches, and those are not followed.
     pub reassigned: HashSet<String>,
     pub wants_certainty: bool,
+    /// The pattern behind each item of a glob that does not recurse.
+    pub globs: HashMap<String, String>,
+    /// What dotenv has loaded into the environment.
+    pub env_file: Option<String>,
     /// The real names behind `import a as b`.
     imports: HashMap<String, String>,
     source: &'a str,
@@ -95,24 +99,29 @@ impl<'a> Reader<'a> {
             variables: HashMap::new(),
             reassigned: HashSet::new(),
             wants_certainty: false,
+            globs: HashMap::new(),
+            env_file: None,
             imports: HashMap::new(),
             source,
         }
     }
 
     pub fn read(&mut self, tokens: &[Token]) {
+        self.bind_file_find(tokens);
         for (at, token) in tokens.iter().enumerate() {
             let (before, after) = (&tokens[..at], &tokens[at + 1..]);
             match token {
                 _ if self.walker.budget.over.is_some() => return,
                 Group(_, inside) => {
                     self.bind_comprehension(inside);
+                    self.bind_parameter(before, inside);
                     self.read(inside);
                 }
                 Command(text) => {
                     let text = self.interpolate(text);
                     self.run(&[text], self.state.clone());
                 }
+                Name("do") => self.bind_parameter(before, after),
                 Name(name) => {
                     self.bind(before, name, after);
                     self.call(before, name, after);
@@ -124,15 +133,23 @@ impl<'a> Reader<'a> {
 
     /// In `[f(x) for x in items]`, the use of `x` comes first.
     fn bind_comprehension(&mut self, tokens: &[Token]) {
-        if self.language == Python
-            && let Some(at) = tokens.iter().position(|token| *token == Name("for"))
-            && let (before, [Name(name), after @ ..]) = tokens.split_at(at + 1)
-        {
-            self.bind(before, name, after);
+        if self.language != Python {
+            return;
+        }
+        for at in 1..tokens.len() {
+            if let (before, [Name(name), after @ ..]) = tokens.split_at(at)
+                && (*name == "in" || before.ends_with(&[Name("for")]))
+            {
+                self.bind(before, name, after);
+            }
         }
     }
 
     fn bind(&mut self, before: &[Token], name: &str, after: &[Token]) {
+        if name == "in" {
+            self.bind_walk(before, after);
+            return;
+        }
         let values = match (before, after) {
             (_, [Mark('='), Mark('=' | '>' | '~'), ..]) | ([.., Mark('.')], _) => return,
             // A keyword argument, or one of several targets.
@@ -147,8 +164,8 @@ impl<'a> Reader<'a> {
                 [.., Name("for" | "const" | "let")],
                 [Name("in" | "of"), items @ Group('[' | '(', _), next @ ..],
             ) if !matches!(next, [Mark('.' | '+'), ..]) => self.list(std::slice::from_ref(items)),
-            ([.., Name("for")], [Name("in"), items @ ..])
-                if let Some(item) = self.glob_match(items) =>
+            ([.., Name("for" | "const" | "let" | "var")], [Name("in" | "of"), items @ ..])
+                if let Some(item) = self.loop_item(items) =>
             {
                 vec![item]
             }
@@ -163,6 +180,10 @@ impl<'a> Reader<'a> {
             }
             _ => return,
         };
+        self.set(name, values);
+    }
+
+    pub fn set(&mut self, name: &str, values: Vec<String>) {
         let old = self.variables.insert(name.to_owned(), values);
         if old.is_some_and(|old| Some(&old) != self.variables.get(name)) {
             self.reassigned.insert(name.to_owned());
@@ -180,6 +201,9 @@ impl<'a> Reader<'a> {
             [receiver @ .., Mark('.')] => operand(receiver),
             _ => &[],
         };
+        if let Some(file) = self.shown_env_file(receiver, name, after) {
+            self.open(Some(RedirectKind::Read), &[file], None);
+        }
         let Some(effect) = self.effect_of(receiver, name) else {
             return;
         };
@@ -190,6 +214,13 @@ impl<'a> Reader<'a> {
             arguments.insert(0, vec![self.value(receiver)]);
         } else if let Some(path) = keyword(args, "path").or(keyword(args, "args")) {
             arguments.insert(0, self.list(path));
+        } else if (name, args) == ("unlink", &[]) {
+            arguments.extend(self.item_in("$_").map(|item| vec![item]));
+        }
+        let start = before.len() - receiver.len() - usize::from(!receiver.is_empty());
+        for value in arguments.iter_mut().flatten() {
+            let path = self.rejoined(std::mem::take(value));
+            *value = self.narrowed(path, &before[..start], after);
         }
         self.apply(effect, arguments, args);
         self.wants_certainty = false;
@@ -238,7 +269,11 @@ impl<'a> Reader<'a> {
                 let recursive = recursive || matches!(effect, Effect::DeleteTree);
                 // Without arguments it is only named, as in an import.
                 if !arguments.is_empty() || matches!(args, [_, ..]) {
-                    let targets = arguments.concat().into_iter().map(Word::literal).collect();
+                    let values = arguments.concat().into_iter();
+                    let targets = match recursive {
+                        true => values.map(Word::literal).collect(),
+                        false => values.flat_map(|value| self.files(&value)).collect(),
+                    };
                     self.walker.record_delete(
                         targets,
                         recursive,
@@ -322,13 +357,14 @@ impl<'a> Reader<'a> {
             [b'w' | b'>', ..] => RedirectKind::Overwrite,
             _ => RedirectKind::Read,
         });
+        let mut files = self.files(path);
         // The end of a name is enough to tell a secret, but only a whole name can be saved.
-        if is_known(path) || (kind == RedirectKind::Read && !path.ends_with(is_hole)) {
+        let can_tell = |path: &str| !path.ends_with(is_hole) || self.find_of(path).is_some();
+        files.retain(|it| is_known(&it.text) || (kind == RedirectKind::Read && can_tell(&it.text)));
+        if !files.is_empty() {
             let mut site = Site::new(self.source);
-            site.redirects.push(Redirect {
-                kind,
-                target: Word::literal(path),
-            });
+            site.redirects
+                .extend(files.into_iter().map(|target| Redirect { kind, target }));
             self.walker.record_site(&mut site, &self.state);
         }
     }
@@ -342,7 +378,8 @@ fn statement<'a, 'b>(tokens: &'a [Token<'b>]) -> &'a [Token<'b>] {
         .take(MAX_EXPRESSION + 1)
         .take_while(goes_on)
         .count()];
-    let is_modifier = |token: &Token| matches!(token, Name("if" | "unless" | "or" | "and" | "do"));
+    let is_modifier =
+        |token: &Token| matches!(token, Name("if" | "unless" | "or" | "and" | "do" | "end"));
     match tokens.iter().position(is_modifier) {
         Some(at) if !tokens.contains(&Name("else")) => &tokens[..at],
         _ => tokens,
@@ -350,7 +387,7 @@ fn statement<'a, 'b>(tokens: &'a [Token<'b>]) -> &'a [Token<'b>] {
 }
 
 /// The end of `tokens`, back to the start of its last operand, such as `a.b("c").d`.
-fn operand<'a, 'b>(tokens: &'a [Token<'b>]) -> &'a [Token<'b>] {
+pub fn operand<'a, 'b>(tokens: &'a [Token<'b>]) -> &'a [Token<'b>] {
     let is_linked = |pair: &&[Token]| match pair {
         [Name("with" | "in" | "return" | "if" | "not"), _] => false,
         _ => matches!(

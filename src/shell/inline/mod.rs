@@ -1,6 +1,8 @@
 //! Reads inline Python, JavaScript, Ruby and Perl for deletes, shell-outs and opened files.
 
 mod calls;
+mod dotenv;
+mod listings;
 mod tokens;
 mod values;
 

@@ -1,12 +1,10 @@
 //! Works out the simple expressions that name a path or a command.
 
-use std::path::Path;
-
 use super::Language;
 use super::calls::Reader;
 use super::tokens::Token::{self, Group, Mark, Name, Text};
-use crate::shell::holes::{Hole, UNKNOWN, is_known};
-use crate::shell::{Find, Word};
+use crate::shell::Word;
+use crate::shell::holes::UNKNOWN;
 
 /// A longer expression is unknown.
 pub const MAX_EXPRESSION: usize = 60;
@@ -74,43 +72,6 @@ impl Reader<'_> {
         }
     }
 
-    /// What stands for each item of a loop over `glob(...)` or `rglob(...)`. No folder is read.
-    pub fn glob_match(&mut self, items: &[Token]) -> Option<String> {
-        let ends = |token: &Token| matches!(token, Mark(':') | Name("if" | "for"));
-        let length = items.iter().take(MAX_EXPRESSION).position(ends);
-        let (receiver, function, args) = match &items[..length.unwrap_or(items.len())] {
-            [Name("list" | "sorted"), Group('(', inside)] => return self.glob_match(inside),
-            [
-                receiver @ ..,
-                Name(function @ ("glob" | "iglob" | "rglob")),
-                Group('(', args),
-            ] => (receiver, *function, args),
-            _ => return None,
-        };
-        let mut pattern = self.value(positional(args).next()?);
-        if function == "rglob" {
-            pattern.insert_str(0, "**/");
-        }
-        match receiver {
-            [] | [Name("glob"), Mark('.')] => {}
-            [folder @ .., Mark('.')] => pattern = format!("{}/{pattern}", self.value(folder)),
-            _ => return None,
-        }
-        let (start, wild) = pattern.split_at(pattern.find(['*', '?', '['])?);
-        Some(match wild.strip_prefix("**/") {
-            Some(name) if is_known(&pattern) && !name.contains('/') => {
-                let root = if start.is_empty() { "." } else { start };
-                let find = Find {
-                    args: [root, "-name", name].map(Word::literal).into(),
-                    dir: self.state.dir.as_deref().map(Path::to_owned),
-                };
-                self.walker.holes.add(Hole::Found(find.into())).into()
-            }
-            _ if wild.contains("..") => UNKNOWN.into(),
-            _ => format!("{start}{}", self.walker.holes.written(wild)),
-        })
-    }
-
     fn variable(&mut self, name: &str) -> Vec<String> {
         let is_doubtful = self.wants_certainty && self.reassigned.contains(name);
         match self.variables.get(name).filter(|_| !is_doubtful) {
@@ -152,6 +113,14 @@ impl Reader<'_> {
                 [Text { text, .. }] => self.state.value(text).map(str::to_owned),
                 _ => None,
             },
+            [Name("$File"), .., Name("name")] => self.item_in("$_"),
+            // The parts of a `Dirent` are only ever joined again.
+            [Name(entry), Mark('.'), Name("parentPath" | "path" | "name")]
+                if self.language == Language::JavaScript =>
+            {
+                self.item_in(entry)
+            }
+            _ if let Some(item) = self.listing(term) => Some(item),
             [before @ .., Name(name), Group('(', args)] => self.result_of(before, name, args),
             [before @ .., Name(name)] => self.result_of(before, name, &[]),
             _ => None,

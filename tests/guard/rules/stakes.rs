@@ -178,6 +178,33 @@ fn of_file_commands() {
 }
 
 #[test]
+fn of_inline_code_that_lists_files() {
+    let walk = "os.remove(os.path.join(r, f)) for r, _, fs in os.walk('src') for f in fs";
+    let commands: [&str; 5] = [
+        &format!("python3 -c \"[{walk} if f.endswith('n.rs')]\""),
+        &format!("python3 -c \"[{walk} if not f.endswith('n.rs')]\""),
+        "python3 -c \"[os.remove(f) for f in glob.glob('*.txt')]\"",
+        "ruby -e 'File.delete(*Dir[\"notes/**/*.{md,txt}\"])'",
+        "perl -e 'finddepth(sub { unlink }, \"notes\", \"docs\")'",
+    ];
+    let text = transcript(&Sandbox::shop(), &commands);
+    let stakes: Vec<_> = text
+        .lines()
+        .filter_map(|it| it.strip_prefix("    "))
+        .collect();
+    assert_eq!(
+        stakes,
+        [
+            "files.find-delete: Path(src/main.rs)",
+            "files.find-delete: Path(src/lib.rs), Path(src/main.rs), Path(src/util.rs)",
+            "files.rm: Path(draft.txt)",
+            "files.find-delete: Path(notes/todo.md)",
+            "files.find-delete: Path(docs), Path(notes)",
+        ]
+    );
+}
+
+#[test]
 fn of_a_patch_sent_as_a_command() {
     let command = "cd notes && apply_patch <<'E'\n*** Begin Patch\n*** Delete File: todo.md\n\
                    *** Add File: ../draft.txt\n+new\n*** End Patch\nE";
