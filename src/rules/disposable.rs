@@ -6,7 +6,7 @@ use super::changes::Change;
 use super::command::Command;
 use super::find::Search;
 use super::target::{self, Reach, Target};
-use crate::shell::{Mount, Origin, Word};
+use crate::shell::{Mount, Origin, RedirectKind, Word};
 
 const NOT_WORK: [&str; 6] = [
     "/var/lib/apt/lists",
@@ -28,7 +28,9 @@ pub fn drop_changes(command: &mut Command) -> bool {
     let mounts = mounts_with_work(command);
     let mut changes = std::mem::take(&mut command.changes);
     // A git command acts on its repository, whichever paths it names.
-    let acts_on_paths = !changes.is_empty() && !command.name.starts_with("git ");
+    let redirects = command.run.redirects.iter();
+    let written = redirects.filter(|it| it.kind != RedirectKind::Read).count();
+    let acts_on_paths = changes.len() > written && !command.name.starts_with("git ");
     changes.retain(|change| {
         let starts = starts_of(change, command.run.dir_start.as_deref());
         starts.is_none_or(|all| all.iter().any(|it| may_be_work(it, mounts.as_deref())))

@@ -1,5 +1,8 @@
 //! `docker run` and its like: the command of a new container, and what is mounted in it.
 
+use std::path::Path;
+use std::rc::Rc;
+
 use crate::shell::command::Site;
 use crate::shell::holes::{is_hole, is_known};
 use crate::shell::options::{Options, listed};
@@ -68,8 +71,7 @@ impl<'a> Container<'a> {
 
     /// The source and destination of each mount that can be written. None when there may be others.
     fn mounts(&self) -> Option<Vec<(&'a str, &'a str)>> {
-        let may_be_options = self.image().chars().all(is_hole);
-        if self.is_service || may_be_options || self.options.has("--volumes-from --rootfs") {
+        if self.is_service || self.options.has("--volumes-from --rootfs") {
             return None;
         }
         let mut mounts = Vec::new();
@@ -113,12 +115,40 @@ impl Walker {
     ) -> State {
         // Its own options can name a secret, as a mount does.
         self.record(engine, container.own, site, &state);
-        let mount = |(source, destination): (&str, &str)| Mount {
-            source: self.holes.fill(&Word::literal(source)),
-            destination: destination.into(),
+        let image = container.image();
+        let name = self.holes.shown(image).to_lowercase();
+        if !image.chars().all(is_hole) || name.contains("image") || name.contains("img") {
+            let mounts = self.mounts_of(container, &state);
+            return self.run_inside(container, mounts, site, state);
+        }
+        // A variable may be the image, or hold options that mount anything.
+        let own = &container.own[..container.own.len() - 1];
+        if let Some(other) = Container::started_by(engine, &[own, container.command].concat()) {
+            self.run_inside(&other, None, site, state.clone());
+        }
+        self.run_inside(container, None, site, state)
+    }
+
+    fn mounts_of(&self, container: &Container, state: &State) -> Option<Rc<[Mount]>> {
+        let mount = |(source, destination): (&str, &str)| {
+            // Without a leading `.` or `/`, it is the name of a volume.
+            let path = state.path(source).filter(|_| source.starts_with('.'));
+            let source = path.as_deref().and_then(Path::to_str).unwrap_or(source);
+            Mount {
+                source: self.holes.fill(&Word::literal(source)),
+                destination: destination.into(),
+            }
         };
-        let mounts = container.mounts();
-        let mounts = mounts.map(|mounts| mounts.into_iter().map(mount).collect());
+        Some(container.mounts()?.into_iter().map(mount).collect())
+    }
+
+    fn run_inside(
+        &mut self,
+        container: &Container,
+        mounts: Option<Rc<[Mount]>>,
+        site: &mut Site,
+        state: State,
+    ) -> State {
         let entrypoint = container.entrypoint().map(Word::literal);
         let words = [entrypoint.as_slice(), container.command].concat();
         self.in_subshell(state, |walker, state| {
