@@ -203,20 +203,18 @@ impl RefEditor<'_> {
         };
         if self.repo.is_reftable() {
             self.delete(&[name])?;
-            for StashEntry { id, message, .. } in entries {
-                let message = if message.is_empty() {
-                    REFLOG_MESSAGE.into()
-                } else {
-                    message.to_string()
+            for entry in entries {
+                let message = match entry.message.is_empty() {
+                    true => REFLOG_MESSAGE.to_owned(),
+                    false => entry.message.to_string(),
                 };
-                self.repo.run_git([
-                    "update-ref",
-                    "--create-reflog",
-                    "-m",
-                    &message,
-                    STASH,
-                    &id.to_string(),
-                ])?;
+                let log = match entry.signature.is_empty() {
+                    true => "--no-create-reflog",
+                    false => "--create-reflog",
+                };
+                let id = entry.id.to_string();
+                self.repo
+                    .run_git(["update-ref", log, "-m", &message, STASH, &id])?;
             }
             return Ok(());
         }

@@ -180,7 +180,12 @@ impl FilePlan {
             .rev()
             .filter(|(folder, _)| !self.folders.contains(*folder))
         {
-            let Some(now) = disk.stat(folder)?.filter(Stat::is_folder) else {
+            // A file that takes the folder's place has a change of its own.
+            let is_replaced = self.changes.contains_key(folder);
+            let Some(now) = disk
+                .stat(folder)?
+                .filter(|now| now.is_folder() && !is_replaced)
+            else {
                 continue;
             };
             let is_removed = |file: PathBuf| {

@@ -132,6 +132,16 @@ impl Wanted {
                 self.is_export || header.kind == Kind::Checkpoint || is_submodule;
             drop_what_git_had(site, takes_what_is_left, extent, &mut chosen, notes)?;
         }
+        // git removes an empty folder along with the tracked path that was missing from it.
+        let missing = chosen
+            .iter()
+            .filter(|(_, entry)| entry.node == Node::Absent);
+        let above = missing.flat_map(|(path, _)| path.ancestors().skip(1));
+        let emptied: Vec<_> = above
+            .filter_map(|folder| listed.get_key_value(folder))
+            .filter(|(path, entry)| entry.node.is_folder() && !site.locate(path).exists())
+            .collect();
+        chosen.extend(emptied);
         for (path, entry) in chosen {
             self.paths.insert(
                 site.locate(path),

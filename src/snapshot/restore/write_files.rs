@@ -3,6 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
@@ -188,6 +189,12 @@ fn make_folder(folder: &Path, change: &Change) -> Result<()> {
     )?)
 }
 
+/// git rereads the files that are no older than its index. With a new time, the index would vouch
+/// for one that was edited in the instant in which it was staged.
+fn is_git_index(file: &Path) -> bool {
+    file.ends_with("index") && file.iter().any(|name| name == ".git")
+}
+
 /// Returns the file's size.
 fn write(reader: &Reader, file: &Path, change: &Change) -> Result<u64> {
     let temporary = temporary_beside(file);
@@ -198,6 +205,9 @@ fn write(reader: &Reader, file: &Path, change: &Change) -> Result<u64> {
             Node::File { mode, content } => {
                 let written = reader.copy_to(*content, &temporary)?;
                 written.set_permissions(Permissions::from_mode(*mode))?;
+                if is_git_index(file) {
+                    written.set_modified(UNIX_EPOCH + Duration::from_secs(1))?;
+                }
                 size = written.metadata()?.len();
             }
             Node::Link { target } => std::os::unix::fs::symlink(target, &temporary)?,

@@ -239,3 +239,26 @@ fn uncommitted_work_under_an_overridden_custom_rule() {
     let id = trip.destroy("sh wipe.sh").id;
     assert!(trip.restore(&[&id]).ok().contains("--all"));
 }
+
+#[test]
+fn file_and_folder_that_trade_places() {
+    const TRADED: &str = "git rm -rq docs; echo file >docs; git add docs; git commit -qm file docs";
+    for (set_up, command) in [
+        ("rm -r docs; echo file >docs", "git reset --hard"),
+        ("rm -r docs; ln -s src docs", "git checkout -f topic"),
+        (
+            "git rm -rq docs; echo file >docs",
+            "git add -A && git reset --hard",
+        ),
+        (TRADED, "git reset --hard HEAD~1"),
+    ] {
+        Trip::shop().with(set_up).destroy(command).comes_back();
+    }
+}
+
+#[test]
+fn folder_emptied_before_a_reset_removes_it() {
+    let trip = Trip::shop()
+        .with("mkdir new; echo a >new/a; git add new; git commit -qm new new; rm new/a");
+    trip.destroy("git reset --hard HEAD~1").comes_back();
+}

@@ -221,3 +221,16 @@ fn vault_among_the_untracked_files_stays_out_of_git() {
     assert!(trip.cannot_save("git clean -fd").contains("vault"));
     assert!(!trip.object_store().contains("canary"));
 }
+
+#[test]
+fn restored_index_does_not_hide_an_edit_from_its_own_instant() {
+    let trip = Trip::empty().with(
+        "git init -q; git config core.trustCtime false; echo old >file; touch -t 202001010000 file
+        git add file; echo new >file; touch -t 202001010000 file .git/index",
+    );
+    let status = "GIT_OPTIONAL_LOCKS=0 git status --porcelain";
+    assert_eq!(trip.sh(status), "AM file\n");
+    trip.destroy("rm -rf .git");
+    trip.restore(&[]).ok();
+    assert_eq!(trip.sh(status), "AM file\n");
+}
