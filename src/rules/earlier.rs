@@ -171,6 +171,7 @@ fn note_git(command: &Command, earlier: &mut Earlier) {
         ("git stash", "" | "push" | "save") => {
             earlier.reverted = true;
             let mut parts = earlier.uncommitted();
+            parts.push(GitStake::Operation);
             let takes_untracked = command.options.has_any(&["include-untracked", "all"]);
             earlier.swept |= takes_untracked;
             parts.extend(takes_untracked.then(|| untracked(Vec::new())));

@@ -70,6 +70,10 @@ impl Draft {
     }
 
     pub fn stake_whole_index(&mut self) -> Result<()> {
+        // With no index, a reset writes clean files anew too, with the usual permission bits.
+        for pending in self.pending.values_mut().filter(|it| it.clean.is_some()) {
+            pending.need = pending.need.max(Need::Wanted);
+        }
         let repo = self.repo()?;
         let mut all = Pathspec::new(&repo, &repo.root, &[])?;
         let mut paths = matching_entries(&repo, &mut all, |_| true)?;

@@ -101,7 +101,7 @@ fn after_earlier_commands() {
         git.overwrite-ignored: IgnoredInTheWayOf(topic)
         git.reset-hard: CurrentBranch, Edits { pathspecs: [], source: Some(v1) }, Operation, Ref(refs/heads/topic)
     git stash -u && git stash drop
-        git.stash-drop: Edits { pathspecs: [], source: None }, Stash, Untracked { pathspecs: [], nested: false }
+        git.stash-drop: Edits { pathspecs: [], source: None }, Operation, Stash, Untracked { pathspecs: [], nested: false }
     git rm -r --cached docs && git clean -fd
         git.unstage: Staged { pathspecs: [docs] }
         git.clean: Tracked { pathspecs: [.] }, Untracked { pathspecs: [.], nested: false }

@@ -1,6 +1,6 @@
 //! Round trips where an earlier command of a call changes what a later one destroys.
 
-use super::trip::Trip;
+use super::trip::{DIVERGED, Trip};
 
 macro_rules! trips {
     ($($name:ident: $command:expr;)*) => {$(
@@ -134,4 +134,20 @@ fn copy_from_a_folder_that_the_same_command_makes_is_saved_for() {
     ] {
         Trip::shop().routine(command).comes_back_only_by_force();
     }
+}
+
+#[test]
+fn permission_bits_of_a_clean_file_outlive_a_rebuilt_index() {
+    let trip =
+        Trip::shop().with("chmod 600 README.md; touch -t 202001010000 README.md; git status");
+    trip.destroy("rm -f .git/index && git reset --hard")
+        .comes_back();
+}
+
+#[test]
+fn merge_that_a_dropped_stash_ended_comes_back() {
+    let trip = Trip::empty()
+        .with(DIVERGED)
+        .with("git merge other || git add -A");
+    trip.destroy("git stash && git stash drop").comes_back();
 }

@@ -43,7 +43,7 @@ printf '*.log\ncache/\n.env\n' >.gitignore
 put() { [[ $1 != */* || -d ${1%/*} ]] || mkdir -p "${1%/*}"; [[ -L $1 ]] || printf "$2" >"$1"; }"#;
 
 /// `FILE` and `TEXT` are filled in. A step may fail, which leaves the state as it was.
-const EDITS: [&str; 12] = [
+const EDITS: &[&str] = &[
     "put FILE TEXT",
     "put FILE TEXT",
     "put FILE TEXT",
@@ -51,6 +51,8 @@ const EDITS: [&str; 12] = [
     r"put FILE 'TEXT\r\n\0\377'",
     "put FILE ''",
     "rm -rf FILE",
+    "rm -rf FILE; put FILE TEXT",
+    "rm -rf FILE; mkdir -p FILE",
     "ln -s missing/TEXT FILE",
     "[[ -f FILE ]] && chmod 600 FILE",
     "chmod 750 FILE",
@@ -58,7 +60,7 @@ const EDITS: [&str; 12] = [
     "put FILE TEXT; git add FILE",
 ];
 
-const GIT_STEPS: [&str; 12] = [
+const GIT_STEPS: &[&str] = &[
     "git add -A; git commit -qm TEXT",
     "git add -A",
     "git stash -qm TEXT",
@@ -73,7 +75,7 @@ const GIT_STEPS: [&str; 12] = [
     "git pack-refs --all",
 ];
 
-const DESTRUCTIVE: [&str; 36] = [
+const DESTRUCTIVE: &[&str] = &[
     "git reset --hard",
     "git reset --hard HEAD~1",
     "git reset --hard side",
@@ -107,6 +109,12 @@ const DESTRUCTIVE: [&str; 36] = [
     "git stash -u; git stash clear",
     "git reset --hard side && git clean -fdx",
     "git checkout -f side && git reset --hard HEAD~1",
+    "git stash -a; git stash clear",
+    "git rm -rfq . && git clean -fd",
+    "git rm -rfq --cached . && git clean -fdx",
+    "rm -f .git/index && git reset --hard",
+    "git checkout -fB other side",
+    "chmod -R 777 dir",
     "find dir -type f -delete",
     "mv -T dir moved && rm -rf moved",
     "git reflog expire --expire=now --all && git gc -q --prune=now",
@@ -121,18 +129,18 @@ impl Scenario {
     fn from_seed(seed: u64) -> Self {
         let rng = &mut Rng::with_seed(seed);
         let mut steps = vec![START.replace("SHAPE", rng.choice(SHAPES).unwrap())];
-        steps.extend(fill(rng, &EDITS, 4..9));
+        steps.extend(fill(rng, EDITS, 4..9));
         if rng.u8(..10) > 0 {
             steps.push("git add -A; git commit -qm first".to_owned());
         }
         for _ in 0..rng.usize(1..6) {
-            steps.extend(fill(rng, &EDITS, 1..4));
-            steps.extend(fill(rng, &GIT_STEPS, 1..2));
+            steps.extend(fill(rng, EDITS, 1..4));
+            steps.extend(fill(rng, GIT_STEPS, 1..2));
         }
-        steps.extend(fill(rng, &EDITS, 2..7));
+        steps.extend(fill(rng, EDITS, 2..7));
 
         let mut commands: Vec<_> = (0..rng.usize(1..5))
-            .map(|_| rng.choice(DESTRUCTIVE).unwrap())
+            .map(|_| *rng.choice(DESTRUCTIVE).unwrap())
             .collect();
         if rng.u8(..10) == 0 {
             commands.push("rm -rf .git");

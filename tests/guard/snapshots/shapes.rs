@@ -109,6 +109,17 @@ fn reftable() {
 }
 
 #[test]
+fn reftable_stash_whose_reflog_expired_before_it_was_cleared() {
+    let trip = Trip::empty().with(
+        "git init -q --ref-format=reftable || git init -q
+        echo old >file; git add file; git commit -qm old; echo new >file; git stash -qm idea",
+    );
+    let expired = trip.destroy("git reflog expire --expire=now --all");
+    trip.destroy("git stash clear").comes_back();
+    expired.comes_back();
+}
+
+#[test]
 fn git_folder_kept_elsewhere() {
     init_with("--separate-git-dir=../../store");
 }
