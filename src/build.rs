@@ -1,5 +1,5 @@
 //! Links the binary so that it starts quickly on Linux. Loading it costs more than judging a command.
-//! `docs/performance.md` says what each step saves.
+//! See `docs/performance.md`.
 
 use std::path::PathBuf;
 use std::{env, fs, io};
