@@ -50,4 +50,6 @@ cargo package --locked --no-verify --manifest-path clone/Cargo.toml
 mkdir unpacked
 tar -xf target/package/git-guard-*.crate -C unpacked --strip-components 1
 try crate --path unpacked "$@"
+# The two share their dependencies' builds, but cargo must not take the first guard for the second.
+rm -r target/*/.fingerprint/git-guard-*
 try git --git "file://$work/clone" git-guard "$@"
