@@ -1,23 +1,24 @@
 //! The inside of the `guard` binary. This library is internal and has no stable API: the public
 //! interface is the command line, its JSON, the config and the stored snapshots.
+//! A module is public only if a test needs it, so that the compiler finds unused code in the rest.
 
 pub mod call;
-pub mod cli;
-pub mod clock;
+mod cli;
+mod clock;
 pub mod config;
 pub mod decide;
-pub mod disk;
-pub mod encoding;
+mod disk;
+mod encoding;
 pub mod host;
-pub mod journal;
+mod journal;
 mod patch;
 pub mod places;
-pub mod redact;
-pub mod repo;
+mod redact;
+mod repo;
 pub mod rules;
 pub mod shell;
-pub mod snapshot;
+mod snapshot;
 pub mod stake;
-pub mod text;
+mod text;
 
 pub use cli::main;

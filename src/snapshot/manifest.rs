@@ -408,11 +408,4 @@ impl GitState {
             .chain(self.stash.iter().map(|entry| entry.id))
             .chain(self.remote.iter().map(|tip| tip.id))
     }
-
-    pub fn staged_blobs(&self) -> impl Iterator<Item = ObjectId> {
-        self.index
-            .iter()
-            .flat_map(|path| &path.stages)
-            .filter_map(Stage::blob)
-    }
 }

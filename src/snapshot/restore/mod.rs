@@ -22,7 +22,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 
 pub use by_path::newest_for;
-pub use steps::Step;
 pub use wanted::Extent;
 
 use self::file_plan::FilePlan;
