@@ -3,16 +3,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use gix::bstr::{BString, ByteSlice};
 
 use super::capture::Keeper;
-use super::lock::Locks;
 use super::pace::Pace;
-use super::ref_edits::RefEditor;
+use super::ref_edits::{delete_snapshot_refs, id_of};
 use super::vault::{Batch, Vault};
 use super::{commit, rescue};
 use crate::repo::Repo;
-use crate::repo::refs::GUARD_REFS;
 
 pub fn move_refs_to_vault(repo: &Repo, vault: &Vault, pace: &Pace) -> Result<()> {
     let names = repo.snapshot_ids()?;
@@ -62,25 +59,5 @@ pub fn move_refs_to_vault(repo: &Repo, vault: &Vault, pace: &Pace) -> Result<()>
         manifest.header.has_ref = false;
         vault.store(&manifest)?;
     }
-    delete_refs(repo, names.iter())
-}
-
-/// The snapshot that a name under `refs/guard/` belongs to.
-pub fn id_of(name: &str) -> &str {
-    name.split_once('-').map_or(name, |(id, _)| id)
-}
-
-pub fn delete_refs<'a>(repo: &Repo, names: impl Iterator<Item = &'a String>) -> Result<()> {
-    let names: Vec<BString> = names
-        .map(|name| format!("{GUARD_REFS}{name}").into())
-        .collect();
-    if names.is_empty() {
-        return Ok(());
-    }
-    let locks = Locks::enter(repo)?;
-    RefEditor {
-        repo,
-        locks: &locks,
-    }
-    .delete(&names.iter().map(|name| name.as_bstr()).collect::<Vec<_>>())
+    delete_snapshot_refs(repo, names.iter())
 }

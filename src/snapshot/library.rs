@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use jiff::SignedDuration;
 
-use super::evacuate::id_of;
 use super::manifest::{Header, Manifest};
+use super::ref_edits::id_of;
 use super::site::Site;
 use super::vault::Vault;
 use super::{Kind, commit};

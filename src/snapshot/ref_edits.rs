@@ -3,10 +3,11 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 use gix::ObjectId;
-use gix::bstr::{BStr, ByteSlice};
+use gix::bstr::{BStr, BString, ByteSlice};
 
 use super::commit::signature;
 use super::lock::Locks;
@@ -16,13 +17,49 @@ use crate::repo::{Repo, as_path};
 
 const REFLOG_MESSAGE: &str = "guard restore";
 
-/// Makes the ref of a new snapshot. Its name is new, so it needs no lock, and it gets no reflog.
-pub fn create_snapshot_ref(repo: &Repo, id: &str, commit: ObjectId) -> Result<()> {
+/// Makes the refs of a new snapshot, one for each worktree's commit.
+pub fn create_snapshot_refs(id: &str, commits: &[(Rc<Repo>, ObjectId)]) -> Result<()> {
+    // Worktrees share their refs, so of two in one snapshot the second gets a name of its own.
+    for (position, (repo, commit)) in commits.iter().enumerate() {
+        let is_second = commits[..position]
+            .iter()
+            .any(|(other, _)| other.common_dir == repo.common_dir);
+        let name = match is_second {
+            true => &format!("{id}-{position}"),
+            false => id,
+        };
+        create_snapshot_ref(repo, name, *commit)?;
+    }
+    Ok(())
+}
+
+/// The snapshot that a name under `refs/guard/` belongs to.
+pub fn id_of(name: &str) -> &str {
+    name.split_once('-').map_or(name, |(id, _)| id)
+}
+
+pub fn delete_snapshot_refs<'a>(
+    repo: &Repo,
+    names: impl Iterator<Item = &'a String>,
+) -> Result<()> {
+    let names: Vec<BString> = names
+        .map(|name| format!("{GUARD_REFS}{name}").into())
+        .collect();
+    if names.is_empty() {
+        return Ok(());
+    }
+    let locks = &Locks::enter(repo)?;
+    let names: Vec<_> = names.iter().map(|name| name.as_bstr()).collect();
+    RefEditor { repo, locks }.delete(&names)
+}
+
+/// Its name is new, so it needs no lock, and it gets no reflog.
+fn create_snapshot_ref(repo: &Repo, name: &str, commit: ObjectId) -> Result<()> {
     if repo.is_reftable() {
         return repo
             .run_git([
                 "update-ref",
-                &format!("{GUARD_REFS}{id}"),
+                &format!("{GUARD_REFS}{name}"),
                 &commit.to_string(),
                 "",
             ])
@@ -36,7 +73,7 @@ pub fn create_snapshot_ref(repo: &Repo, id: &str, commit: ObjectId) -> Result<()
         .tempfile_in(repo.common_dir.join("objects"))?;
     writeln!(file, "{commit}")?;
     file.as_file().sync_data()?;
-    file.persist_noclobber(folder.join(id))
+    file.persist_noclobber(folder.join(name))
         .map_err(|failed| failed.error)?;
     Ok(disk::flush(&[repo.common_dir.join("refs"), folder])?)
 }

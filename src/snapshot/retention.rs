@@ -8,8 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 
-use super::evacuate::{delete_refs, id_of};
 use super::manifest::{Content, Header, Manifest};
+use super::ref_edits::{delete_snapshot_refs, id_of};
 use super::vault::Vault;
 use super::{Kind, Limits, Setting, checkpoint, commit};
 use crate::clock;
@@ -210,7 +210,7 @@ fn remove(doomed: &[&Stored], vault: &Vault, setting: Setting<'_>) -> Result<()>
     {
         // A ref that stays behind is a whole snapshot still, and expires when guard next prunes there.
         let _ = repo.snapshot_ids().and_then(|names| {
-            delete_refs(&repo, names.iter().filter(|name| ids.contains(id_of(name))))
+            delete_snapshot_refs(&repo, names.iter().filter(|name| ids.contains(id_of(name))))
         });
     }
     for snapshot in doomed {
@@ -237,6 +237,6 @@ fn remove_expired_refs(vault: &Vault, setting: Setting<'_>) -> Result<usize> {
         header
             .is_some_and(|header| is_expired(&header, setting.limits) && !must_stay(&header, vault))
     });
-    delete_refs(&repo, names.iter())?;
+    delete_snapshot_refs(&repo, names.iter())?;
     Ok(names.len())
 }

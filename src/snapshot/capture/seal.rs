@@ -284,20 +284,9 @@ fn store(
         .store(&manifest)
         .context("cannot write the snapshot")?;
     let id = manifest.header.id;
-    // Worktrees share their refs, so of two in one snapshot the second gets a name of its own.
-    for (position, (repo, commit)) in refs.iter().enumerate() {
-        let is_second = refs[..position]
-            .iter()
-            .any(|(other, _)| other.common_dir == repo.common_dir);
-        let name = if is_second {
-            format!("{id}-{position}")
-        } else {
-            id.clone()
-        };
-        let created = ref_edits::create_snapshot_ref(repo, &name, *commit)
-            .context("cannot write the snapshot's ref");
-        created.inspect_err(|_| drop(fs::remove_file(vault.manifest_path(&id))))?;
-    }
+    ref_edits::create_snapshot_refs(&id, &refs)
+        .context("cannot write the snapshot's ref")
+        .inspect_err(|_| drop(fs::remove_file(vault.manifest_path(&id))))?;
     Ok((id, growth))
 }
 
