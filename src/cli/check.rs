@@ -13,7 +13,6 @@ use crate::decide::{self, Context, Hit, Outcome, Refusal, Trace, wording};
 use crate::places::Places;
 use crate::redact::redact;
 use crate::shell::Invocation;
-use crate::snapshot::Kind;
 use crate::text::{printable, shortened};
 
 #[derive(Debug, clap::Args)]
@@ -111,14 +110,10 @@ impl Report {
     fn new(trace: &Trace, tool: &Tool, context: Context) -> Self {
         let (verdict, why) = verdict(trace);
         let (warnings, problems) = decide::warnings(tool, &trace.script, context);
-        let kind = trace.decision.save.as_ref().map(|save| match save.kind {
-            Kind::Override => "override",
-            _ => "quiet",
-        });
         Self {
             verdict,
             why,
-            snapshot: kind,
+            snapshot: trace.decision.save.as_ref().map(|save| save.kind.name()),
             at_stake: Some(wording::at_stake(&trace.hits, context)).filter(|text| !text.is_empty()),
             parsed: !trace.script.not_parsed,
             invocations: trace.script.invocations.iter().map(Seen::from).collect(),

@@ -1,7 +1,7 @@
 //! Reads typed values out of one JSON file, and reports each wrong one with its line.
 
 use std::fmt::Display;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 
 use jsonc_parser::ast::{ObjectProp, Value};
@@ -10,7 +10,7 @@ use jsonc_parser::errors::ParseError;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
 use super::Config;
-use crate::text;
+use crate::{disk, text};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -32,9 +32,9 @@ impl Config {
         let ignored = |place: &str, cause: &dyn Display| {
             format!("{name}{place}: {cause}. The whole file is ignored")
         };
-        let content = match read(path) {
-            Ok(content) => content,
-            Err(error) if is_absent(&error) => return,
+        let content = match disk::if_present(read(path)) {
+            Ok(Some(content)) => content,
+            Ok(None) => return,
             Err(error) => return self.problems.push(ignored("", &error)),
         };
         let content = content.trim_start_matches('\u{feff}');
@@ -70,10 +70,6 @@ fn read(path: &Path) -> io::Result<String> {
     }
     String::from_utf8(std::fs::read(path)?)
         .map_err(|_| io::Error::other("not UTF-8 text: save it with the UTF-8 encoding"))
-}
-
-fn is_absent(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 fn syntax_cause(error: &ParseError) -> String {

@@ -126,7 +126,7 @@ impl Repo {
     }
 }
 
-fn fits_a_tree(entry: &Entry) -> bool {
+pub fn fits_a_tree(entry: &Entry) -> bool {
     !entry
         .flags
         .intersects(Flags::STAGE_MASK | Flags::INTENT_TO_ADD)

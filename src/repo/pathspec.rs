@@ -35,6 +35,10 @@ impl Pathspec {
         Ok(Self(Search::from_specs(parsed, prefix, &repo.root)?))
     }
 
+    pub fn everything(repo: &Repo) -> Result<Self> {
+        Self::new(repo, &repo.root, &[])
+    }
+
     pub fn matches(&mut self, path: &Path, is_folder: bool) -> bool {
         let found = self.0.pattern_matching_relative_path(
             as_bytes(path),

@@ -142,6 +142,16 @@ pub enum Content {
     Vault(#[serde_as(as = "DisplayFromStr")] blake3::Hash),
 }
 
+impl Content {
+    /// As [`Part::brought_back`] lists it.
+    pub fn hex(self) -> String {
+        match self {
+            Self::Git(id) => id.to_string(),
+            Self::Vault(hash) => hash.to_string(),
+        }
+    }
+}
+
 /// A tracked path that neither `files` nor `index` lists was as `head_commit` has it.
 #[serde_as]
 #[derive(Debug, Clone, Serialize, Deserialize)]

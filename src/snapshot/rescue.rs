@@ -8,7 +8,7 @@ use gix::ObjectId;
 use gix::objs::Exists;
 
 use super::capture::Keeper;
-use super::manifest::{Entry, GitState};
+use super::manifest::{Entry, GitState, Stage};
 use super::pack::PackWriter;
 use super::vault::Vault;
 use crate::repo::Repo;
@@ -46,15 +46,16 @@ pub fn endangered(
         .chain(also.iter().copied())
         .collect();
     for path in &state.index {
-        let committed = repo.committed(&path.path)?.map(|leaf| leaf.id);
-        tips.extend(
-            path.stages
-                .iter()
-                .filter_map(|stage| stage.blob())
-                .filter(|id| Some(*id) != committed),
-        );
+        tips.extend(uncommitted_blobs(repo, &path.path, &path.stages)?);
     }
     repo.objects_only_on(&tips, &others)
+}
+
+/// The blobs of a path's index entries, less the one that HEAD has there.
+pub fn uncommitted_blobs(repo: &Repo, path: &Path, stages: &[Stage]) -> Result<Vec<ObjectId>> {
+    let committed = repo.committed(path)?.map(|leaf| leaf.id);
+    let blobs = stages.iter().filter_map(Stage::blob);
+    Ok(blobs.filter(|id| Some(*id) != committed).collect())
 }
 
 /// Packs `objects`, and returns the pack's files as entries of [`GitState::archive`].

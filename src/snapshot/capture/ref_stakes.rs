@@ -76,7 +76,7 @@ impl Draft {
             self.stake_ref(branch.as_bstr(), need)?;
         }
         self.stake_edits(
-            &mut Pathspec::new(&repo, &repo.root, &[])?,
+            &mut Pathspec::everything(&repo)?,
             origin.as_deref(),
             need,
             shared,
@@ -234,12 +234,7 @@ impl Draft {
         self.stake_stash()?;
         self.stake_unreachable(need)?;
         self.add_converted(shared)?;
-        self.stake_edits(
-            &mut Pathspec::new(&repo, &repo.root, &[])?,
-            None,
-            need,
-            shared,
-        )?;
+        self.stake_edits(&mut Pathspec::everything(&repo)?, None, need, shared)?;
         let scope = &mut self.state()?.scope;
         (scope.head, scope.history) = (true, true);
         Ok(())

@@ -82,7 +82,7 @@ impl Drafts<'_> {
             }
             if let Some(submodule) = recursed {
                 self.add_outside(&submodule.git_dir.join("config"), need)?;
-                let mut all = Pathspec::new(&submodule, &submodule.root, &[])?;
+                let mut all = Pathspec::everything(&submodule)?;
                 self.of(submodule)?.stake_tracked(&mut all, need, shared)?;
             }
         }

@@ -75,7 +75,7 @@ impl Draft {
             pending.need = pending.need.max(Need::Wanted);
         }
         let repo = self.repo()?;
-        let mut all = Pathspec::new(&repo, &repo.root, &[])?;
+        let mut all = Pathspec::everything(&repo)?;
         let mut paths = matching_entries(&repo, &mut all, |_| true)?;
         paths.extend(repo.staged()?);
         self.stake_index(paths)

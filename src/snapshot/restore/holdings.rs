@@ -125,11 +125,7 @@ pub fn assess(
 
 impl Assessor<'_> {
     fn is_accounted_for(&self, content: Content) -> bool {
-        let name = match content {
-            Content::Git(id) => id.to_string(),
-            Content::Vault(hash) => hash.to_string(),
-        };
-        self.written.contains(&content) || self.brought_back.contains(&*name)
+        self.written.contains(&content) || self.brought_back.contains(&*content.hex())
     }
 
     fn doubt_of_file(&self, file: &Path, change: &Change) -> Result<Option<Doubt>> {

@@ -194,14 +194,11 @@ fn state_before(git: &GitPlan) -> GitState {
 fn dropped_objects(repo: &Repo, git: &GitPlan) -> Result<BTreeSet<gix::ObjectId>> {
     let mut tips = git.before.tips();
     for change in &git.index {
-        let committed = repo.committed(&change.path)?.map(|leaf| leaf.id);
-        tips.extend(
-            change
-                .before
-                .iter()
-                .filter_map(|stage| stage.blob())
-                .filter(|id| Some(*id) != committed),
-        );
+        tips.extend(rescue::uncommitted_blobs(
+            repo,
+            &change.path,
+            &change.before,
+        )?);
     }
     repo.objects_only_on(&tips, &git.after.tips())
 }
@@ -211,14 +208,7 @@ fn brought_back(plan: &Plan) -> Result<Vec<String>> {
     let mut hashes = BTreeSet::new();
     for (file, change) in &plan.files.changes {
         match &change.want.node {
-            Node::File {
-                content: Content::Git(id),
-                ..
-            } => _ = hashes.insert(id.to_string()),
-            Node::File {
-                content: Content::Vault(hash),
-                ..
-            } => _ = hashes.insert(hash.to_string()),
+            Node::File { content, .. } => _ = hashes.insert(content.hex()),
             Node::Link { target } => {
                 hashes.insert(blake3::hash(as_bytes(target)).to_string());
             }

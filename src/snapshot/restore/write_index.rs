@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use super::file_plan::FilePlan;
 use super::index_plan::IndexChange;
 use crate::disk::{Digest, Stat};
+use crate::repo::index::fits_a_tree;
 use crate::repo::survey::is_racy;
 use crate::repo::{Repo, as_bytes};
 use crate::snapshot::Site;
@@ -127,10 +128,7 @@ fn blob_id(file: &Path, entry: &gix::index::Entry) -> Option<ObjectId> {
 /// Some of git, such as `merge --abort`, takes a file with no recorded status for an edited one.
 fn status_to_record(file: &Path, entry: &gix::index::Entry) -> Option<gix::index::entry::Stat> {
     let status = gix::index::fs::Metadata::from_path_no_follow(file).ok()?;
-    let is_plain = !entry
-        .flags
-        .intersects(Flags::STAGE_MASK | Flags::INTENT_TO_ADD);
-    is_plain.then(|| gix::index::entry::Stat::from_fs(&status).ok())?
+    fits_a_tree(entry).then(|| gix::index::entry::Stat::from_fs(&status).ok())?
 }
 
 fn forget_cached_trees(mut tree: Option<&mut gix::index::extension::Tree>, path: &Path) {
