@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -54,66 +55,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return write_json(&headers).map(|()| ExitCode::SUCCESS);
     }
     let mut out = anstream::stdout().lock();
-    if headers.is_empty() {
-        let hint = if args.all {
-            "To take one: guard snapshot"
-        } else {
-            "To see those of other projects: guard list --all"
-        };
-        writeln!(
+    match (headers.is_empty(), args.all) {
+        (true, true) => writeln!(out, "No snapshots. To take one: guard snapshot")?,
+        (true, false) => writeln!(
             out,
-            "No snapshots{}. {hint}",
-            if args.all { "" } else { " of this project" }
-        )?;
-    } else if args.all {
-        let columns = [
-            ("ID", NOTABLE),
-            ("WHEN", DIM),
-            ("KIND", PLAIN),
-            ("PROJECT", PLAIN),
-            ("BRINGS BACK", BOLD),
-            ("BEFORE", PLAIN),
-        ];
-        let with_project = |header: &Header| {
-            let [id, when, kind, summary, before] = row(header, &pins);
-            [
-                id,
-                when,
-                kind,
-                path_from(&places.home, &header.project),
-                summary,
-                before,
-            ]
-        };
-        table::write(
-            &mut out,
-            columns,
-            &headers.iter().map(with_project).collect::<Vec<_>>(),
-        )?;
-    } else {
-        // Checkpoints and quiet saves must not push what someone is looking for off the screen.
-        let is_deliberate = |header: &Header| {
-            matches!(header.kind, Kind::Override | Kind::Manual) || pins.contains(&header.id)
-        };
-        let older = headers
-            .iter()
-            .skip(ROWS)
-            .filter(|header| is_deliberate(header))
-            .take(ROWS / 2);
-        let rows: Vec<_> = headers
-            .iter()
-            .take(ROWS)
-            .chain(older)
-            .map(|header| row(header, &pins))
-            .collect();
-        table::write(&mut out, COLUMNS, &rows)?;
-        if headers.len() > rows.len() {
-            writeln!(
-                out,
-                "{DIM}and {} more: guard list --all{DIM:#}",
-                headers.len() - rows.len()
-            )?;
-        }
+            "No snapshots of this project. To see those of other projects: guard list --all"
+        )?,
+        (false, true) => write_all(&mut out, &headers, &pins, &places.home)?,
+        (false, false) => write_recent(&mut out, &headers, &pins)?,
     }
     if let Some(newest) = likeliest(&headers) {
         writeln!(
@@ -126,6 +75,54 @@ pub fn run(args: Args) -> Result<ExitCode> {
         writeln!(out, "\n{NOTABLE}{warning}{NOTABLE:#}")?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn write_all(
+    out: &mut impl Write,
+    headers: &[Header],
+    pins: &HashSet<String>,
+    home: &Path,
+) -> io::Result<()> {
+    let with_project = |header: &Header| {
+        let [id, when, kind, summary, before] = row(header, pins);
+        let project = path_from(home, &header.project);
+        [id, when, kind, project, summary, before]
+    };
+    let rows: Vec<_> = headers.iter().map(with_project).collect();
+    let [id, when, kind, summary, before] = COLUMNS;
+    let columns = [id, when, kind, ("PROJECT", PLAIN), summary, before];
+    table::write(out, columns, &rows)
+}
+
+fn write_recent(
+    out: &mut impl Write,
+    headers: &[Header],
+    pins: &HashSet<String>,
+) -> io::Result<()> {
+    // Checkpoints and quiet saves must not push what someone is looking for off the screen.
+    let is_deliberate = |header: &Header| {
+        matches!(header.kind, Kind::Override | Kind::Manual) || pins.contains(&header.id)
+    };
+    let older = headers
+        .iter()
+        .skip(ROWS)
+        .filter(|header| is_deliberate(header))
+        .take(ROWS / 2);
+    let rows: Vec<_> = headers
+        .iter()
+        .take(ROWS)
+        .chain(older)
+        .map(|header| row(header, pins))
+        .collect();
+    table::write(out, COLUMNS, &rows)?;
+    if headers.len() > rows.len() {
+        writeln!(
+            out,
+            "{DIM}and {} more: guard list --all{DIM:#}",
+            headers.len() - rows.len()
+        )?;
+    }
+    Ok(())
 }
 
 /// The newest that is no undo point, and a checkpoint only if there is nothing else.

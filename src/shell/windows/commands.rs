@@ -52,12 +52,9 @@ fn mirrors(args: &[Word]) -> bool {
 
 /// Whether a `cmd` switch is given, alone or run together as in `/s/q`.
 fn has_switch(args: &[Word], switch: &str) -> bool {
-    let switches = args
-        .iter()
+    args.iter()
         .filter(|arg| is_switch(arg))
-        .flat_map(|arg| arg.text.split('/'));
-    switches
-        .into_iter()
+        .flat_map(|arg| arg.text.split('/'))
         .any(|given| given.eq_ignore_ascii_case(switch))
 }
 

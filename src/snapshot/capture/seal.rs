@@ -13,7 +13,7 @@ use super::keeper::Keeper;
 use crate::places::Places;
 use crate::redact::redact;
 use crate::repo::Repo;
-use crate::snapshot::manifest::{FORMAT, Header, Manifest, Part};
+use crate::snapshot::manifest::{Entry, FORMAT, Header, Manifest, Part};
 use crate::snapshot::pack::PackWriter;
 use crate::snapshot::vault::{Batch, Vault, lock_within};
 use crate::snapshot::{Kind, Saved, commit, evacuate, ref_edits, rescue, retention, summary};
@@ -32,7 +32,7 @@ pub struct Label<'a> {
 
 pub fn new_header(label: Label<'_>, vault: &Vault, project: &std::path::Path) -> Header {
     const LETTERS: &[u8] = b"abcdefghjkmnpqrstuvwxyz23456789";
-    let ids = std::iter::repeat_with(|| {
+    let mut ids = std::iter::repeat_with(|| {
         (0..6)
             .map(|_| char::from(LETTERS[fastrand::usize(..LETTERS.len())]))
             .collect::<String>()
@@ -41,7 +41,6 @@ pub fn new_header(label: Label<'_>, vault: &Vault, project: &std::path::Path) ->
     Header {
         format: FORMAT,
         id: ids
-            .into_iter()
             .find(|id| !vault.manifest_path(id).exists())
             .expect("there is no last id"),
         kind: label.kind,
@@ -127,10 +126,8 @@ pub fn seal_checkpoint(drafts: Vec<Draft>, last: &str, shared: &Shared<'_>) -> R
         .map(|piece| &piece.filled.part)
         .map(|part| (&part.files, part.git.as_ref().map(|state| &state.index)))
         .collect();
-    let has_work = |(files, index): &(&Vec<_>, Option<&Vec<_>>)| {
-        files
-            .iter()
-            .any(|entry: &crate::snapshot::manifest::Entry| entry.node.is_file_or_link())
+    let has_work = |(files, index): &(&Vec<Entry>, Option<&Vec<_>>)| {
+        files.iter().any(|entry| entry.node.is_file_or_link())
             || index.is_some_and(|index| !index.is_empty())
     };
     let content = digest(&work)?;
@@ -291,13 +288,11 @@ fn store(
 }
 
 fn report<'a>(id: Option<String>, drafts: impl Iterator<Item = &'a mut Draft>) -> Saved {
-    let (mut saved, mut skipped) = (
-        Saved {
-            id,
-            ..Saved::default()
-        },
-        Vec::new(),
-    );
+    let mut saved = Saved {
+        id,
+        ..Saved::default()
+    };
+    let mut skipped = Vec::new();
     for draft in drafts {
         saved.unsaved.append(&mut draft.gaps.unsaved);
         saved.caveats.append(&mut draft.gaps.caveats);

@@ -18,12 +18,11 @@ impl Draft {
     pub fn add_worktree(&mut self, shared: &Shared<'_>) -> Result<()> {
         let (repo, look) = (self.repo()?, self.look(shared)?);
         for path in look.survey.changed.iter().chain(&look.staged) {
-            let is_there = obstacle(&repo.root, path) == Some(path);
-            match if is_there {
-                Stat::of(&repo.root.join(path))
-            } else {
-                Ok(None)
-            } {
+            let found = match obstacle(&repo.root, path) == Some(path) {
+                true => Stat::of(&repo.root.join(path)),
+                false => Ok(None),
+            };
+            match found {
                 Ok(stat) => {
                     // After `git rm --cached`, an ignored file is staged and yet no longer tracked.
                     let is_tracked = stat.is_none() || !repo.stages(path)?.is_empty();

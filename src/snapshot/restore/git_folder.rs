@@ -43,12 +43,9 @@ pub fn find(
         if is_inside_another || !stat(&path)?.is_some_and(|stat| stat.is_folder()) {
             continue;
         }
-        let saved = || {
-            wanted
-                .range(path.clone()..)
-                .take_while(|(file, _)| file.starts_with(&path))
-        };
-        let saved: Vec<_> = saved()
+        let saved: Vec<_> = wanted
+            .range(path.clone()..)
+            .take_while(|(file, _)| file.starts_with(&path))
             .map(|(file, want)| (file.as_path(), &want.node))
             .collect();
         let likeness = if want.node.is_folder() {

@@ -62,16 +62,13 @@ impl GitPlan {
         }
         check_names_fit(&after)?;
         let has_state = extent.includes_state(true);
-        let (objects, reflogs) = match has_state || !state.index.is_empty() {
-            true => (
-                site.lost_object_files()?,
-                if has_state {
-                    reflogs(site, repo, state, &after)?
-                } else {
-                    Vec::new()
-                },
-            ),
-            false => Default::default(),
+        let objects = match has_state || !state.index.is_empty() {
+            true => site.lost_object_files()?,
+            false => Vec::new(),
+        };
+        let reflogs = match has_state {
+            true => reflogs(site, repo, state, &after)?,
+            false => Vec::new(),
         };
         Ok(Self {
             site: position,
