@@ -1,4 +1,4 @@
-//! The one source of the current time.
+//! The time by which snapshots and records are dated and aged.
 
 use jiff::{SignedDuration, Timestamp};
 

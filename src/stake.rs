@@ -13,7 +13,7 @@ pub enum Stake {
     /// Part of the repository that git would find from `dir`.
     Git { dir: PathBuf, part: GitStake },
     /// guard cannot tell what would be lost. Holds the cause and the way forward, such as
-    /// "the target `$DIR` is not known: spell the path out".
+    /// "the target `$DIR` is not known: spell it out".
     Unknown(String),
 }
 
@@ -68,8 +68,8 @@ pub enum GitStake {
     /// Submodule checkouts and their config (`git submodule deinit`).
     Submodules { pathspecs: Vec<String> },
     /// Refs on a remote. `remote` and `refspecs` are as typed, and git's defaults apply where they
-    /// are missing. `every_ref` is set for `--mirror`, `--all` and `--prune`. `mirror` is set
-    /// when the push would publish `refs/guard/`.
+    /// are missing. `every_ref` is set for `--mirror`, `--all`, `--prune`, `--tags` and a refspec
+    /// that is not known. `mirror` is set when the push would publish `refs/guard/`.
     Remote {
         remote: Option<String>,
         refspecs: Vec<String>,

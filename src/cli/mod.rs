@@ -1,4 +1,4 @@
-//! The command line. Each subcommand's arguments and output are in a file of its own.
+//! The command line. A subcommand's arguments are next to its output.
 
 mod check;
 mod completions;

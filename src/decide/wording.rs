@@ -1,4 +1,4 @@
-//! Every message of the hook. Text from elsewhere is escaped and cut to length here.
+//! The messages of every decision. Text from elsewhere is escaped and cut to length here.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;

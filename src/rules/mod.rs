@@ -73,7 +73,7 @@ pub struct Rule {
     /// Commands that it fires on, in the project that `fixtures/cases/project.sh` builds.
     pub examples: &'static [&'static str],
     pub near_misses: &'static [&'static str],
-    /// The [`Command::name`]s that it checks. None means all.
+    /// The [`Command::name`]s that it checks. Empty means all.
     commands: &'static [&'static str],
     check: fn(&Command) -> Option<Hit>,
 }
@@ -118,7 +118,7 @@ pub struct Finding {
     pub stakes: Vec<Stake>,
 }
 
-/// All that the rules saw and found. The hook decides from it and `guard check` prints it.
+/// All that the rules saw and found.
 #[derive(Debug, Default)]
 pub struct Judgement {
     /// Empty for a tool that is not a shell.

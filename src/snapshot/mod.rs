@@ -45,7 +45,7 @@ pub struct Limits {
     pub keep_days: u64,
     pub max_vault_bytes: u64,
     pub checkpoints: bool,
-    /// Off while the config has a fault, since it may be meant to keep more than the defaults do.
+    /// Off while the user's config has a fault, since it may be meant to keep more than the defaults do.
     pub may_prune: bool,
 }
 

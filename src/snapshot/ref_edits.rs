@@ -106,7 +106,8 @@ pub struct RefEditor<'a> {
 }
 
 impl RefEditor<'_> {
-    /// Fails unless the ref is still at `old`. `moves` are the commits to note in its reflog.
+    /// Fails unless the ref is still at `old`, and notes the commits of `moves` in its reflog.
+    /// In a reftable `old` is not checked, and git writes the reflog.
     pub fn set(
         &self,
         name: &BStr,

@@ -19,7 +19,7 @@ use crate::snapshot::vault::{Batch, Vault, lock_within};
 use crate::snapshot::{Kind, Saved, commit, evacuate, ref_edits, rescue, retention, summary};
 use crate::text::some_of;
 
-/// Two hook entries that see one call are never further apart.
+/// How long a snapshot can be shared with another hook entry that sees the same call.
 const TWIN_WINDOW: SignedDuration = SignedDuration::from_secs(30);
 const LONGEST_COMMAND: usize = 2000;
 
