@@ -124,8 +124,9 @@ fn take_attachments(prompt: &mut String) -> Vec<PathBuf> {
         .collect()
 }
 
+/// There, a note whose tool never ran is pruned along with the old conversations.
 fn notes_folder(call: &Call) -> Result<PathBuf> {
-    Ok(Places::of(&call.cwd)?.vault.join("notes"))
+    Ok(Places::of(&call.cwd)?.vault.join("sessions"))
 }
 
 fn note_name(call: &Call, tool: &Tool) -> String {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::changes::{Change, How};
 use super::command::Command;
 use crate::call::Action;
-use crate::places::Places;
+use crate::places::{Places, resolve};
 
 const SETTINGS: [&str; 7] = [
     ".claude/settings.json",
@@ -24,6 +24,14 @@ const PLUGINS: [&str; 4] = [
     ".config/opencode/plugin/guard.js",
     ".config/opencode/plugins/guard.js",
 ];
+/// The variables that move a host's folder, each with the folder in the home that it stands for.
+const MOVED_BY: [(&str, &str); 5] = [
+    ("CLAUDE_CONFIG_DIR", ".claude"),
+    ("CODEX_HOME", ".codex"),
+    ("COPILOT_HOME", ".copilot"),
+    ("GEMINI_CLI_HOME", ""),
+    ("XDG_CONFIG_HOME", ".config"),
+];
 const OFF_SWITCHES: [&str; 2] = ["disableAllHooks", "GUARD_DISABLE"];
 
 /// As [`Path::ends_with`], in any case.
@@ -34,11 +42,28 @@ pub fn ends_with(path: &Path, ending: &str) -> bool {
 }
 
 pub fn is_settings(path: &Path) -> bool {
-    SETTINGS.iter().any(|name| ends_with(path, name))
+    is_one_of(&SETTINGS, path)
 }
 
 pub fn is_plugin(path: &Path) -> bool {
-    PLUGINS.iter().any(|name| ends_with(path, name))
+    is_one_of(&PLUGINS, path)
+}
+
+fn is_one_of(names: &[&str], path: &Path) -> bool {
+    let mut alike = names
+        .iter()
+        .filter(|name| Path::new(name).file_name() == path.file_name());
+    names.iter().any(|name| ends_with(path, name))
+        || alike.any(|name| moved(name).any(|file| file == path))
+}
+
+/// Where the environment has moved the home folder's file of this name.
+fn moved(name: &str) -> impl Iterator<Item = PathBuf> {
+    MOVED_BY.into_iter().filter_map(move |(variable, usual)| {
+        let inside = Path::new(name).strip_prefix(usual).ok()?;
+        let folder = std::env::var_os(variable).filter(|folder| !folder.is_empty())?;
+        Some(resolve(&Path::new(&folder).join(inside)))
+    })
 }
 
 /// `guard`, or `guard@MARKETPLACE`.
@@ -49,7 +74,7 @@ pub fn is_plugin_id(id: &str) -> bool {
 /// Every file that can hook guard in for this project.
 pub fn files(places: &Places) -> impl Iterator<Item = PathBuf> {
     let names = SETTINGS.iter().chain(&PLUGINS);
-    names.flat_map(|name| [places.project.join(name), places.home.join(name)])
+    names.flat_map(|name| moved(name).chain([places.project.join(name), places.home.join(name)]))
 }
 
 pub fn has_hook(file: &Path) -> bool {

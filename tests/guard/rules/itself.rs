@@ -152,3 +152,29 @@ fn the_configs_globs_add_and_remove_secrets() {
         assert!(!is_secret(path), "{path}");
     }
 }
+
+#[test]
+fn hook_entries_in_a_folder_that_a_variable_moved() {
+    for (host, variable, file) in [
+        ("claude", "CLAUDE_CONFIG_DIR", "settings.json"),
+        ("codex", "CODEX_HOME", "hooks.json"),
+        ("copilot", "COPILOT_HOME", "hooks/guard.json"),
+        ("gemini", "GEMINI_CLI_HOME", ".gemini/settings.json"),
+        ("opencode", "XDG_CONFIG_HOME", "opencode/plugins/guard.js"),
+    ] {
+        let mut sandbox = Sandbox::empty();
+        let folder = sandbox.home.join("moved").display().to_string();
+        sandbox.env.push((variable.into(), folder));
+        sandbox.guard(&["install", host]).ok();
+        for command in [
+            format!("echo '{{}}' >~/moved/{file}"),
+            "rm -r ~/moved".to_owned(),
+        ] {
+            let denial = sandbox.ask(&command).to_agent();
+            assert!(
+                denial.contains("guard.hooks"),
+                "{host}: {command}: {denial}"
+            );
+        }
+    }
+}
