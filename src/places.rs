@@ -101,6 +101,11 @@ impl Places {
     }
 }
 
+/// The folder that an environment variable names.
+pub fn folder_from(variable: &str) -> Option<PathBuf> {
+    std::path::absolute(std::env::var_os(variable)?).ok()
+}
+
 /// Where Claude Code was started.
 pub fn launch_folder() -> Option<PathBuf> {
     let folder = PathBuf::from(std::env::var_os("CLAUDE_PROJECT_DIR")?);

@@ -1,7 +1,7 @@
 //! What a command puts at risk. One value words the denial, tells the snapshot what to add, and
 //! is the default scope of a restore.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Stake {
@@ -76,4 +76,14 @@ pub enum GitStake {
         every_ref: bool,
         mirror: bool,
     },
+}
+
+impl GitStake {
+    /// As a stake in the repository that git would find from `dir`.
+    pub fn at(self, dir: &Path) -> Stake {
+        Stake::Git {
+            dir: dir.to_owned(),
+            part: self,
+        }
+    }
 }

@@ -139,10 +139,7 @@ fn uncommitted_work(project: &Path) -> [Stake; 3] {
         },
         GitStake::Stash,
     ];
-    parts.map(|part| Stake::Git {
-        dir: project.to_owned(),
-        part,
-    })
+    parts.map(|part| part.at(project))
 }
 
 fn override_reason(script: &Script) -> Result<String, Refusal> {

@@ -19,9 +19,9 @@ use crate::call::{Answer, Call, Event, Tool, Verdict};
 use crate::config::{self, Config, Severity};
 use crate::journal::{self, Record};
 use crate::places::Places;
+use crate::rules;
 use crate::shell::{self, Script};
 use crate::snapshot::{self, Occasion};
-use crate::{repo, rules};
 
 /// What every step of one call works from.
 #[derive(Debug, Clone, Copy)]
@@ -121,7 +121,7 @@ fn stop(last_message: &str, context: Context) -> Answer {
     let applies = config.commit_guard && places.in_repository && context.disabled_by.is_none();
     let mut answer = Answer::default();
     if applies && !last_message.contains(wording::UNCOMMITTED_OK) {
-        match repo::uncommitted_paths(&places.project) {
+        match places.repos.uncommitted_paths(&places.project) {
             Ok(paths) if paths.is_empty() => {}
             Ok(paths) => answer.verdict = Verdict::Deny(wording::uncommitted(&paths)),
             Err(error) => answer.to_person = Some(wording::uncommitted_unknown(&error)),

@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 use super::payload::{Fields, Reply, tool_event};
 use super::setup::{
     Launch, Layout, Problem, Registration, Scope, Settings, Setup, Shape, Syntax, TIMEOUT_SECONDS,
-    Wiring, folder_from,
+    Wiring,
 };
 use super::{Host, Moment};
 use crate::call::{Action, Answer, Call, Dialect, Event};
 use crate::config;
-use crate::places::Places;
+use crate::places::{Places, folder_from};
 
 #[derive(Debug)]
 pub struct Claude;

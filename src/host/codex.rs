@@ -8,13 +8,12 @@ use serde_json::{Value, json};
 use super::claude::{self, Claude};
 use super::payload::{Fields, Reply};
 use super::setup::{
-    Entry, Layout, Problem, Registration, Scope, Setup, Shape, Syntax, Wiring, folder_from,
-    read_if_present,
+    Entry, Layout, Problem, Registration, Scope, Setup, Shape, Syntax, Wiring, read_if_present,
 };
 use super::{Host, Moment};
 use crate::call::{Action, Answer, Call};
 use crate::patch;
-use crate::places::Places;
+use crate::places::{Places, folder_from};
 
 #[derive(Debug)]
 pub struct Codex;

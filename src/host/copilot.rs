@@ -12,13 +12,12 @@ use super::claude::{self, Claude};
 use super::payload::{Fields, Reply, call_id_from_time, tool_event};
 use super::setup::{
     Layout, Problem, Registration, Scope, Settings, Setup, Shape, Syntax, TIMEOUT_SECONDS, Wiring,
-    folder_from,
 };
 use super::{Host, Moment};
 use crate::call::{Action, Answer, Call, Dialect, Event};
 use crate::config::Config;
 use crate::patch;
-use crate::places::{Places, resolve};
+use crate::places::{Places, folder_from, resolve};
 
 #[derive(Debug)]
 pub struct Copilot;

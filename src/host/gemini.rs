@@ -10,11 +10,10 @@ use serde_json::{Value, json};
 use super::payload::{Fields, Reply, call_id_from_time, fingerprint, refusal};
 use super::setup::{
     Layout, Problem, Registration, Scope, Settings, Setup, Shape, Syntax, TIMEOUT_SECONDS, Wiring,
-    folder_from,
 };
 use super::{Host, Moment, claude};
 use crate::call::{Action, Answer, Call, Dialect, Event, Tool};
-use crate::places::{Places, resolve};
+use crate::places::{Places, folder_from, resolve};
 
 #[derive(Debug)]
 pub struct Gemini;

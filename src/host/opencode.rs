@@ -7,11 +7,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::payload::{Fields, Reply, file_url_path, tool_event};
-use super::setup::{Setup, Wiring, folder_from};
+use super::setup::{Setup, Wiring};
 use super::{Host, Moment};
 use crate::call::{Action, Answer, Call, Dialect, Event};
 use crate::patch;
-use crate::places::Places;
+use crate::places::{Places, folder_from};
 
 #[derive(Debug)]
 pub struct OpenCode;

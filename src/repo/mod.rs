@@ -22,7 +22,7 @@ use anyhow::{Context, Result};
 use gix::ObjectId;
 use gix::bstr::BStr;
 
-pub use status::{Unlisted, uncommitted_paths};
+pub use status::Unlisted;
 
 use crate::places::{resolve, worktree_of};
 

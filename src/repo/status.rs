@@ -21,34 +21,35 @@ impl Repos {
             None => Ok(Vec::new()),
         }
     }
-}
 
-/// Changed and untracked paths, as `git status` would list them.
-pub fn uncommitted_paths(dir: &Path) -> Result<Vec<PathBuf>> {
-    let Some(repo) = Repo::containing(dir)? else {
-        return Ok(Vec::new());
-    };
-    let survey = repo.survey()?;
-    let mut paths = repo.staged()?;
-    let hidden = gix::index::entry::Flags::ASSUME_VALID | gix::index::entry::Flags::SKIP_WORKTREE;
-    for path in survey.changed {
-        if !repo
-            .stages(&path)?
-            .iter()
-            .any(|entry| entry.flags.intersects(hidden))
-            && repo.is_edited(&path)?
-        {
-            paths.insert(path);
+    /// Changed and untracked paths, as `git status` would list them.
+    pub fn uncommitted_paths(&self, dir: &Path) -> Result<Vec<PathBuf>> {
+        let Some(repo) = self.containing(dir)? else {
+            return Ok(Vec::new());
+        };
+        let survey = repo.survey()?;
+        let mut paths = repo.staged()?;
+        let hidden =
+            gix::index::entry::Flags::ASSUME_VALID | gix::index::entry::Flags::SKIP_WORKTREE;
+        for path in survey.changed {
+            if !repo
+                .stages(&path)?
+                .iter()
+                .any(|entry| entry.flags.intersects(hidden))
+                && repo.is_edited(&path)?
+            {
+                paths.insert(path);
+            }
         }
+        let untracked = repo.sort_out(&survey.unlisted, usize::MAX)?.untracked;
+        paths.extend(
+            untracked
+                .into_iter()
+                .filter(|found| found.is_repository || !found.stat.is_folder())
+                .map(|found| found.path),
+        );
+        Ok(paths.into_iter().collect())
     }
-    let untracked = repo.sort_out(&survey.unlisted, usize::MAX)?.untracked;
-    paths.extend(
-        untracked
-            .into_iter()
-            .filter(|found| found.is_repository || !found.stat.is_folder())
-            .map(|found| found.path),
-    );
-    Ok(paths.into_iter().collect())
 }
 
 /// What the index does not list. An ignored folder or a nested repository is one item.

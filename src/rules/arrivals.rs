@@ -4,15 +4,13 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use gix::glob::wildmatch::Mode;
-
 use super::changes::{Change, How};
 use super::command::Command;
 use super::files::copy;
 use super::find::Search;
 use super::target::{self, Reach, Target};
 use crate::places::resolve;
-use crate::shell::{Origin, Word};
+use crate::shell::{self, Origin, Word};
 use crate::stake::Stake;
 
 /// How many moves one call may look through, over all its commands.
@@ -131,8 +129,7 @@ impl Arrivals {
     fn matching(&self, glob: &Path) -> Vec<Target> {
         let matches = |to: &Path| {
             glob.iter().zip(to).all(|(pattern, name)| {
-                let (pattern, name) = (pattern.as_encoded_bytes(), name.as_encoded_bytes());
-                gix::glob::wildmatch(pattern.into(), name.into(), Mode::empty())
+                shell::glob::matches(pattern.as_encoded_bytes(), name.as_encoded_bytes())
             })
         };
         self.follow(self.moves.iter().flat_map(|(to, from)| {

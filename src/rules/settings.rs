@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::changes::{Change, How};
 use super::command::Command;
 use crate::call::Action;
-use crate::places::{Places, resolve};
+use crate::places::{Places, folder_from, resolve};
 
 const SETTINGS: [&str; 7] = [
     ".claude/settings.json",
@@ -61,8 +61,7 @@ fn is_one_of(names: &[&str], path: &Path) -> bool {
 fn moved(name: &str) -> impl Iterator<Item = PathBuf> {
     MOVED_BY.into_iter().filter_map(move |(variable, usual)| {
         let inside = Path::new(name).strip_prefix(usual).ok()?;
-        let folder = std::env::var_os(variable).filter(|folder| !folder.is_empty())?;
-        Some(resolve(&Path::new(&folder).join(inside)))
+        Some(resolve(&folder_from(variable)?.join(inside)))
     })
 }
 

@@ -12,8 +12,12 @@ use super::state::State;
 use super::walk::Walker;
 use super::{Origin, Word};
 
-pub fn matches(pattern: &str, text: &[u8]) -> bool {
-    wildmatch(pattern.into(), text.into(), wildmatch::Mode::empty())
+pub fn matches(pattern: impl AsRef<[u8]>, text: &[u8]) -> bool {
+    wildmatch(
+        pattern.as_ref().into(),
+        text.into(),
+        wildmatch::Mode::empty(),
+    )
 }
 
 /// Whether a pattern, in which quoted characters are escaped, can match more than itself.

@@ -7,7 +7,7 @@ mod escapes;
 mod expand;
 mod functions;
 mod git;
-mod glob;
+pub mod glob;
 mod holes;
 mod inline;
 mod launchers;

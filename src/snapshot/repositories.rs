@@ -11,22 +11,10 @@ use crate::repo::Repo;
 
 /// A part's repository is None when it needs none, or that is gone.
 pub fn pair(parts: Vec<Part>, vault: &Vault) -> Result<Vec<(Part, Option<Repo>)>> {
-    let links: Vec<_> = parts
-        .iter()
-        .map(|part| saved_link(&part.root, &parts, vault))
-        .collect();
+    let found: Vec<_> = parts.iter().map(|part| open(part, &parts, vault)).collect();
     let mut pairs = Vec::new();
-    for (mut part, link) in parts.into_iter().zip(links) {
+    for (mut part, (mut repo, link)) in parts.into_iter().zip(found) {
         let common_dir = part.repository.clone();
-        let mut repo = match (&common_dir, &part.git) {
-            (None, _) => None,
-            (Some(common_dir), None) => Repo::at(common_dir).ok(),
-            (Some(_), Some(_)) => Repo::at(&part.root).ok().or_else(|| {
-                let mut repo = Repo::at(link.as_deref()?).ok()?;
-                repo.root = part.root.clone();
-                Some(repo)
-            }),
-        };
         let is_removed_worktree = |common_dir: &PathBuf| {
             let records = common_dir.join("worktrees");
             repo.is_none() && link.is_some_and(|git_dir| git_dir.starts_with(records))
@@ -42,6 +30,22 @@ pub fn pair(parts: Vec<Part>, vault: &Vault) -> Result<Vec<(Part, Option<Repo>)>
         pairs.push((part, repo));
     }
     Ok(pairs)
+}
+
+/// The part's repository, and where its saved `.git` file leads if that had to be looked up.
+fn open(part: &Part, parts: &[Part], vault: &Vault) -> (Option<Repo>, Option<PathBuf>) {
+    match (&part.repository, &part.git) {
+        (None, _) => (None, None),
+        (Some(common_dir), None) => (Repo::at(common_dir).ok(), None),
+        _ if let Ok(repo) = Repo::at(&part.root) => (Some(repo), None),
+        _ => {
+            let link = saved_link(&part.root, parts, vault);
+            let mut repo = link.as_deref().and_then(|git_dir| Repo::at(git_dir).ok());
+            repo.iter_mut()
+                .for_each(|repo| repo.root = part.root.clone());
+            (repo, link)
+        }
+    }
 }
 
 /// The git folder of a submodule or linked worktree whose `.git` file the same snapshot brings back.

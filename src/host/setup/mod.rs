@@ -121,8 +121,3 @@ impl Setup {
         }
     }
 }
-
-/// The folder that an environment variable names.
-pub fn folder_from(variable: &str) -> Option<PathBuf> {
-    std::path::absolute(std::env::var_os(variable)?).ok()
-}

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::{Launch, Setup, folder_from};
+use super::{Launch, Setup};
+use crate::places::folder_from;
 
 pub struct Workbench {
     root: tempfile::TempDir,

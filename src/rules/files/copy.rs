@@ -2,13 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use gix::glob::wildmatch::Mode;
-
 use crate::rules::changes::{Change, How};
 use crate::rules::command::Command;
 use crate::rules::options::Value;
 use crate::rules::target::{self, Reach, Target, exists};
-use crate::shell::{Origin, Word};
+use crate::shell::{Origin, Word, glob};
 
 /// How many entries of a copied folder are compared with the destination.
 const BUDGET: usize = 10_000;
@@ -124,8 +122,7 @@ fn matching(command: &Command, to: &Target) -> Vec<Target> {
     let pattern = pattern.as_encoded_bytes();
     let entries = folder.read_dir().into_iter().flatten().flatten();
     let is_match = |name: &[u8]| {
-        name.starts_with(b".") == pattern.starts_with(b".")
-            && gix::glob::wildmatch(pattern.into(), name.into(), Mode::empty())
+        name.starts_with(b".") == pattern.starts_with(b".") && glob::matches(pattern, name)
     };
     let matches = entries.filter(|entry| is_match(entry.file_name().as_encoded_bytes()));
     let replaced = |path: PathBuf| match path.is_dir() {

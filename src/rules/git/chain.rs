@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use super::{Known, stakes_at};
 use crate::places::worktree_of;
-use crate::repo::uncommitted_paths;
 use crate::rules::Hit;
 use crate::rules::command::Command;
 use crate::rules::earlier::PutAway;
@@ -17,7 +16,7 @@ impl Command<'_> {
     pub(super) fn discarding(&self, parts: Known<Vec<GitStake>>) -> Option<Hit> {
         let earlier = self.scene.earlier.borrow();
         let mut hit = self.at_stake(parts.map(|mut parts| {
-            parts.extend(self.with_untracked_by_then(&earlier.added));
+            parts.extend(self.with_no_longer_ignored(&earlier.added));
             parts.extend(earlier.popped.then_some(GitStake::Stash));
             parts
         }))?;
@@ -34,11 +33,16 @@ impl Command<'_> {
 
     /// As [`Self::at_stake`], for a command that deletes untracked files.
     pub(super) fn cleaning(&self, parts: Known<Vec<GitStake>>) -> Option<Hit> {
-        let popped = self.scene.earlier.borrow().popped;
+        let earlier = self.scene.earlier.borrow();
         let mut hit = self.at_stake(parts.map(|parts| {
-            let mut parts = self.with_untracked_by_then(&parts);
-            parts.extend(popped.then_some(GitStake::Stash));
-            parts
+            let mut all = self.with_no_longer_ignored(&parts);
+            for part in parts {
+                if let GitStake::Untracked { pathspecs, .. } = part {
+                    all.extend(earlier.unstaged.then_some(GitStake::Tracked { pathspecs }));
+                }
+            }
+            all.extend(earlier.popped.then_some(GitStake::Stash));
+            all
         }))?;
         hit.stakes.extend(self.moved_in());
         hit.stakes.extend(self.new_repository());
@@ -48,7 +52,7 @@ impl Command<'_> {
     /// As [`Self::at_stake`], for a command that drops what earlier ones may have stashed or
     /// committed, in this worktree or another.
     pub(super) fn dropping(&self, parts: Known<Vec<GitStake>>, put_away: &PutAway) -> Option<Hit> {
-        let work = self.with_untracked_by_then(&put_away.parts);
+        let work = self.with_no_longer_ignored(&put_away.parts);
         let mut hit = self.at_stake(parts.map(|parts| [&parts[..], &work].concat()))?;
         if !work.is_empty() {
             hit.stakes.extend(self.moved_in());
@@ -65,9 +69,11 @@ impl Command<'_> {
 
     /// Where the folder is that will have been moved to `dir`.
     pub(super) fn where_it_is_now(&self, dir: &Path) -> PathBuf {
-        let origins = self.scene.earlier.borrow().arrivals.stakes_in(dir);
-        match &origins[..] {
-            [Stake::Path(origin)] if !exists(dir) && origin.is_dir() => origin.clone(),
+        if exists(dir) {
+            return dir.to_owned();
+        }
+        match &self.scene.earlier.borrow().arrivals.stakes_in(dir)[..] {
+            [Stake::Path(origin)] if origin.is_dir() => origin.clone(),
             _ => dir.to_owned(),
         }
     }
@@ -85,19 +91,15 @@ impl Command<'_> {
         Some(Stake::Path(root.to_owned()))
     }
 
-    /// Adds the files that are ignored or tracked now, where they may be untracked by then.
-    fn with_untracked_by_then(&self, parts: &[GitStake]) -> Vec<GitStake> {
+    /// Adds the files that are ignored now, where they may be untracked by then.
+    fn with_no_longer_ignored(&self, parts: &[GitStake]) -> Vec<GitStake> {
         let (mut all, mut stops_ignoring) = (parts.to_vec(), None);
         for part in parts {
             let GitStake::Untracked { pathspecs, nested } = part.clone() else {
                 continue;
             };
             if *stops_ignoring.get_or_insert_with(|| self.may_stop_ignoring()) {
-                let pathspecs = pathspecs.clone();
                 all.push(GitStake::PerhapsIgnored { pathspecs, nested });
-            }
-            if self.name == "git clean" && self.scene.earlier.borrow().unstaged {
-                all.push(GitStake::Tracked { pathspecs });
             }
         }
         all
@@ -105,13 +107,13 @@ impl Command<'_> {
 
     /// As in `git stash && git clean -fd`, when the line that ignores a folder is not committed.
     fn may_stop_ignoring(&self) -> bool {
-        let earlier = self.scene.earlier.borrow();
+        let (earlier, repos) = (self.scene.earlier.borrow(), &self.scene.places.repos);
         let uncommitted = match &self.dir {
             _ if earlier.ignores_changed => return true,
-            Some(dir) if earlier.swept => uncommitted_paths(dir),
+            Some(dir) if earlier.swept => repos.uncommitted_paths(dir),
             Some(dir) if earlier.reverted => {
                 let every_one = [":(top,glob)**/.gitignore".to_owned()];
-                self.scene.places.repos.changed_paths(dir, &every_one)
+                repos.changed_paths(dir, &every_one)
             }
             _ => return false,
         };

@@ -53,10 +53,7 @@ pub fn branch_ref(name: &str) -> GitStake {
 }
 
 fn stakes_at(dir: &Path, parts: &[GitStake]) -> impl Iterator<Item = Stake> {
-    parts.iter().map(|part| Stake::Git {
-        dir: dir.to_owned(),
-        part: part.clone(),
-    })
+    parts.iter().map(|part| part.clone().at(dir))
 }
 
 impl Command<'_> {
@@ -137,10 +134,7 @@ impl Command<'_> {
 
     fn submodule_edits(&self) -> impl Iterator<Item = Stake> {
         self.facts().submodules().into_iter().flat_map(|dir| {
-            [edits(Vec::new(), None), GitStake::CurrentBranch].map(|part| Stake::Git {
-                dir: dir.clone(),
-                part,
-            })
+            [edits(Vec::new(), None), GitStake::CurrentBranch].map(|part| part.at(&dir))
         })
     }
 }
