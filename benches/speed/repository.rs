@@ -249,7 +249,7 @@ fn idle_checkpoint(repository: &Repository, row: &Row) -> Result<()> {
     let stored = || -> Result<_> {
         let blobs = world.sh(&format!(
             "find {:?} -type f | sort",
-            world.vault().join("v2/objects")
+            world.vault().join("v3/objects")
         ))?;
         Ok((world.snapshots("checkpoint")?, blobs.stdout))
     };

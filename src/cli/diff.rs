@@ -14,7 +14,7 @@ use super::view::{absolute, pager, when};
 use crate::model::places::Places;
 use crate::model::text::{count, path_from, shortened};
 use crate::snapshot::Snapshots;
-use crate::snapshot::store::manifest::Header;
+use crate::snapshot::model::Operation;
 use crate::snapshot::timeline::{Contents, Net, Timeline};
 
 #[derive(Debug, clap::Args)]
@@ -37,7 +37,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let places = Places::here()?;
-    let snapshots = Snapshots::open(&places);
+    let snapshots = Snapshots::open(&places)?;
     let id = args
         .id
         .as_ref()
@@ -125,7 +125,7 @@ fn choose<'a>(
     id: Option<&str>,
     args: &Args,
 ) -> Result<Option<(String, Net<'a>)>> {
-    let net = |calls: &[&'a Header]| Net::of(calls, contents);
+    let net = |calls: &[&'a Operation]| Net::of(calls, contents);
     if let Some(since) = args.since {
         let calls = timeline.standing_calls_since(since);
         let title = format!("{} since {since:.0}", count(calls.len(), "call"));
@@ -135,22 +135,22 @@ fn choose<'a>(
         let last = timeline.last_turn(contents)?;
         return Ok(last.map(|(turn, net)| (format!("Turn {}", title_of(&turn)), net)));
     };
-    let header = timeline.header(id)?;
-    let turn = timeline.turn_of(header);
-    if args.turn || (header.turn.is_some() && header.command.is_empty()) {
+    let operation = timeline.operation(id)?;
+    let turn = timeline.turn_of(operation);
+    if args.turn || (operation.turn.is_some() && operation.command.is_empty()) {
         return Ok(Some((
             format!("Turn {}", title_of(&turn)),
             net(&turn.calls())?,
         )));
     }
-    if header.record.is_none() {
+    if operation.call_end().is_none() {
         bail!(
             "guard saw no change after snapshot {id}\nTo see the work that it holds: guard show {id} --patch"
         );
     }
     Ok(Some((
-        format!("Call {id}: {}", shortened(header.occasion(), 70)),
-        net(&[header])?,
+        format!("Call {id}: {}", shortened(operation.occasion(), 70)),
+        net(&[operation])?,
     )))
 }
 

@@ -3,6 +3,7 @@
 mod browse;
 mod check;
 mod completions;
+mod debug_log;
 mod diff;
 mod doctor;
 mod env;
@@ -95,6 +96,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> anyhow::Result<ExitCode> {
+    debug_log::start();
     if let Some(args) = hook::Args::of_hook_entry() {
         return hook::run(&args);
     }

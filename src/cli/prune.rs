@@ -22,7 +22,7 @@ pub struct PinArgs {
 
 pub fn pin(args: PinArgs) -> Result<ExitCode> {
     let places = Places::here()?;
-    let snapshots = Snapshots::open(&places);
+    let snapshots = Snapshots::open(&places)?;
     let id = snapshots.complete(&args.id)?;
     snapshots.set_pinned(&id, !args.remove)?;
     match args.remove {

@@ -14,11 +14,11 @@ use super::view::{absolute, pager, patch, quoted};
 use crate::model::places::Places;
 use crate::model::text;
 use crate::model::text::{count, path_from, printable, shortened};
-use crate::snapshot::databases::Dump;
-use crate::snapshot::store::manifest::{Content, Entry, GitState, Header, Node};
+
+use crate::snapshot::model::summary::{ref_name, target_name};
+use crate::snapshot::model::{Content, Entry, GitState, Operation, Part, Value, WholeStake};
 use crate::snapshot::timeline::{self, Contents, Timeline};
-use crate::snapshot::words::summary::{ref_name, target_name};
-use crate::snapshot::{OpenPart, Snapshots};
+use crate::snapshot::{Snapshots, Sources, kinds};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -34,34 +34,32 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let places = Places::here()?;
-    let snapshots = Snapshots::open(&places);
+    let snapshots = Snapshots::open(&places)?;
     if let Some(path) = &args.path {
         return print_file(&snapshots, args.id.as_deref(), path).map(|()| ExitCode::SUCCESS);
     }
     let id = match &args.id {
         Some(prefix) => snapshots.complete(prefix)?,
         None => {
-            let headers = snapshots.list(false)?;
-            list::likeliest(&headers).context("this project has no snapshot\nTo see those of other projects: guard list --all")?.id.clone()
+            let operations = snapshots.list(false)?;
+            list::likeliest(&operations).context("this project has no snapshot\nTo see those of other projects: guard list --all")?.id.clone()
         }
     };
-    let manifest = snapshots.load(&id)?;
-    let header = manifest.header.clone();
-    let sources = snapshots.sources(manifest)?;
+    let (operation, sources) = snapshots.open_whole(&id)?;
     let mut out = Vec::new();
-    write_header(&mut out, &header, snapshots.is_pinned(&id))?;
+    write_header(&mut out, &operation, snapshots.is_pinned(&id))?;
     let mut rows: Vec<_> = sources
+        .parts
         .iter()
-        .map(|source| rows(source, &header.project))
+        .map(|part| rows(part, &sources, &operation.project))
         .collect::<Result<Vec<_>>>()?
         .concat();
-    for Dump { about, .. } in Dump::all_in(&header.attachments)? {
-        let size = match about.existed {
-            true => text::bytes(about.bytes),
-            false => "absent".to_owned(),
-        };
-        let subject = printable(&format!("{} ({size})", about.database));
-        rows.insert(0, row(true, "database", subject));
+    for (kind, root) in kinds::describe(&operation.attachments)? {
+        let size = root.bytes.map_or("absent".to_owned(), text::bytes);
+        rows.insert(
+            0,
+            row(true, kind, printable(&format!("{} ({size})", root.long))),
+        );
     }
     writeln!(out)?;
     table::write(&mut out, [("", NOTABLE), ("", DIM), ("", PLAIN)], &rows)?;
@@ -81,11 +79,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut text = Vec::new();
     if args.patch {
         let contents = Contents::new(&snapshots);
-        for (file, change) in timeline::uncommitted_work(&contents, &header)?.edits() {
+        for (file, change) in timeline::uncommitted_work(&contents, &operation)?.edits() {
             match patch_of(&contents, file, change, &[])? {
                 Ok(patch) if patch.is_empty() => {}
                 Ok(patch) => patch.write(&mut text, None)?,
-                Err(cause) => writeln!(text, "# {}: {cause}", path_from(&header.project, file))?,
+                Err(cause) => writeln!(text, "# {}: {cause}", path_from(&operation.project, file))?,
             }
         }
     }
@@ -100,22 +98,25 @@ fn print_file(snapshots: &Snapshots<'_>, id: Option<&str>, path: &Path) -> Resul
         Contents::new(snapshots),
     );
     let (file, name) = (absolute(snapshots.places, path), quoted(path));
-    let header = match &id {
-        Some(id) => timeline.header(id)?,
+    let operation = match &id {
+        Some(id) => timeline.operation(id)?,
         None => {
-            let headers: Vec<_> = timeline.headers.iter().collect();
-            let versions = timeline::versions(&contents, &headers, std::slice::from_ref(&file));
+            let operations: Vec<_> = timeline.operations.iter().collect();
+            let versions = timeline::versions(&contents, &operations, std::slice::from_ref(&file));
             versions
                 .first()
                 .with_context(|| format!("no snapshot holds {name}"))?
-                .header
+                .operation
         }
     };
-    let (node, id) = (timeline::node_at(&contents, header, &file)?, &header.id);
-    if !node.is_file_or_link() {
+    let (value, id) = (
+        timeline::value_at(&contents, operation, &file)?,
+        &operation.id,
+    );
+    if !value.is_file_or_link() {
         bail!("snapshot {id} holds no file {name}\nTo see its versions: guard list -- {name}");
     }
-    let Some(mut content) = contents.stream(header, &file, &node)? else {
+    let Some(mut content) = contents.stream(operation, &file, &value)? else {
         bail!(
             "{name} is a secret, so guard does not print it\nTo bring it back: guard restore {id} -- {name}"
         );
@@ -135,33 +136,33 @@ fn print_file(snapshots: &Snapshots<'_>, id: Option<&str>, path: &Path) -> Resul
     Ok(pager::page(lines.as_bytes())?)
 }
 
-fn write_header(out: &mut impl Write, header: &Header, is_pinned: bool) -> io::Result<()> {
+fn write_header(out: &mut impl Write, operation: &Operation, is_pinned: bool) -> io::Result<()> {
     let facts = [
         (
             "Snapshot",
             format!(
                 "{} ({}{})",
-                printable(&header.id),
-                header.kind.name(),
+                printable(&operation.id),
+                operation.kind.name(),
                 if is_pinned { ", pinned" } else { "" }
             ),
         ),
         (
             "Taken",
-            format!("{} ({:.0})", text::ago(header.time), header.time),
+            format!("{} ({:.0})", text::ago(operation.time), operation.time),
         ),
-        ("Project", path_from(Path::new(""), &header.project)),
+        ("Project", path_from(Path::new(""), &operation.project)),
         (
             "Prompt",
-            header
+            operation
                 .turn
                 .as_ref()
                 .map(|turn| printable(&turn.prompt))
                 .unwrap_or_default(),
         ),
-        ("Command", printable(&header.command)),
-        ("Reason", printable(&header.reason)),
-        ("Ref", printable(&header.ref_name().unwrap_or_default())),
+        ("Command", printable(&operation.command)),
+        ("Reason", printable(&operation.reason)),
+        ("Ref", printable(&operation.ref_name().unwrap_or_default())),
     ];
     let rows: Vec<_> = facts
         .into_iter()
@@ -179,43 +180,43 @@ fn row(at_stake: bool, kind: &str, subject: String) -> [String; 3] {
     ]
 }
 
-fn rows(source: &OpenPart, project: &Path) -> Result<Vec<[String; 3]>> {
-    let mut entries: Vec<_> = source
-        .part
+fn rows(part: &Part, sources: &Sources, project: &Path) -> Result<Vec<[String; 3]>> {
+    let entries: Vec<_> = part
         .files
         .iter()
-        .filter(|entry| entry.at_stake || entry.clean.is_none())
+        .filter(|entry| part.is_at_stake(entry) || entry.clean.is_none())
         .collect();
-    entries.sort_by_key(|entry| &entry.path);
+
     let (mut rows, mut entries) = (Vec::new(), entries.into_iter().peekable());
     while let Some(entry) = entries.next() {
-        let name = path_from(project, &source.locate(&entry.path));
+        let name = path_from(project, &part.locate(&entry.path));
         let is_inside = |other: &&Entry| other.path.starts_with(&entry.path);
-        if entry.path.ends_with(".git") && entry.node.is_folder() {
+        if entry.path.ends_with(".git") && entry.value.is_folder() {
             let files = std::iter::from_fn(|| entries.next_if(is_inside))
-                .filter(|inside| !inside.node.is_folder())
+                .filter(|inside| !inside.value.is_folder())
                 .count();
             rows.push(row(
-                entry.at_stake,
+                part.is_at_stake(entry),
                 "repository",
                 format!("{name}/ ({})", count(files, "file")),
             ));
-        } else if !entry.node.is_folder() {
-            rows.push(row(entry.at_stake, kind_of(entry, source)?, name));
+        } else if !entry.value.is_folder() {
+            rows.push(row(
+                part.is_at_stake(entry),
+                kind_of(entry, part, sources)?,
+                name,
+            ));
         } else if !entries.peek().is_some_and(is_inside) {
-            rows.push(row(entry.at_stake, "folder", format!("{name}/")));
+            rows.push(row(part.is_at_stake(entry), "folder", format!("{name}/")));
         }
     }
     rows.extend(
-        source
-            .part
-            .git
+        part.git
             .iter()
-            .flat_map(|state| git_rows(state, source, project)),
+            .flat_map(|state| git_rows(state, part, project)),
     );
     rows.extend(
-        source
-            .part
+        part.stakes
             .skipped
             .iter()
             .map(|skipped| row(false, "skipped", printable(skipped))),
@@ -223,29 +224,32 @@ fn rows(source: &OpenPart, project: &Path) -> Result<Vec<[String; 3]>> {
     Ok(rows)
 }
 
-fn kind_of(entry: &Entry, source: &OpenPart) -> Result<&'static str> {
-    Ok(match (&entry.node, source.committed(&entry.path)?) {
-        (Node::Absent, _) => "absent",
-        (Node::Link { .. }, _) => "link",
-        (node, Some(leaf))
-            if entry.clean.is_none() && node.content() != Some(Content::Git(leaf.id)) =>
-        {
-            "edited"
-        }
-        _ => "file",
-    })
+fn kind_of(entry: &Entry, part: &Part, sources: &Sources) -> Result<&'static str> {
+    Ok(
+        match (&entry.value, sources.committed(part, &entry.path)?) {
+            (Value::Absent, _) => "absent",
+            (Value::Link { .. }, _) => "link",
+            (value, Some(leaf))
+                if entry.clean.is_none() && value.content() != Some(Content::Git(leaf.id)) =>
+            {
+                "edited"
+            }
+            _ => "file",
+        },
+    )
 }
 
-fn git_rows(state: &GitState, source: &OpenPart, project: &Path) -> Vec<[String; 3]> {
-    let staged = state.index.iter().map(|staged| {
+fn git_rows(state: &GitState, part: &Part, project: &Path) -> Vec<[String; 3]> {
+    let stakes = &part.stakes;
+    let staged = state.index.iter().map(|(path, stages)| {
         row(
-            staged.at_stake,
-            if staged.stages.len() > 1 {
+            stakes.index.contains(path),
+            if stages.len() > 1 {
                 "conflict"
             } else {
                 "staged"
             },
-            path_from(project, &source.locate(&staged.path)),
+            path_from(project, &part.locate(path)),
         )
     });
     let stash = state
@@ -255,7 +259,7 @@ fn git_rows(state: &GitState, source: &OpenPart, project: &Path) -> Vec<[String;
         .enumerate()
         .map(|(position, entry)| {
             row(
-                state.scope.stash,
+                stakes.has(WholeStake::Stash),
                 "stash",
                 format!(
                     "stash@{{{position}}}: {}",
@@ -263,21 +267,17 @@ fn git_rows(state: &GitState, source: &OpenPart, project: &Path) -> Vec<[String;
                 ),
             )
         });
-    let refs = state
-        .refs
-        .iter()
-        .filter(|saved| saved.at_stake)
-        .map(|saved| {
-            let target = saved.target.as_ref().map_or("absent".to_owned(), |target| {
-                format!("at {}", target_name(target))
-            });
-            row(
-                true,
-                "ref",
-                format!("{} {target}", ref_name(saved.name.as_bstr())),
-            )
+    let refs = stakes.refs.iter().map(|name| {
+        let target = state.refs.get(name).map_or("absent".to_owned(), |target| {
+            format!("at {}", target_name(target))
         });
-    let remote = state.remote.iter().map(|tip| {
+        row(
+            true,
+            "ref",
+            format!("{} {target}", ref_name(name.as_bstr())),
+        )
+    });
+    let remote = stakes.remote.iter().map(|tip| {
         row(
             true,
             "remote",
@@ -290,23 +290,31 @@ fn git_rows(state: &GitState, source: &OpenPart, project: &Path) -> Vec<[String;
         )
     });
     let mut rows: Vec<_> = staged.chain(stash).chain(refs).chain(remote).collect();
-    let others = state.refs.iter().filter(|saved| !saved.at_stake).count();
+    let others = state
+        .refs
+        .keys()
+        .filter(|name| !stakes.refs.contains(*name))
+        .count();
     rows.extend((others > 0).then(|| row(false, "refs", count(others, "ref"))));
     rows.extend(
-        (state.scope.head || !state.refs.is_empty())
-            .then(|| row(state.scope.head, "HEAD", target_name(&state.head))),
+        (stakes.has(WholeStake::Head) || !state.refs.is_empty()).then(|| {
+            row(
+                stakes.has(WholeStake::Head),
+                "HEAD",
+                target_name(&state.head),
+            )
+        }),
     );
-    rows.extend((!state.operation.is_empty()).then(|| {
+    rows.extend(state.is_under_way().then(|| {
         row(
-            state.scope.operation,
+            stakes.has(WholeStake::InProgress),
             "operation",
             "the merge or rebase under way".to_owned(),
         )
     }));
     rows.extend(
-        state
-            .scope
-            .unreachable
+        stakes
+            .has(WholeStake::Unreachable)
             .then(|| row(true, "history", "all objects and reflogs".to_owned())),
     );
     rows

@@ -31,7 +31,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     let places = Places::here()?;
     let (snapshots, limits) = (
-        Snapshots::open(&places),
+        Snapshots::open(&places)?,
         Config::load(&places, crate::rules::lookup).snapshots,
     );
     let (timeline, contents) = (
@@ -74,7 +74,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         "{} of {}, with {} of this project",
         bytes(snapshot::vault_size(&places)?),
         bytes(limits.max_vault_bytes),
-        count(timeline.headers.len(), "snapshot")
+        count(timeline.operations.len(), "snapshot")
     );
     add("Vault", vec![size]);
     let mut out = anstream::stdout().lock();
@@ -109,8 +109,17 @@ fn coverage(places: &Places, has_checkpoints: bool) -> (Vec<String>, Vec<String>
         }
         Some(seen) => seen,
     };
+    if let Err(error) = snapshot::watch::check_vault(places) {
+        return (
+            Vec::new(),
+            vec![format!(
+                "anything new: {}",
+                printable(&format!("{error:#}"))
+            )],
+        );
+    }
     if let Some(cause) = &seen.failure {
-        return (covered, vec![format!("{rest}: {}", printable(cause))]);
+        return (Vec::new(), vec![format!("{rest}: {}", printable(cause))]);
     }
     let work = if places.in_repository {
         "uncommitted work, the index, refs and the stash"

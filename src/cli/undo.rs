@@ -13,8 +13,9 @@ use super::view::when;
 use crate::decide::journal;
 use crate::model::places::Places;
 use crate::model::text::{count, shortened, some_of};
-use crate::snapshot::store::manifest::Header;
-use crate::snapshot::timeline::{Contents, Net, TakeBack, Timeline, Turn, session_of};
+use crate::snapshot::model::Operation;
+use crate::snapshot::revert::Plan;
+use crate::snapshot::timeline::{Contents, Net, Outcome, TakeBack, Timeline, Turn};
 use crate::snapshot::{Kind, Snapshots};
 
 const ROWS: usize = 20;
@@ -40,14 +41,14 @@ pub struct Args {
 /// Calls to take back, oldest first.
 struct Choice<'a> {
     title: String,
-    calls: Vec<&'a Header>,
+    calls: Vec<&'a Operation>,
     /// The turns that a person must choose among first.
     rivals: Vec<Turn<'a>>,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let places = Places::here()?;
-    let snapshots = Snapshots::open(&places);
+    let snapshots = Snapshots::open(&places)?;
     let id = args
         .id
         .as_ref()
@@ -57,65 +58,108 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Timeline::around(&snapshots, id.as_deref())?,
         Contents::new(&snapshots),
     );
-    let named = id.as_deref().map(|id| timeline.header(id)).transpose()?;
-    if let Some(Header { id, .. }) =
-        named.filter(|header| header.turn.is_none() || header.kind == Kind::Restore)
+    let named = id.as_deref().map(|id| timeline.operation(id)).transpose()?;
+    if let Some(Operation { id, .. }) =
+        named.filter(|operation| operation.turn.is_none() || operation.kind == Kind::Restore)
     {
         bail!("snapshot {id} belongs to no turn\nTo go back to it: guard restore {id}");
     }
-    let unfinished = timeline.unfinished_call();
-    let is_bare = named.is_none() && args.since.is_none();
-    let mut passed_over = None;
-    for choice in choices(&timeline, named, args) {
-        let net = Net::of(&choice.calls, &contents)?;
-        if !net.has_work() {
-            if net.edits().next().is_some() {
-                passed_over.get_or_insert(choice.title);
-            }
-            continue;
+    let take_back = TakeBack::new(&timeline, &contents);
+    let Some(choice) = named_choice(&timeline, named, args) else {
+        return undo_last_turn(&timeline, &contents, &take_back, args);
+    };
+    match take_back.of(&choice.calls, &Net::of(&choice.calls, &contents)?)? {
+        Outcome::Plan(plan) => return carry_out(*plan, &choice, &timeline, args),
+        Outcome::BeyondUndo(reasons) => bail!("{}", beyond_undo(&choice.title, &reasons)),
+        Outcome::OnlyByProducts => {
+            println!("Nothing to undo: those calls changed only files that git ignores")
         }
-        let mut undo = TakeBack::plan(&choice.calls, &net, &contents)?;
-        if undo.plan.is_empty() {
-            continue;
+        Outcome::Gone => {
+            println!("Nothing to undo: what those calls changed is as it was before them")
         }
-        if !choice.rivals.is_empty() {
-            return ask_for_a_name(&choice.rivals, args);
-        }
-        match unfinished {
-            // The last turn may be that call's, and the one before it was not asked for.
-            Some(call)
-                if is_bare
-                    && call.turn != choice.calls[0].turn
-                    && call.time > choice.calls[0].time =>
-            {
-                bail!(
-                    "{}\nTo undo the turn before it: guard undo {}",
-                    unknown(call),
-                    choice.calls[0].id
-                )
-            }
-            Some(call) => undo
-                .plan
-                .notes
-                .extend(unknown(call).lines().map(str::to_owned)),
-            None => {}
-        }
-        let note =
-            |title| format!("Passed over {title}, which changed only files that git ignores");
-        undo.plan.notes.extend(passed_over.map(note));
-        return carry_out(&undo, &choice, &timeline, args);
-    }
-    match (named, args.since) {
-        (None, None) if let Some(call) = unfinished => bail!("{}", unknown(call)),
-        (None, None) => {
-            bail!("no turn is left to undo in this worktree\nTo see what is saved: guard list")
-        }
-        _ => println!("Nothing to undo: what those calls changed is as it was before them"),
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn unknown(call: &Header) -> String {
+/// The newest turn that still changes something is the one meant.
+fn undo_last_turn(
+    timeline: &Timeline<'_>,
+    contents: &Contents<'_>,
+    take_back: &TakeBack<'_>,
+    args: &Args,
+) -> Result<ExitCode> {
+    let (unfinished, mut passed_over) = (timeline.unfinished_call(), None);
+    let mut turns = timeline.standing_turns(contents);
+    while let Some((turn, net)) = turns.next().transpose()? {
+        let (calls, title) = (timeline.standing(&turn), || {
+            format!("turn {}", title_of(&turn))
+        });
+        let mut plan = match take_back.of(&calls, &net)? {
+            Outcome::Plan(plan) => *plan,
+            Outcome::BeyondUndo(reasons) => {
+                let earlier = turns.flatten().find(|(_, net)| net.has_work());
+                let hint = earlier.map(|(turn, _)| {
+                    format!(
+                        "\nTo undo the turn before it: guard undo {}",
+                        turn.first().id
+                    )
+                });
+                bail!(
+                    "{}{}",
+                    beyond_undo(&title(), &reasons),
+                    hint.unwrap_or_default()
+                )
+            }
+            Outcome::OnlyByProducts => {
+                passed_over.get_or_insert_with(title);
+                continue;
+            }
+            Outcome::Gone => continue,
+        };
+        // The last turn may be that call's, and the one before it was not asked for.
+        if let Some(call) = unfinished
+            .filter(|it| it.turn_key() != calls[0].turn_key() && it.number > calls[0].number)
+        {
+            bail!(
+                "{}\nTo undo the turn before it: guard undo {}",
+                unknown(call),
+                calls[0].id
+            );
+        }
+        let note =
+            |title| format!("Passed over {title}, which changed only files that git ignores");
+        plan.notes.extend(passed_over.map(note));
+        let mut rivals = timeline.rivals_of(&turn);
+        if !rivals.is_empty() && !plan.is_resumed() {
+            rivals.insert(0, turn.clone());
+        } else {
+            rivals.clear();
+        }
+        return carry_out(
+            plan,
+            &Choice {
+                title: title(),
+                calls,
+                rivals,
+            },
+            timeline,
+            args,
+        );
+    }
+    match unfinished {
+        Some(call) => bail!("{}", unknown(call)),
+        None => bail!("no turn is left to undo in this worktree\nTo see what is saved: guard list"),
+    }
+}
+
+fn beyond_undo(title: &str, reasons: &[String]) -> String {
+    format!(
+        "nothing was changed: undo can take back nothing of {title}\n{}",
+        reasons.join("\n")
+    )
+}
+
+fn unknown(call: &Operation) -> String {
     format!(
         "`{}` has not been seen to end, so what it changed is not known until the agent's next step\nTo bring back the work from before it: guard restore {}",
         shortened(call.occasion(), 60),
@@ -123,21 +167,16 @@ fn unknown(call: &Header) -> String {
     )
 }
 
-/// The first that still changes something is the one meant.
-fn choices<'a>(
+/// None if the arguments name no calls.
+fn named_choice<'a>(
     timeline: &'a Timeline<'_>,
-    named: Option<&'a Header>,
+    named: Option<&'a Operation>,
     args: &Args,
-) -> Box<dyn Iterator<Item = Choice<'a>> + 'a> {
-    let of_turn = |turn: Turn<'a>, rivals| Choice {
-        title: format!("turn {}", title_of(&turn)),
-        calls: timeline.standing(&turn),
-        rivals,
-    };
-    let only = match (named, args.since) {
+) -> Option<Choice<'a>> {
+    Some(match (named, args.since) {
         (_, Some(since)) => {
             let mut calls = timeline.standing_calls_since(since);
-            calls.retain(|call| named.is_none_or(|named| session_of(named) == session_of(call)));
+            calls.retain(|call| named.is_none_or(|named| named.session() == call.session()));
             let mut turns = Turn::all_in(calls.iter().rev().copied());
             let title = format!(
                 "{} in {}",
@@ -154,25 +193,19 @@ fn choices<'a>(
         }
         (Some(call), None) if args.call => Choice {
             title: format!("call {} ({})", call.id, shortened(call.occasion(), 60)),
-            calls: Vec::from_iter(call.record.is_some().then_some(call)),
+            calls: Vec::from_iter(call.is_a_change().then_some(call)),
             rivals: Vec::new(),
         },
-        (Some(header), None) => of_turn(timeline.turn_of(header), Vec::new()),
-        (None, None) => {
-            let standing = timeline
-                .turns_here()
-                .into_iter()
-                .filter(|turn| !timeline.standing(turn).is_empty());
-            return Box::new(standing.map(move |turn| {
-                let mut rivals = timeline.rivals_of(&turn);
-                if !rivals.is_empty() {
-                    rivals.insert(0, turn.clone());
-                }
-                of_turn(turn, rivals)
-            }));
+        (Some(operation), None) => {
+            let turn = timeline.turn_of(operation);
+            Choice {
+                title: format!("turn {}", title_of(&turn)),
+                calls: timeline.standing(&turn),
+                rivals: Vec::new(),
+            }
         }
-    };
-    Box::new(std::iter::once(only))
+        (None, None) => return None,
+    })
 }
 
 fn ask_for_a_name(turns: &[Turn<'_>], args: &Args) -> Result<ExitCode> {
@@ -210,13 +243,18 @@ fn command(id: &str, args: &Args) -> String {
 }
 
 fn carry_out(
-    undo: &TakeBack,
+    mut plan: Plan,
     choice: &Choice<'_>,
     timeline: &Timeline<'_>,
     args: &Args,
 ) -> Result<ExitCode> {
-    let (plan, title, places) = (&undo.plan, &choice.title, timeline.snapshots.places);
-    let (mut out, again) = (anstream::stdout(), command(&plan.header.id, args));
+    if !choice.rivals.is_empty() {
+        return ask_for_a_name(&choice.rivals, args);
+    }
+    let unfinished = timeline.unfinished_call().map(unknown).unwrap_or_default();
+    plan.notes.extend(unfinished.lines().map(str::to_owned));
+    let (plan, title, places) = (&plan, &choice.title, timeline.snapshots.places);
+    let (mut out, again) = (anstream::stdout(), command(&plan.operation().id, args));
     let mut report = |verb: &str, rows: usize| -> Result<()> {
         writeln!(out, "{verb} {title}")?;
         list_steps(&mut out, plan, rows, places)?;
@@ -224,7 +262,7 @@ fn carry_out(
     };
     let is_refused = !plan.losses.is_empty() && !args.force;
     let can_ask = io::stdin().is_terminal() && io::stdout().is_terminal();
-    let must_ask = can_ask && !undo.unattributed.is_empty() && !args.force && !is_refused;
+    let must_ask = can_ask && !plan.unattributed.is_empty() && !args.force && !is_refused;
     if args.dry_run || must_ask {
         plan.verify()?;
         report("Would undo", usize::MAX)?;
@@ -243,13 +281,13 @@ fn carry_out(
         writeln!(
             out,
             "To see what the turn changed:       guard diff {} --turn",
-            plan.header.id
+            plan.operation().id
         )?;
         return Ok(ExitCode::FAILURE);
     }
     if args.dry_run {
-        if !undo.unattributed.is_empty() {
-            let names = some_of(undo.unattributed.iter().cloned());
+        if !plan.unattributed.is_empty() {
+            let names = some_of(plan.unattributed.iter().cloned());
             println!("Changed while a program ran, so a person's work may be among it: {names}");
         }
         println!(
@@ -266,8 +304,9 @@ fn carry_out(
         println!("Nothing was changed.");
         return Ok(ExitCode::FAILURE);
     }
-    let way_back = plan.apply(timeline.snapshots)?;
-    journal::record_restore(places, &plan.header.id, way_back.as_deref());
+    let applied = plan.apply(timeline.snapshots)?;
+    let way_back = &applied.way_back;
+    journal::record_restore(places, &plan.operation().id, way_back.as_deref());
     report("Undid", ROWS)?;
     if let Some(id) = way_back {
         writeln!(out, "Undo: {BOLD}guard restore {id}{BOLD:#}")?;

@@ -17,6 +17,9 @@ struct Act<'a> {
 }
 
 pub fn on(trace: &Trace, tool: &Tool, call: &Call, context: Context) -> Answer {
+    for hit in &trace.hits {
+        log::info!("rule {} fired as {:?}", hit.label(), hit.class);
+    }
     let act = Act {
         trace,
         tool,

@@ -13,6 +13,7 @@ use crate::config::CustomRule;
 use crate::decide::journal;
 use crate::model::call::{Call, Event, Tool};
 use crate::model::places::Places;
+use crate::platform::OrLog;
 use crate::platform::clock;
 
 const KEEP_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -166,7 +167,7 @@ fn update<T>(call: &Call, places: &Places, change: impl FnOnce(&mut Memory) -> T
         .and_then(|mut file| file.read_to_end(&mut stored).map(|_| file));
     let mut memory = serde_json::from_slice(&stored).unwrap_or_default();
     let result = change(&mut memory);
-    let _ = file.and_then(|mut file| {
+    file.and_then(|mut file| {
         let changed = serde_json::to_vec(&memory)?;
         if changed != stored {
             file.set_len(0)?;
@@ -177,7 +178,8 @@ fn update<T>(call: &Call, places: &Places, change: impl FnOnce(&mut Memory) -> T
             prune(&folder)?;
         }
         Ok(())
-    });
+    })
+    .or_log();
     result
 }
 

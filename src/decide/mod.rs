@@ -5,6 +5,7 @@
 mod act;
 mod custom;
 mod decision;
+mod effects;
 pub(crate) mod journal;
 mod masking;
 mod memory;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::wording::{prose, quoted};
-use super::{Context, Trace, add_line, memory};
+use super::{Context, Trace, add_line, effects, memory};
 use crate::git::common_dir_of;
 use crate::model::call::{Action, Answer, Call, Tool, ToolKind};
 use crate::model::places::{Places, resolve, worktree_of};
@@ -13,7 +13,7 @@ use crate::platform::disk::{self, Stat};
 use crate::platform::paths::typed;
 use crate::shell::Invocation;
 use crate::snapshot::Scope;
-use crate::snapshot::store::manifest::GapKind;
+use crate::snapshot::model::GapKind;
 use crate::snapshot::watch::{Loss, News, Watched};
 
 /// More operands than this are a glob's, and a rule has put those at stake if need be.
@@ -34,6 +34,7 @@ pub fn plan<'a>(
         &trace.script.invocations,
         Watched {
             conversation: &call.conversation,
+            agent: call.agent.as_deref(),
             key,
             ..Watched::default()
         },
@@ -62,6 +63,9 @@ pub fn plan<'a>(
         watched.is_opaque = tool.kind == ToolKind::Unknown
             || trace.script.not_parsed
             || runs.iter().any(Invocation::is_opaque);
+        watched.owned = (!watched.is_opaque && tool.kind == ToolKind::Shell)
+            .then(|| effects::of(&trace.script))
+            .flatten();
         watched.goes_on_in_background = trace.script.goes_on_in_background();
         watched.edits_secrets = runs.iter().any(|run| {
             run.program == "guard"
@@ -116,7 +120,7 @@ fn written_by_tool(tool: &Tool, places: &Places) -> Vec<PathBuf> {
 }
 
 /// A link stands for itself.
-fn itself(file: &Path) -> PathBuf {
+pub fn itself(file: &Path) -> PathBuf {
     match file.parent().zip(file.file_name()) {
         Some((folder, name)) => resolve(folder).join(name),
         None => resolve(file),
@@ -199,16 +203,23 @@ fn roots(runs: &[Invocation], named: &[(PathBuf, bool)], places: &Places) -> Vec
 pub fn tell(news: News, answer: &mut Answer, call: &Call, context: Context) {
     let is_news = |fact: &str| memory::is_news(fact, call, context.places);
     // They are about earlier calls than anything else in the answer.
-    for loss in news
-        .losses
-        .iter()
-        .rev()
-        .filter(|loss| is_news(&loss.fingerprint))
-    {
+    for loss in news.losses.iter().rev() {
         for note in [&mut answer.to_agent, &mut answer.to_person] {
             let later = note.replace(notice(loss));
             later.inspect(|later| add_line(note, later));
         }
+    }
+    if let Some((cause, is_first)) = &news.failure
+        && is_news(&format!(
+            "not saved: {} {cause}",
+            context.places.project.display()
+        )) | is_first
+    {
+        let line = format!(
+            "guard could not save this project, so what happens now cannot be undone: {}. More: guard status",
+            prose(cause)
+        );
+        add_line(&mut answer.to_person, &line);
     }
     let Some(status) = news.status else { return };
     if news.saved_ignored_first {

@@ -26,9 +26,22 @@ impl Repo {
             .is_excluded())
     }
 
+    /// Whether a rule matches a path that git does not track.
+    pub fn ignores(&self, path: &Path, is_folder: bool) -> Result<bool> {
+        Ok(path != Path::new("")
+            && self.matches_ignore_rule(path, is_folder)?
+            && self.stages(path)?.is_empty())
+    }
+
     /// A test for the `filter` attribute, which git-crypt and LFS set.
     pub fn filter_test(&self) -> Result<impl FnMut(&Path) -> Result<bool>> {
         self.attribute_test(&["filter"], |_, state| state.as_bstr().is_some())
+    }
+
+    /// A test for the paths of which a checkout can differ from the blob in more than line ends.
+    pub fn rewrite_test(&self) -> Result<impl FnMut(&Path) -> Result<bool>> {
+        let names = &["filter", "ident", "working-tree-encoding"];
+        self.attribute_test(names, |_, state| state.is_set())
     }
 
     /// A test for the paths whose blob a checkout runs through a filter or gives CRLF line ends.

@@ -10,6 +10,7 @@ use gix::objs::{Find, Kind};
 
 use super::Repo;
 use super::reach::Reach;
+use crate::platform::OrLog;
 
 pub struct Commit {
     pub tree: ObjectId,
@@ -182,7 +183,7 @@ impl Repo {
     ) -> Result<()> {
         let mut reach = Reach::new(self, std::mem::take(blobs), Some(deadline));
         // Damage ends the search as the deadline does.
-        let _ = reach.from(tips.iter().copied());
+        reach.from(tips.iter().copied()).or_log();
         *blobs = reach.sought;
         Ok(())
     }

@@ -1,9 +1,11 @@
 //! Read-only access to a repository: its refs, index, trees and worktree.
 
 mod attributes;
+pub mod conversion;
 mod digest;
 pub mod facts;
 pub mod history;
+pub mod in_progress;
 pub mod index;
 pub mod pathspec;
 pub mod reach;

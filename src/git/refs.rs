@@ -31,6 +31,15 @@ pub fn is_ordinary(name: &[u8]) -> bool {
     is_named || OPERATION_REFS.iter().any(|known| known.as_bytes() == name)
 }
 
+/// Whether all worktrees have one ref of this name.
+pub fn is_shared(name: &[u8]) -> bool {
+    let per_worktree = ["refs/bisect/", "refs/worktree/", "refs/rewritten/"];
+    name.starts_with(b"refs/")
+        && !per_worktree
+            .iter()
+            .any(|it| name.starts_with(it.as_bytes()))
+}
+
 #[serde_as]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -309,22 +318,35 @@ impl Repo {
             .cloned()
     }
 
-    pub fn is_checked_out_elsewhere(&self, branch: &BStr) -> bool {
+    /// Opened at their git folders, which are there even if their files are not.
+    pub fn other_worktrees(&self) -> impl Iterator<Item = Self> {
         let records = self.common_dir.join("worktrees");
         let names = crate::platform::disk::list(&records).unwrap_or_default();
-        let linked = names.iter().map(|name| records.join(name));
+        let linked = names.into_iter().map(move |name| records.join(name));
         let has_main = self.is_linked_worktree() && self.is_enabled("core.bare") != Some(true);
-        let main = has_main.then(|| self.common_dir.clone());
-        linked
-            .chain(main)
-            .filter(|git_dir| *git_dir != self.git_dir)
-            .any(|git_dir| {
-                Self::at(&git_dir).is_ok_and(|other| {
-                    other
-                        .refs()
-                        .is_ok_and(|refs| refs.current_branch() == Some(branch))
-                })
-            })
+        let git_dirs = linked.chain(has_main.then(|| self.common_dir.clone()));
+        git_dirs
+            .filter(|it| *it != self.git_dir)
+            .filter_map(|it| Self::at(&it).ok())
+    }
+
+    pub fn is_on(&self, branch: &BStr) -> bool {
+        self.refs()
+            .is_ok_and(|refs| refs.current_branch() == Some(branch))
+    }
+
+    /// The branches that HEAD has left or come to since then, by its reflog. A reftable tells of none.
+    pub fn branches_visited_since(&self, seconds: i64) -> Vec<BString> {
+        let log = self.reflog("HEAD".into());
+        let switches = log.lines().filter_map(|line| {
+            let (who, names) = line.split_once_str("\tcheckout: moving from ")?;
+            let time: i64 = who.rsplit_str(" ").nth(1)?.to_str().ok()?.parse().ok()?;
+            (time >= seconds).then(|| names.split_str(" to "))
+        });
+        switches
+            .flatten()
+            .map(|name| [b"refs/heads/", name].concat().into())
+            .collect()
     }
 
     /// The ids under `refs/guard/`. It opens none of the refs, as there can be thousands.

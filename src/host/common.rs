@@ -57,6 +57,7 @@ pub fn call(payload: Fields<'_>, moment: Moment, tools: &Tools) -> Result<Call> 
         cwd: payload.cwd()?,
         workdir,
         conversation: payload.label_or_empty("session_id"),
+        agent: payload.label("agent_id").map(str::to_owned),
         call_id: call_id.map(str::to_owned),
         sent_at: payload.milliseconds(),
         can_ask: true,

@@ -11,6 +11,7 @@ use super::Moment::{self, AfterTool, BeforeTool, Prompt, Stop};
 use crate::decide::journal;
 use crate::model::call::{Answer, Call, Event, Verdict};
 use crate::model::places::Places;
+use crate::platform::OrLog;
 
 /// The moments at which a host passes a note on.
 #[derive(Debug, Clone, Copy)]
@@ -43,7 +44,7 @@ pub fn relay(answer: &mut Answer, call: &Call, moment: Moment, hearing: Hearing)
     ] {
         if !heard_at.contains(&moment) {
             if let Some(note) = note {
-                let _ = hold(call, reader, note);
+                hold(call, reader, note).or_log();
             }
         } else if !is_blocked
             && follows_a_silence(moment, heard_at)

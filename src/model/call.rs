@@ -11,6 +11,8 @@ pub struct Call {
     pub workdir: Option<PathBuf>,
     /// The agent's conversation. Empty when the host names none.
     pub conversation: String,
+    /// The subagent that makes the call, where the host names it.
+    pub agent: Option<String>,
     /// The host's id for this tool call, the same before and after it.
     pub call_id: Option<String>,
     /// In milliseconds, from a host that gives calls no id. Each hook entry is told the same time.

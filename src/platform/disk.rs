@@ -193,3 +193,15 @@ pub fn flush(paths: &[PathBuf]) -> io::Result<()> {
     })?;
     sync_path(last, true)
 }
+
+/// Waits only so long, since several hosts run the command when a hook times out.
+pub fn lock_within(file: File, patience: std::time::Duration) -> Option<File> {
+    let start = std::time::Instant::now();
+    while file.try_lock().is_err() {
+        if start.elapsed() >= patience {
+            return None;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    Some(file)
+}

@@ -10,8 +10,11 @@ mod os;
 pub mod paths;
 pub mod process;
 pub mod shell;
+mod unshown;
 #[cfg(any(windows, test))]
 mod windows_spelling;
+
+pub use unshown::OrLog;
 
 pub const IS_MACOS: bool = cfg!(target_os = "macos");
 

@@ -102,6 +102,11 @@ impl Invocation {
         self.effect() == Effect::Opaque
     }
 
+    /// Whether it writes to files that its arguments name, and not only through redirections.
+    pub fn writes_operands(&self) -> bool {
+        self.effect() == Effect::WritesNamed
+    }
+
     pub fn only_reads(&self) -> bool {
         let is_harmless =
             |it: &Redirect| it.kind == RedirectKind::Read || effect::is_stream(&it.target.text);

@@ -139,3 +139,46 @@ fn the_rules_engine_has_no_circle() {
     }
     assert_eq!(imports, []);
 }
+
+/// From the top down.
+const SNAPSHOT_PARTS: &str = "watch retention timeline revert compare capture describe find migration kinds \
+    databases root_kind store git_write remote coverage context model progress sqlite";
+
+#[test]
+fn no_part_of_snapshot_is_in_a_circle() {
+    let rank = |name: &str| {
+        SNAPSHOT_PARTS
+            .split_whitespace()
+            .position(|part| part == name)
+    };
+    let (mut imports, mut upward) = (0, Vec::new());
+    for (path, text) in sources() {
+        let Some(inside) = path
+            .strip_prefix("snapshot")
+            .ok()
+            .filter(|it| *it != "mod.rs")
+        else {
+            continue;
+        };
+        let part = Path::new(inside.iter().next().unwrap())
+            .file_stem()
+            .unwrap();
+        let own = rank(part.to_str().unwrap()).unwrap_or_else(|| panic!("{part:?} has no place"));
+        let to_top = folder_depth(inside) + usize::from(!path.ends_with("mod.rs"));
+        let pattern =
+            format!(r"\b(?:crate::snapshot::|(?<!::)(?:super::){{{to_top}}})(\w+|\{{|\*)");
+        let code = text.split("#[cfg(test)]").next().unwrap();
+        for found in Regex::new(&pattern)
+            .unwrap()
+            .captures_iter(code)
+            .map(Result::unwrap)
+        {
+            imports += 1;
+            if rank(&found[1]).is_none_or(|target| target < own) {
+                upward.push(format!("{}: {}", path.display(), &found[0]));
+            }
+        }
+    }
+    assert!(imports > 200);
+    assert_eq!(upward, [""; 0]);
+}

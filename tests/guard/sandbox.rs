@@ -1,9 +1,11 @@
 //! A throw-away home folder and project. Everything runs in it with a cleared environment.
 
 use std::ffi::OsStr;
+use std::fs::{self, File, Metadata};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
@@ -13,6 +15,58 @@ pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("fixtures")
         .join(name)
+}
+
+/// A repository and its neighbours, built once, since a copy costs far less than the script.
+/// It is held in memory, so nothing is left on disk or grows stale.
+pub struct Template {
+    /// Each folder comes before what it holds. Paths are relative to the project's parent.
+    entries: Vec<(PathBuf, Metadata, Vec<u8>)>,
+}
+
+impl Template {
+    /// The script must make no symlink and store no absolute path.
+    pub fn built_by(script: &str) -> Self {
+        let sandbox = Sandbox::empty();
+        sandbox.sh(script);
+        let top = sandbox.project.parent().unwrap();
+        let mut entries = Vec::new();
+        let mut folders = vec![top.to_owned()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+                let (path, metadata) = (entry.path(), entry.metadata().unwrap());
+                assert!(!metadata.is_symlink(), "{path:?} is a symlink");
+                let mut bytes = Vec::new();
+                if metadata.is_dir() {
+                    folders.push(path.clone());
+                } else {
+                    bytes = fs::read(&path).unwrap();
+                }
+                entries.push((path.strip_prefix(top).unwrap().to_owned(), metadata, bytes));
+            }
+        }
+        Self { entries }
+    }
+
+    pub fn copy(&self) -> Sandbox {
+        let sandbox = Sandbox::empty();
+        for (path, metadata, bytes) in &self.entries {
+            let path = sandbox.project.parent().unwrap().join(path);
+            if metadata.is_dir() {
+                fs::create_dir_all(&path).unwrap();
+            } else {
+                let mut file = File::create(&path).unwrap();
+                file.write_all(bytes).unwrap();
+                // The index vouches only for files that are older than itself.
+                file.set_modified(metadata.modified().unwrap()).unwrap();
+            }
+            fs::set_permissions(path, metadata.permissions()).unwrap();
+        }
+        // The copies have other inodes than the index recorded.
+        let refresh = ["update-index", "-q", "--refresh"];
+        run(sandbox.command("git").args(refresh), "").ok();
+        sandbox
+    }
 }
 
 pub struct Sandbox {
@@ -31,10 +85,10 @@ impl Sandbox {
         let root = folder.canonicalize().unwrap();
         let home = root.join("home");
         let project = home.join("code/shop");
-        std::fs::create_dir_all(&project).unwrap();
-        std::fs::create_dir(root.join("tmp")).unwrap();
+        fs::create_dir_all(&project).unwrap();
+        fs::create_dir(root.join("tmp")).unwrap();
         let gitconfig = "[user]\nname = Test\nemail = test@example.com\n[gc]\nauto = 0\n";
-        std::fs::write(home.join(".gitconfig"), gitconfig).unwrap();
+        fs::write(home.join(".gitconfig"), gitconfig).unwrap();
         Self {
             _folder: folder,
             root,
@@ -46,9 +100,10 @@ impl Sandbox {
 
     /// The project is the dirty repository that `fixtures/cases/project.sh` describes.
     pub fn shop() -> Self {
-        let sandbox = Self::empty();
-        sandbox.sh(&std::fs::read_to_string(fixture("cases/project.sh")).unwrap());
-        sandbox
+        static SHOP: LazyLock<Template> = LazyLock::new(|| {
+            Template::built_by(&fs::read_to_string(fixture("cases/project.sh")).unwrap())
+        });
+        SHOP.copy()
     }
 
     pub fn vault(&self) -> PathBuf {
@@ -71,12 +126,12 @@ impl Sandbox {
     /// `path` is relative to the project, or absolute.
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         let path = self.project.join(path);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, content).unwrap();
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
     }
 
     pub fn read(&self, path: impl AsRef<Path>) -> String {
-        std::fs::read_to_string(self.project.join(path)).unwrap()
+        fs::read_to_string(self.project.join(path)).unwrap()
     }
 
     /// Starts in the project, or in the home folder when the project is gone.

@@ -23,7 +23,7 @@ pub fn run() -> Result<ExitCode> {
         "guard browse needs a terminal\nIn a pipe, use guard list and guard diff"
     );
     let places = Places::here()?;
-    let snapshots = Snapshots::open(&places);
+    let snapshots = Snapshots::open(&places)?;
     let timeline = Timeline::open(&snapshots, false)?;
     let past = Past::new(&timeline);
     ensure!(

@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::cli::view::changes::patch_of;
 use crate::model::text::{self, path_from, printable};
 use crate::snapshot::Kind;
-use crate::snapshot::store::manifest::{Header, Node};
+use crate::snapshot::model::{Operation, Value};
 use crate::snapshot::timeline::{Contents, Net, NetFile, Timeline, Turn, grep, uncommitted_work};
 
 pub struct Past<'a> {
@@ -23,14 +23,15 @@ pub struct File<'a> {
     pub label: String,
     change: NetFile<'a>,
     /// The snapshot to restore it from. None for a file that the turn made.
-    pub source: Option<&'a Header>,
+    pub source: Option<&'a Operation>,
 }
 
 impl<'a> Past<'a> {
     pub fn new(timeline: &'a Timeline<'a>) -> Self {
-        let is_shown =
-            |header: &&Header| header.record.is_some() || header.kind != Kind::Checkpoint;
-        let turns = Turn::all_in(timeline.headers.iter().filter(is_shown));
+        let is_shown = |operation: &&Operation| {
+            operation.call_end().is_some() || operation.kind != Kind::Checkpoint
+        };
+        let turns = Turn::all_in(timeline.operations.iter().filter(is_shown));
         Self {
             timeline,
             contents: Contents::new(timeline.snapshots),
@@ -71,10 +72,10 @@ impl<'a> Past<'a> {
             .filter(|(_, change)| change.is_work())
             .map(|(path, change)| (path.clone(), change.clone()));
         let file = |(path, change): (PathBuf, NetFile<'a>)| {
-            let is_there = |node: &Node| node.is_file_or_link();
+            let is_there = |value: &Value| value.is_file_or_link();
             let (was, is) = (
                 is_there(&change.before),
-                change.after.as_ref().is_none_or(is_there),
+                is_there(&change.after) || change.after == Value::Unknown,
             );
             let mark = if !was {
                 'A'
@@ -106,19 +107,19 @@ impl<'a> Past<'a> {
 
     /// The positions of the turns whose prompt, commands, file names or files have the text, and those files.
     pub fn search(&self, text: &str) -> (Vec<usize>, HashSet<PathBuf>) {
-        let headers: Vec<_> = self
+        let operations: Vec<_> = self
             .turns
             .iter()
             .flat_map(|turn| turn.snapshots.iter().copied())
             .collect();
-        let found = grep(&self.contents, &headers, text, &[]);
-        let ids: HashSet<_> = found.iter().map(|found| &found.header.id).collect();
+        let found = grep(&self.contents, &operations, text, &[]);
+        let ids: HashSet<_> = found.iter().map(|found| &found.operation.id).collect();
         let has_text = |words: &str| words.to_lowercase().contains(&text.to_lowercase());
-        let matches = |header: &&Header| {
-            let mut names = header.record.iter().flat_map(|record| &record.sample);
-            ids.contains(&header.id)
-                || has_text(&header.command)
-                || has_text(&header.reason)
+        let matches = |operation: &&Operation| {
+            let mut names = operation.end.iter().flat_map(|end| &end.sample);
+            ids.contains(&operation.id)
+                || has_text(&operation.command)
+                || has_text(&operation.reason)
                 || names.any(|name| has_text(&name.to_string_lossy()))
         };
         let turns = self.turns.iter().enumerate().filter(|(_, turn)| {

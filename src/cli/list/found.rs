@@ -11,12 +11,12 @@ use crate::snapshot::timeline::Found;
 
 pub fn write(out: &mut Vec<u8>, found: &[Found<'_>], places: &Places) -> io::Result<()> {
     let row = |found: &Found<'_>| {
-        let (header, name) = (found.header, path_from(&places.cwd, &found.path));
-        let prompt = header.turn.as_ref().map(|turn| turn.prompt.as_str());
+        let (operation, name) = (found.operation, path_from(&places.cwd, &found.path));
+        let prompt = operation.turn.as_ref().map(|turn| turn.prompt.as_str());
         let occasions = [
-            header.occasion(),
+            operation.occasion(),
             prompt.unwrap_or_default(),
-            header.kind.name(),
+            operation.kind.name(),
         ];
         let occasion = occasions
             .into_iter()
@@ -28,8 +28,8 @@ pub fn write(out: &mut Vec<u8>, found: &[Found<'_>], places: &Places) -> io::Res
             None => (name, String::new()),
         };
         [
-            printable(&header.id),
-            text::ago(header.time),
+            printable(&operation.id),
+            text::ago(operation.time),
             shortened(occasion, 32),
             file,
             line,
@@ -57,7 +57,7 @@ pub fn write(out: &mut Vec<u8>, found: &[Found<'_>], places: &Places) -> io::Res
             .strip_prefix(&places.cwd)
             .unwrap_or(&newest.path),
     );
-    let id = printable(&newest.header.id);
+    let id = printable(&newest.operation.id);
     writeln!(
         out,
         "\nTo print one:  guard show {id} -- {path}\nTo bring back: guard restore {id} -- {path}"

@@ -18,7 +18,7 @@ use super::view::{absolute, pager, when};
 use crate::model::places::Places;
 use crate::model::text::{self, path_from, printable, shortened};
 use crate::platform::paths::as_text;
-use crate::snapshot::store::manifest::Header;
+use crate::snapshot::model::Operation;
 use crate::snapshot::timeline::{self, Contents, Timeline};
 use crate::snapshot::{self, Kind, Snapshots};
 
@@ -64,15 +64,15 @@ struct Item<'a> {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let places = Places::here()?;
-    let snapshots = Snapshots::open(&places);
+    let snapshots = Snapshots::open(&places)?;
     let timeline = match args.all {
         true => Timeline::open(&snapshots, true)?,
         false => Timeline::of(&snapshots, snapshots.list_with_linked()?),
     };
-    let is_recent = |header: &&Header| args.since.is_none_or(|since| header.time >= since);
-    let mut headers: Vec<_> = timeline.headers.iter().filter(is_recent).collect();
+    let is_recent = |operation: &&Operation| args.since.is_none_or(|since| operation.time >= since);
+    let mut operations: Vec<_> = timeline.operations.iter().filter(is_recent).collect();
     if args.ids {
-        return write_ids(&headers).map(|()| ExitCode::SUCCESS);
+        return write_ids(&operations).map(|()| ExitCode::SUCCESS);
     }
     let contents = Contents::new(&snapshots);
     let paths: Vec<_> = args
@@ -81,12 +81,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .map(|path| absolute(&places, path))
         .collect();
     let found = match &args.grep {
-        Some(text) => Some(timeline::grep(&contents, &headers, text, &paths)),
-        None => (!paths.is_empty()).then(|| timeline::versions(&contents, &headers, &paths)),
+        Some(text) => Some(timeline::grep(&contents, &operations, text, &paths)),
+        None => (!paths.is_empty()).then(|| timeline::versions(&contents, &operations, &paths)),
     };
     if let Some(found) = &found {
-        headers = found.iter().map(|found| found.header).collect();
-        headers.dedup_by_key(|header| &header.id);
+        operations = found.iter().map(|found| found.operation).collect();
+        operations.dedup_by_key(|operation| &operation.id);
     }
     let warning = snapshot::watch_status(&places)
         .and_then(|status| status.failure)
@@ -98,26 +98,32 @@ pub fn run(args: Args) -> Result<ExitCode> {
         });
     if args.json {
         warning.inspect(|warning| eprintln!("{warning}"));
-        return write_json(&headers, &timeline).map(|()| ExitCode::SUCCESS);
+        return write_json(&operations, &timeline).map(|()| ExitCode::SUCCESS);
     }
     let (mut out, pins) = (Vec::new(), snapshots.pins()?);
     match &found {
-        _ if headers.is_empty() => writeln!(out, "{}", nothing(&args))?,
+        _ if operations.is_empty() => writeln!(out, "{}", nothing(&args))?,
         Some(found) => found::write(&mut out, found, &places)?,
-        None if args.all => write_all(&mut out, &headers, &pins, &places.home)?,
-        None => turns::write(&mut out, &timeline, &headers, &pins, args.since.is_some())?,
+        None if args.all => write_all(&mut out, &operations, &pins, &places.home)?,
+        None => turns::write(
+            &mut out,
+            &timeline,
+            &operations,
+            &pins,
+            args.since.is_some(),
+        )?,
     }
-    if let Some(Header { id, .. }) = likeliest(headers.iter().copied().filter(|header| {
-        !timeline.is_undone(header) && (args.all || snapshots.is_about_here(header))
+    if let Some(Operation { id, .. }) = likeliest(operations.iter().copied().filter(|operation| {
+        !timeline.is_undone(operation) && (args.all || snapshots.is_about_here(operation))
     }))
     .filter(|_| found.is_none())
     {
         writeln!(out)?;
         if !args.all
-            && headers.iter().any(|header| {
-                header.record.is_some()
-                    && !timeline.is_undone(header)
-                    && snapshots.is_about_here(header)
+            && operations.iter().any(|operation| {
+                operation.call_end().is_some()
+                    && !timeline.is_undone(operation)
+                    && snapshots.is_about_here(operation)
             })
         {
             writeln!(out, "The last turn:  guard diff, guard undo")?;
@@ -148,19 +154,19 @@ fn nothing(args: &Args) -> &'static str {
     }
 }
 
-fn write_ids(headers: &[&Header]) -> Result<()> {
+fn write_ids(operations: &[&Operation]) -> Result<()> {
     let mut out = io::stdout().lock();
     // A ref from elsewhere can have any name, and a shell would expand it.
-    let plain = headers
+    let plain = operations
         .iter()
-        .filter(|header| header.id.bytes().all(|it| it.is_ascii_alphanumeric()));
-    for header in plain.take(COMPLETED_IDS) {
+        .filter(|operation| operation.id.bytes().all(|it| it.is_ascii_alphanumeric()));
+    for operation in plain.take(COMPLETED_IDS) {
         writeln!(
             out,
             "{}\t{} {}",
-            header.id,
-            text::ago(header.time),
-            shortened(header.occasion(), 50)
+            operation.id,
+            text::ago(operation.time),
+            shortened(operation.occasion(), 50)
         )?;
     }
     Ok(())
@@ -168,16 +174,16 @@ fn write_ids(headers: &[&Header]) -> Result<()> {
 
 fn write_all(
     out: &mut impl Write,
-    headers: &[&Header],
+    operations: &[&Operation],
     pins: &HashSet<String>,
     home: &Path,
 ) -> io::Result<()> {
-    let with_project = |header: &Header| {
-        let [id, when, kind, summary, before] = row(header, pins);
-        let project = path_from(home, &header.project);
+    let with_project = |operation: &Operation| {
+        let [id, when, kind, summary, before] = row(operation, pins);
+        let project = path_from(home, &operation.project);
         [id, when, kind, project, summary, before]
     };
-    let mut rows: Vec<_> = headers.iter().copied().map(with_project).collect();
+    let mut rows: Vec<_> = operations.iter().copied().map(with_project).collect();
     table::fit(&mut rows);
     let [id, when, kind, summary, before] = COLUMNS;
     let columns = [id, when, kind, ("PROJECT", PLAIN), summary, before];
@@ -185,27 +191,29 @@ fn write_all(
 }
 
 /// The newest that is no undo point, and a checkpoint only if there is nothing else.
-pub fn likeliest<'a>(headers: impl IntoIterator<Item = &'a Header>) -> Option<&'a Header> {
-    headers.into_iter().min_by_key(|header| match header.kind {
-        Kind::Override | Kind::Manual | Kind::Quiet => 0,
-        Kind::Checkpoint => 1,
-        Kind::Restore => 2,
-    })
+pub fn likeliest<'a>(operations: impl IntoIterator<Item = &'a Operation>) -> Option<&'a Operation> {
+    operations
+        .into_iter()
+        .min_by_key(|operation| match operation.kind {
+            Kind::Override | Kind::Manual | Kind::Quiet => 0,
+            Kind::Checkpoint => 1,
+            Kind::Restore => 2,
+        })
 }
 
-fn write_json(headers: &[&Header], timeline: &Timeline<'_>) -> Result<()> {
-    let items = headers.iter().map(|header| Item {
-        id: &header.id,
-        kind: header.kind,
-        time: header.time,
-        project: header.project.to_string_lossy(),
-        ref_name: header.ref_name(),
-        command: &header.command,
-        reason: &header.reason,
-        session: timeline::session_of(header),
-        prompt: header.turn.as_ref().map(|turn| turn.prompt.as_str()),
+fn write_json(operations: &[&Operation], timeline: &Timeline<'_>) -> Result<()> {
+    let items = operations.iter().map(|operation| Item {
+        id: &operation.id,
+        kind: operation.kind,
+        time: operation.time,
+        project: operation.project.to_string_lossy(),
+        ref_name: operation.ref_name(),
+        command: &operation.command,
+        reason: &operation.reason,
+        session: operation.session(),
+        prompt: operation.turn.as_ref().map(|turn| turn.prompt.as_str()),
         changed: timeline
-            .changed_by(header)
+            .changed_by(operation)
             .iter()
             .map(|path| crate::git::as_bytes(path).to_string())
             .collect(),
@@ -224,25 +232,25 @@ pub const COLUMNS: [(&str, anstyle::Style); 5] = [
     ("BEFORE", PLAIN),
 ];
 
-pub fn row(header: &Header, pins: &HashSet<String>) -> [String; 5] {
+pub fn row(operation: &Operation, pins: &HashSet<String>) -> [String; 5] {
     let kind = format!(
         "{}{}",
-        header.kind.name(),
-        if pins.contains(&header.id) {
+        operation.kind.name(),
+        if pins.contains(&operation.id) {
             ", pinned"
         } else {
             ""
         }
     );
     [
-        printable(&header.id),
-        text::ago(header.time),
+        printable(&operation.id),
+        text::ago(operation.time),
         kind,
-        shortened(&summary_of(header), 40),
+        shortened(&summary_of(operation), 40),
         shortened(
-            &header
+            &operation
                 .occasion()
-                .replace(&format!(" {}/", as_text(&header.project)), " "),
+                .replace(&format!(" {}/", as_text(&operation.project)), " "),
             50,
         ),
     ]

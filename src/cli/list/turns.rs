@@ -8,7 +8,7 @@ use crate::cli::table::{self, BOLD, DIM};
 use crate::cli::view::changes::prompt_of;
 use crate::model::text::{self, count, shortened};
 use crate::snapshot::Kind;
-use crate::snapshot::store::manifest::Header;
+use crate::snapshot::model::Operation;
 use crate::snapshot::timeline::{Timeline, Turn};
 
 const ROWS: usize = 20;
@@ -19,35 +19,37 @@ const ROWS_OF_A_TURN: usize = 8;
 pub fn write(
     out: &mut Vec<u8>,
     timeline: &Timeline<'_>,
-    headers: &[&Header],
+    operations: &[&Operation],
     pins: &HashSet<String>,
     is_whole: bool,
 ) -> io::Result<()> {
     // Checkpoints and quiet saves must not push what someone is looking for off the screen.
-    let is_deliberate = |header: &Header| {
-        matches!(header.kind, Kind::Override | Kind::Manual) || pins.contains(&header.id)
+    let is_deliberate = |operation: &Operation| {
+        matches!(operation.kind, Kind::Override | Kind::Manual) || pins.contains(&operation.id)
     };
     let (mut groups, mut rows, mut left_out) = (Vec::new(), Vec::new(), 0);
-    for turn in Turn::all_in(headers.iter().copied()) {
-        let is_an_event = |header: &&Header| {
-            header.record.is_some() || header.kind != Kind::Checkpoint || is_deliberate(header)
+    for turn in Turn::all_in(operations.iter().copied()) {
+        let is_an_event = |operation: &&Operation| {
+            operation.call_end().is_some()
+                || operation.kind != Kind::Checkpoint
+                || is_deliberate(operation)
         };
         let mut events: Vec<_> = turn.snapshots.iter().copied().filter(is_an_event).collect();
         if events.is_empty() {
             events.push(turn.snapshots[0]);
         }
         let start = rows.len();
-        for header in &events {
+        for operation in &events {
             let has_room = rows.len() < ROWS && rows.len() - start < ROWS_OF_A_TURN;
-            if is_whole || has_room || (is_deliberate(header) && rows.len() < 2 * ROWS) {
-                let mut row = row(header, pins);
-                row[2] += if timeline.is_undone(header) {
+            if is_whole || has_room || (is_deliberate(operation) && rows.len() < 2 * ROWS) {
+                let mut row = row(operation, pins);
+                row[2] += if timeline.is_undone(operation) {
                     ", undone"
                 } else {
                     ""
                 };
-                if !timeline.snapshots.is_about_here(header) {
-                    let name = header
+                if !timeline.snapshots.is_about_here(operation) {
+                    let name = operation
                         .project
                         .file_name()
                         .unwrap_or_default()

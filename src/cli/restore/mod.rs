@@ -18,8 +18,9 @@ use crate::decide::journal;
 use crate::model::places::{Places, resolve};
 use crate::platform::paths::typed;
 
-use crate::snapshot::restore::{Extent, Plan, newest_for};
-use crate::snapshot::store::manifest::Header;
+use crate::model::text::printable;
+use crate::snapshot::model::Operation;
+use crate::snapshot::revert::{Extent, Plan, newest_for};
 use crate::snapshot::{Choice, Kind, Snapshots};
 
 const ROWS: usize = 20;
@@ -57,7 +58,7 @@ impl Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let places = Places::here()?;
-    let snapshots = Snapshots::open(&places);
+    let snapshots = Snapshots::open(&places)?;
     let paths: BTreeSet<_> = args
         .paths
         .iter()
@@ -96,7 +97,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .to
         .as_ref()
         .map(|folder| resolve(&typed(&places.cwd, folder)));
-    let plan = |(id, extent): &(String, Extent)| Plan::new(&snapshots, id, extent, to.as_deref());
+    let plan =
+        |(id, extent): &(String, Extent)| Plan::of_restore(&snapshots, id, extent, to.as_deref());
     let plans = sources.iter().map(plan).collect::<Result<Vec<_>>>()?;
     // Paths that come from several snapshots are named by no one id.
     let id = match &sources[..] {
@@ -131,14 +133,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// Of the `unrestored` snapshots, it points to one that the person may have meant as well.
-fn carry_out(plan: &Plan, unrestored: &[Header], snapshots: &Snapshots<'_>) -> Result<()> {
+fn carry_out(plan: &Plan, unrestored: &[Operation], snapshots: &Snapshots<'_>) -> Result<()> {
     let (places, mut out) = (snapshots.places, anstream::stdout());
-    let undo = plan.apply(snapshots)?;
+    let applied = plan.apply(snapshots)?;
+    let undo = &applied.way_back;
     if !plan.is_empty() && !plan.is_export {
-        journal::record_restore(places, &plan.header.id, undo.as_deref());
+        journal::record_restore(places, &plan.operation().id, undo.as_deref());
     }
     report(plan, "Restored", ROWS, places)?;
-    let id = &plan.header.id;
+    for refusal in &applied.refusals {
+        writeln!(out, "{}", printable(refusal))?;
+    }
+    let id = &plan.operation().id;
     if plan.is_empty() && !plan.is_export && Plan::holds_other_missing_files(snapshots, id) {
         writeln!(
             out,

@@ -6,25 +6,25 @@ use anyhow::{Result, bail};
 
 use crate::cli::list;
 use crate::cli::table::{self, BOLD};
-use crate::snapshot::restore::Plan;
-use crate::snapshot::store::manifest::Header;
+use crate::snapshot::model::Operation;
+use crate::snapshot::revert::Plan;
 use crate::snapshot::{Kind, Snapshots};
 
 /// Lists the candidates. Only a person at a terminal gets to choose here.
 pub fn pick(
     doubt: &str,
-    candidates: &[Header],
+    candidates: &[Operation],
     snapshots: &Snapshots<'_>,
 ) -> Result<Option<String>> {
     let (mut out, pins) = (anstream::stdout(), snapshots.pins()?);
     let can_ask = io::stdin().is_terminal() && io::stdout().is_terminal();
     writeln!(out, "{doubt} guard does not guess which one you mean.\n")?;
     let (mut rows, mut useful) = (Vec::new(), None);
-    for header in candidates {
-        let mut row = list::row(header, &pins);
-        match Plan::would_change(snapshots, &header.id) {
+    for operation in candidates {
+        let mut row = list::row(operation, &pins);
+        match Plan::would_change(snapshots, &operation.id) {
             Some(false) => row[3] = "nothing new".to_owned(),
-            Some(true) if header.kind != Kind::Restore => useful = useful.or(Some(header)),
+            Some(true) if operation.kind != Kind::Restore => useful = useful.or(Some(operation)),
             Some(true) | None => {}
         }
         rows.push(row);
@@ -34,7 +34,7 @@ pub fn pick(
         writeln!(
             out,
             "\nNothing was changed. Name one, as in: guard restore {}",
-            useful.map_or("ID", |header| &header.id)
+            useful.map_or("ID", |operation| &operation.id)
         )?;
         return Ok(None);
     }
@@ -68,7 +68,7 @@ pub fn pick(
 }
 
 /// A mistyped number must not be taken for the start of some id.
-fn chosen(answer: &str, candidates: &[Header], snapshots: &Snapshots<'_>) -> Result<String> {
+fn chosen(answer: &str, candidates: &[Operation], snapshots: &Snapshots<'_>) -> Result<String> {
     let is_whole_id = || snapshots.complete(answer).is_ok_and(|id| id == answer);
     match answer.parse::<usize>() {
         Ok(number) if (1..=candidates.len()).contains(&number) => {

@@ -9,27 +9,27 @@ use crate::cli::table::{self, BOLD, DIM, GOOD, NOTABLE, PLAIN};
 use crate::model::places::Places;
 use crate::model::text;
 use crate::model::text::{count, path_from, printable, shortened};
-use crate::snapshot::restore::Plan;
-use crate::snapshot::store::manifest::Header;
+use crate::snapshot::model::Operation;
+use crate::snapshot::revert::Plan;
 
-pub fn title(header: &Header, with_command: bool) -> String {
-    let occasion = match with_command && !header.command.is_empty() {
-        true => format!(", before: {}", shortened(header.occasion(), 60)),
+pub fn title(operation: &Operation, with_command: bool) -> String {
+    let occasion = match with_command && !operation.command.is_empty() {
+        true => format!(", before: {}", shortened(operation.occasion(), 60)),
         false => String::new(),
     };
     format!(
         "{NOTABLE}{}{NOTABLE:#} ({}, {}{occasion})",
-        printable(&header.id),
-        header.kind.name(),
-        text::ago(header.time)
+        printable(&operation.id),
+        operation.kind.name(),
+        text::ago(operation.time)
     )
 }
 
 pub fn report(plan: &Plan, verb: &str, most_rows: usize, places: &Places) -> Result<()> {
-    let (mut out, header) = (anstream::stdout().lock(), &plan.header);
+    let (mut out, operation) = (anstream::stdout().lock(), plan.operation());
     // Beside the push that reverses it, the one that did the harm could be copied by mistake.
-    let title = title(header, plan.pushes.is_empty());
-    if plan.is_empty() && !plan.pushes.is_empty() {
+    let title = title(operation, plan.pushes().is_empty());
+    if plan.is_empty() && !plan.pushes().is_empty() {
         writeln!(out, "Nothing to restore on this machine from {title}")?;
     } else if plan.is_empty() && plan.is_export {
         writeln!(
@@ -42,23 +42,23 @@ pub fn report(plan: &Plan, verb: &str, most_rows: usize, places: &Places) -> Res
             "Nothing to restore from {title}: what it would bring back is in place"
         )?;
     } else {
-        let is_here = header.roots().any(|root| *root == places.project);
+        let is_here = operation.roots().any(|root| *root == places.project);
         let elsewhere = if is_here {
             String::new()
         } else {
-            format!(" in {}", path_from(Path::new(""), &header.project))
+            format!(" in {}", path_from(Path::new(""), &operation.project))
         };
         writeln!(out, "{verb} {title}{elsewhere}")?;
         list_steps(&mut out, plan, most_rows, places)?;
     }
     list_notes(&mut out, plan, most_rows)?;
-    if !plan.pushes.is_empty() {
+    if !plan.pushes().is_empty() {
         writeln!(
             out,
             "guard leaves remotes alone. To put back what was last fetched from there, run:"
         )?;
     }
-    plan.pushes
+    plan.pushes()
         .iter()
         .try_for_each(|push| Ok(writeln!(out, "  {BOLD}{}{BOLD:#}", printable(push))?))
 }
@@ -69,8 +69,11 @@ pub fn list_steps(
     most_rows: usize,
     places: &Places,
 ) -> io::Result<()> {
-    let here = plan.header.roots().find(|root| **root == places.project);
-    let steps = plan.steps(here.unwrap_or(&plan.header.project));
+    let here = plan
+        .operation()
+        .roots()
+        .find(|root| **root == places.project);
+    let steps = plan.steps(here.unwrap_or(&plan.operation().project));
     let rows = steps
         .iter()
         .take(most_rows)
@@ -80,11 +83,7 @@ pub fn list_steps(
 }
 
 pub fn list_notes(out: &mut impl Write, plan: &Plan, most_rows: usize) -> io::Result<()> {
-    for note in plan
-        .refusals()
-        .iter()
-        .chain(plan.notes.iter().take(most_rows))
-    {
+    for note in plan.notes.iter().take(most_rows) {
         writeln!(out, "{}", printable(note))?;
     }
     match plan.notes.len().saturating_sub(most_rows) {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::patch::FilePatch;
 use crate::git::as_bytes;
 use crate::model::text::{self, count, path_from, printable, shortened};
-use crate::snapshot::store::manifest::Header;
+use crate::snapshot::model::Operation;
 use crate::snapshot::timeline::{Contents, NetFile, Shown, Turn};
 
 /// `Err` is why the file is not shown. An ignored file is shown only at or below a `named` path.
@@ -20,14 +20,14 @@ pub fn patch_of(
     let [first, last] = change.calls;
     let after = match &change.after {
         // Naming it would not help.
-        _ if change.is_ignored && contents.is_secret(last, file, &[])? => {
+        _ if change.ignored && contents.is_secret(last, file, &[])? => {
             return Ok(Err("secret, not shown"));
         }
-        _ if change.is_ignored && !named.iter().any(|path| file.starts_with(path)) => {
+        _ if change.ignored && !named.iter().any(|path| file.starts_with(path)) => {
             return Ok(Err("ignored, not shown unless named"));
         }
-        None => return Ok(Err("too large to show")),
-        Some(after) => after,
+        _ if change.has_unknown_side() => return Ok(Err("too large to show")),
+        after => after,
     };
     let name = as_bytes(file.strip_prefix(&first.project).unwrap_or(file)).to_vec();
     Ok(
@@ -61,16 +61,16 @@ pub fn title_of(turn: &Turn<'_>) -> String {
 }
 
 /// What a call changed, or else what a snapshot brings back.
-pub fn summary_of(header: &Header) -> String {
-    let Some(record) = &header.record else {
-        return header.summary.clone();
+pub fn summary_of(operation: &Operation) -> String {
+    let Some(end) = operation.call_end() else {
+        return operation.summary.clone();
     };
-    let names: Vec<_> = record
+    let names: Vec<_> = end
         .sample
         .iter()
-        .map(|path| path_from(&header.project, path))
+        .map(|path| path_from(&operation.project, path))
         .collect();
-    match record.changed {
+    match end.changed {
         0 => "git's refs or index".to_owned(),
         1 | 2 if !names.is_empty() => names.join(", "),
         files => format!("{}: {}", count(files, "file"), names.join(", ")),

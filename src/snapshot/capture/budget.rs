@@ -7,10 +7,10 @@ use anyhow::{Result, bail};
 
 use super::draft::{Capture, Draft, EntryList, Need, Pending};
 use super::known::Fact;
-use super::saver::LARGE;
 use crate::config::Limits;
 use crate::model::text::{self, path_from};
 use crate::snapshot::sqlite;
+use crate::snapshot::store::saver::LARGE;
 
 const MOST_IGNORED: u64 = 1 << 30;
 

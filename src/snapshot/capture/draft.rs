@@ -15,9 +15,9 @@ use super::scan::WorktreeScan;
 use crate::git::Repo;
 use crate::model::text::path_from;
 use crate::platform::disk::Stat;
-use crate::snapshot::SaveContext;
+use crate::snapshot::context::SaveContext;
+use crate::snapshot::model::{Content, Gap, GapKind, GitState, Stakes};
 use crate::snapshot::progress::Progress;
-use crate::snapshot::store::manifest::{Gap, GapKind, GitState, LINKED_WORKTREE};
 use crate::snapshot::store::vault::Vault;
 
 /// What happens when something cannot be saved.
@@ -35,7 +35,7 @@ pub enum Need {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum EntryList {
     Files,
-    Operation,
+    InProgress,
     Archive,
 }
 
@@ -48,6 +48,8 @@ pub struct Pending {
     pub known: Option<ObjectId>,
     /// HEAD's blob at this path, if git calls the file unedited.
     pub clean: Option<ObjectId>,
+    /// What git has that gives the bytes of this clean file.
+    pub held: Option<Content>,
     /// git tracks it or would, so the repository may learn of it.
     pub is_visible: bool,
     /// It is only being overwritten, and needs no entry if git holds it.
@@ -66,6 +68,7 @@ impl Pending {
             need,
             known: None,
             clean: None,
+            held: None,
             is_visible: false,
             only_if_edited: false,
             is_ignored: false,
@@ -75,7 +78,7 @@ impl Pending {
     }
 
     /// With what HEAD of `repo` has at its path.
-    fn of(path: &Path, stat: Option<Stat>, repo: Option<&Repo>, is_in_whole_draft: bool) -> Self {
+    fn of(path: &Path, stat: Option<Stat>, repo: Option<&Repo>, whole: Option<&GitState>) -> Self {
         let mut pending = Self::new(stat, Need::Extra);
         // A repository too broken to read is only a reason to copy.
         let committed = repo.and_then(|repo| repo.committed(path).ok().flatten());
@@ -88,15 +91,17 @@ impl Pending {
             let has_same_size = header.is_some_and(|header| header.size == stat.size);
             pending.known = has_same_size.then_some(leaf.id);
             // A whole draft has every edited file from the start, so one that comes later is clean.
-            pending.clean = is_in_whole_draft.then_some(leaf.id);
+            pending.clean = whole.map(|_| leaf.id);
+            pending.held = whole.map(|state| state.content_of(leaf.id));
         }
         pending
     }
 
     /// The bytes to copy, as far as can be told without reading.
     pub fn cost(&self) -> u64 {
-        match (self.known, self.saved) {
-            (None, None) => self.size(),
+        let held = self.held.filter(|_| self.need == Need::Extra);
+        match (self.known, self.saved, held) {
+            (None, None, None) => self.size(),
             _ => 0,
         }
     }
@@ -136,6 +141,8 @@ pub struct Draft {
     pub endangers_refs: bool,
     pub pending: BTreeMap<(EntryList, PathBuf), Pending>,
     pub state: Option<GitState>,
+    /// Those of files follow from their needs.
+    pub stakes: Stakes,
     /// Commits to keep that no ref names.
     pub tips: Vec<ObjectId>,
     pub gaps: Gaps,
@@ -168,6 +175,7 @@ impl Draft {
             endangers_refs: false,
             pending: BTreeMap::new(),
             state: None,
+            stakes: Stakes::default(),
             tips: Vec::new(),
             gaps: Gaps::default(),
             is_watched: false,
@@ -192,12 +200,12 @@ impl Draft {
     }
 
     pub fn is_whole(&self) -> bool {
-        self.state.as_ref().is_some_and(|state| state.scope.whole)
+        self.state.as_ref().is_some_and(|state| state.is_whole)
     }
 
     pub fn location(&self, list: EntryList, path: &Path) -> PathBuf {
         match (list, &self.repo) {
-            (EntryList::Operation, Some(repo)) => repo.git_dir.join(path),
+            (EntryList::InProgress, Some(repo)) => repo.git_dir.join(path),
             (EntryList::Archive, Some(repo)) => repo.common_dir.join(path),
             _ => self.root.join(path).components().collect(),
         }
@@ -205,10 +213,10 @@ impl Draft {
 
     /// Adds a path of the worktree, or raises its need.
     pub fn add(&mut self, path: &Path, stat: Option<Stat>, need: Need) -> &mut Pending {
-        let is_whole = self.is_whole();
+        let whole = self.state.as_ref().filter(|state| state.is_whole);
         let repo = self.repo.as_deref().filter(|_| self.relies_on_git);
         let entry = self.pending.entry((EntryList::Files, path.to_owned()));
-        let pending = entry.or_insert_with(|| Pending::of(path, stat, repo, is_whole));
+        let pending = entry.or_insert_with(|| Pending::of(path, stat, repo, whole));
         pending.need = pending.need.max(need);
         pending.only_if_edited = false;
         pending
@@ -286,10 +294,11 @@ impl Draft {
 
     /// Whether something that would be missed stays out above or below this path.
     pub fn has_left_out_near(&self, path: &Path) -> bool {
-        let mut gaps =
-            self.gaps.left_out.iter().filter(|(_, (kind, cause))| {
-                *kind != GapKind::Harmless || cause == LINKED_WORKTREE
-            });
+        let mut gaps = self
+            .gaps
+            .left_out
+            .iter()
+            .filter(|(_, (kind, _))| *kind != GapKind::Harmless);
         gaps.any(|(gap, _)| gap.starts_with(path) || path.starts_with(gap))
     }
 

@@ -16,9 +16,10 @@ use super::worktree_stakes::stake_whole_index;
 use crate::git::Repo;
 use crate::model::rebuildable::is_rebuildable;
 use crate::model::stake::Stake;
+use crate::platform::OrLog;
 use crate::platform::disk::Stat;
 use crate::platform::paths::root_of;
-use crate::snapshot::Kind;
+use crate::snapshot::model::Kind;
 
 pub struct Drafts<'a> {
     pub(super) capture: &'a Capture<'a>,
@@ -97,7 +98,7 @@ impl<'a> Drafts<'a> {
             && !self.by_root.contains_key(&repo.root)
         {
             // If it cannot be read, the stake says so.
-            let _ = watch(self, &repo.root);
+            watch(self, &repo.root).or_log();
         }
         let draft = self.of(repo)?;
         (draft.has_git_stake, draft.wants_ref) = (true, !capture.is_routine);

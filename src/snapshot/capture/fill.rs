@@ -10,14 +10,14 @@ use rayon::prelude::*;
 use super::budget::rank;
 use super::draft::{Capture, Draft, EntryList, Need, Pending};
 use super::known::Fact;
-use super::saver::{ATTEMPTS, Failure, FileSaver, Kept, LARGE, Store};
 use crate::config::EXCLUDED;
-use crate::git::Repo;
+use crate::snapshot::store::saver::{ATTEMPTS, Failure, FileSaver, Kept, LARGE, Store};
+
 use crate::platform::disk::Stat;
 use crate::snapshot::git_write::portable::is_valid_in_tree;
 use crate::snapshot::git_write::ref_pack::RefPack;
+use crate::snapshot::model::{Content, Entry, GapKind, MirroredAs, Part, Value};
 use crate::snapshot::sqlite;
-use crate::snapshot::store::manifest::{Content, Entry, GapKind, MirroredAs, Node, Part};
 
 struct Job {
     list: EntryList,
@@ -67,13 +67,14 @@ pub fn fill(
         part: Part {
             root: draft.root.clone(),
             git: draft.state.take(),
+            stakes: std::mem::take(&mut draft.stakes),
             is_watched: draft.is_watched,
             ..Part::default()
         },
         in_tree: BTreeSet::new(),
     };
     for mut job in jobs {
-        match job.outcome.take().unwrap_or(Ok((Node::Absent, None))) {
+        match job.outcome.take().unwrap_or(Ok((Value::Absent, None))) {
             Ok(kept) => filled.add(job, kept, draft, capture),
             Err(Failure::Reading(error)) if error.kind() == ErrorKind::NotFound => {}
             Err(Failure::Writing(error)) if error.kind() != ErrorKind::TimedOut => {
@@ -102,7 +103,7 @@ pub fn fill(
     }
     let mut seen = HashSet::new();
     draft.gaps.skipped.retain(|gap| seen.insert(gap.clone()));
-    filled.part.skipped = [&draft.gaps.unsaved[..], &draft.gaps.skipped].concat();
+    filled.part.stakes.skipped = [&draft.gaps.unsaved[..], &draft.gaps.skipped].concat();
     filled.part.gaps = draft.take_left_out();
     Ok(filled)
 }
@@ -110,22 +111,18 @@ pub fn fill(
 impl Job {
     fn read(&mut self, saver: &FileSaver<'_>, store: Option<Store<'_>>) {
         let (store, known) = (store.filter(|_| self.may_enter), self.pending.known);
-        let read = |stat| saver.keep_with_copy(&self.file, &stat, known, store);
+        let read = |stat| saver.keep(&self.file, &stat, known, store);
         self.outcome = self.pending.stat.map(read);
     }
 
-    /// Its node, if that is known without reading it. What is at stake is always read.
-    fn foregone(&self, is_watched: bool) -> Option<Kept> {
+    /// Its value, if that is known without reading it. What is at stake is always read.
+    fn foregone(&self) -> Option<Kept> {
         let Some(Stat { mode, .. }) = self.pending.stat else {
-            return Some((Node::Absent, None));
+            return Some((Value::Absent, None));
         };
-        let clean = self
-            .pending
-            .known
-            .filter(|_| is_watched && self.pending.clean.is_some());
         let saved = self.pending.saved.filter(|_| !self.may_enter);
-        let content = clean.map(Content::Git).or(saved.map(Content::Vault))?;
-        (self.pending.need == Need::Extra).then_some((Node::File { mode, content }, None))
+        let content = self.pending.held.or(saved.map(Content::Vault))?;
+        (self.pending.need == Need::Extra).then_some((Value::File { mode, content }, None))
     }
 }
 
@@ -197,10 +194,10 @@ fn jobs(draft: &mut Draft, has_ref: bool, capture: &Capture<'_>) -> Result<Vec<J
             continue;
         }
         if list == EntryList::Files && !pending.is_visible && !pending.is_ignored {
-            pending.is_ignored = draft
-                .repo
-                .as_ref()
-                .is_some_and(|repo| is_ignored(repo, &path, stat));
+            pending.is_ignored = draft.repo.as_ref().is_some_and(|repo| {
+                repo.ignores(&path, stat.is_some_and(|it| it.is_folder()))
+                    .unwrap_or(false)
+            });
             if pending.is_ignored
                 && pending.need == Need::Extra
                 && pending.size() > 0
@@ -228,17 +225,10 @@ fn jobs(draft: &mut Draft, has_ref: bool, capture: &Capture<'_>) -> Result<Vec<J
             may_enter,
             outcome: None,
         };
-        job.outcome = job.foregone(draft.is_watched).map(Ok);
+        job.outcome = job.foregone().map(Ok);
         jobs.push(job);
     }
     Ok(jobs)
-}
-
-fn is_ignored(repo: &Repo, path: &Path, stat: Option<Stat>) -> bool {
-    let is_folder = stat.is_some_and(|stat| stat.is_folder());
-    path != Path::new("")
-        && repo.matches_ignore_rule(path, is_folder).unwrap_or(false)
-        && repo.stages(path).is_ok_and(<[_]>::is_empty)
 }
 
 fn is_excluded(file: &Path, capture: &Capture<'_>) -> bool {
@@ -247,11 +237,11 @@ fn is_excluded(file: &Path, capture: &Capture<'_>) -> bool {
 }
 
 impl Filled {
-    fn add(&mut self, job: Job, (node, copy): Kept, draft: &mut Draft, capture: &Capture<'_>) {
+    fn add(&mut self, job: Job, (value, blob): Kept, draft: &mut Draft, capture: &Capture<'_>) {
         let Job { pending, list, .. } = job;
         let is_held = pending
             .known
-            .is_some_and(|id| node.content() == Some(Content::Git(id)));
+            .is_some_and(|id| value.content() == Some(Content::Git(id)));
         let needs_no_save = pending.only_if_edited && is_held;
         if needs_no_save && !draft.is_watched && !pending.is_observed {
             return;
@@ -259,24 +249,29 @@ impl Filled {
         if job.is_in_tree && list == EntryList::Files {
             self.in_tree.insert(job.path.clone());
         }
+        let is_at_stake = pending.need > Need::Extra && !needs_no_save;
+        if is_at_stake && list == EntryList::Files {
+            self.part.stakes.files.insert(job.path.clone());
+        }
+        self.part
+            .stakes
+            .in_ref
+            .extend(value.content().and_then(Content::in_vault).zip(blob));
         let entry = Entry {
-            if_missing: false,
             path: job.path,
-            node,
-            at_stake: pending.need > Need::Extra && !needs_no_save,
+            value,
             clean: pending.clean,
             ignored: pending.is_ignored,
-            copy,
         };
         if let (Some(stat), None, Some(Content::Vault(hash))) =
-            (pending.stat, pending.saved, entry.node_in_vault().content())
+            (pending.stat, pending.saved, entry.value.content())
             && draft.is_watched
         {
             draft.known(capture).learn(&entry.path, &stat, hash);
         }
         if entry.ignored
-            && !entry.at_stake
-            && entry.node.content().is_some()
+            && !is_at_stake
+            && entry.value.content().is_some()
             && !entry.path.ends_with(".git")
         {
             draft.ignored_saved = (
@@ -285,8 +280,8 @@ impl Filled {
             );
         }
         match (list, &mut self.part.git) {
-            (EntryList::Operation, Some(state)) => state.operation.push(entry),
-            (EntryList::Archive, Some(state)) => state.archive.push(entry),
+            (EntryList::InProgress, Some(state)) => state.in_progress.push(entry),
+            (EntryList::Archive, _) => self.part.stakes.archive.push(entry),
             _ => self.part.files.push(entry),
         }
     }

@@ -9,7 +9,8 @@ use super::draft::Need;
 use super::drafts::Drafts;
 use super::paths::{Skip, add_tree};
 use super::ref_stakes::{
-    stake_current_branch, stake_history, stake_operation, stake_ref, stake_stash, stake_unreachable,
+    stake_current_branch, stake_history, stake_operation, stake_ref, stake_stash,
+    stake_unreachable, stake_whole,
 };
 use super::worktree_stakes::{
     stake_edits, stake_ignored, stake_ignored_in_the_way, stake_staged, stake_submodules,
@@ -18,6 +19,7 @@ use super::worktree_stakes::{
 use crate::git::{Repo, worktree_records};
 use crate::model::stake::GitStake;
 use crate::snapshot::coverage::Coverage;
+use crate::snapshot::model::WholeStake;
 use crate::snapshot::remote;
 
 impl Drafts<'_> {
@@ -51,7 +53,7 @@ impl Drafts<'_> {
                 self.note_dropped_submodules(&repo, revision)
             }
             GitStake::Stash => stake_stash(draft),
-            GitStake::Head => draft.state().map(|state| state.scope.head = true),
+            GitStake::Head => stake_whole(draft, WholeStake::Head),
             GitStake::CurrentBranch => stake_current_branch(draft, need),
             GitStake::Ref(name) => stake_ref(draft, name.as_str().into(), need),
             GitStake::Operation => stake_operation(draft, need, capture),
@@ -72,7 +74,8 @@ impl Drafts<'_> {
                     .gaps
                     .caveats
                     .push(remote::caveat(&repo, &remote, &tips, refspecs, *every_ref)?);
-                draft.state().map(|state| state.remote.extend(tips))
+                draft.stakes.remote.extend(tips);
+                draft.state().map(drop)
             }
             GitStake::Submodules { .. } => {
                 let git_dirs = stake_submodules(draft, &mut covered.spec, need, capture)?;

@@ -7,6 +7,7 @@ use blake3::Hash;
 use foldhash::HashMap;
 use jiff::Timestamp;
 
+use crate::platform::OrLog;
 use crate::platform::clock;
 use crate::platform::disk::Stat;
 use crate::platform::paths::as_bytes;
@@ -122,7 +123,7 @@ impl Known {
                 );
             }
             // Without it, the next look only takes longer.
-            let _ = self.vault.replace(&self.file, text.as_bytes());
+            self.vault.replace(&self.file, text.as_bytes()).or_log();
         }
     }
 }

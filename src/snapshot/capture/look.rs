@@ -8,17 +8,17 @@ use anyhow::{Context, Result};
 
 use super::draft::{Capture, Draft};
 use super::fill::{Filled, fill};
-use super::saver::FileSaver;
 use super::seal::PlannedRef;
 use crate::git::Repo;
 use crate::model::text::some_of;
-use crate::snapshot::Saved;
+use crate::snapshot::context::Saved;
 use crate::snapshot::git_write::ref_pack::RefPack;
-use crate::snapshot::git_write::rescue;
+use crate::snapshot::model::summary;
+use crate::snapshot::model::{Attachment, Part, State, WholeStake};
 use crate::snapshot::progress::Progress;
-use crate::snapshot::store::manifest::{Attachment, Part, State};
-use crate::snapshot::store::vault::{Batch, Vault};
-use crate::snapshot::words::summary;
+use crate::snapshot::store::rescue;
+use crate::snapshot::store::saver::FileSaver;
+use crate::snapshot::store::vault::Vault;
 
 /// A project as it was just now. Its content is in the vault, and stays there while this lives.
 #[derive(Default)]
@@ -50,10 +50,7 @@ impl Look {
         capture: &Capture<'_>,
     ) -> Result<Self> {
         let vault = Vault::of(capture.places);
-        let saver = FileSaver {
-            batch: Batch::new(&vault)?,
-            progress,
-        };
+        let saver = FileSaver::new(&vault, progress);
         let pendings = drafts.iter().flat_map(|draft| draft.pending.values());
         let costs: Vec<_> = pendings
             .map(|pending| pending.cost())
@@ -79,7 +76,7 @@ impl Look {
                 .caveats
                 .push(format!("Not saved: {}.", some_of(skipped.into_iter())));
         }
-        look.saved.summary = summary::of_all(&Vec::from_iter(&look.parts));
+        look.saved.summary = summary::of_all(&look.parts);
         if !capture.is_routine {
             look.saved.stake = summary::names_at_stake(&look.parts, &capture.places.project);
         }
@@ -108,7 +105,7 @@ impl Look {
             self.ignored.0 + draft.ignored_saved.0,
             self.ignored.1 + draft.ignored_saved.1,
         );
-        if let (Some(repo), Some(state)) = (draft.repo.clone(), &mut part.git) {
+        if let (Some(repo), Some(state)) = (draft.repo.clone(), &part.git) {
             self.watched.extend(draft.is_watched.then(|| repo.clone()));
             self.endangered
                 .extend(draft.endangers_refs.then(|| repo.clone()));
@@ -121,14 +118,18 @@ impl Look {
                     in_tree,
                     tips,
                 });
-            } else if draft.has_git_stake && draft.relies_on_git && !state.scope.unreachable {
-                let objects = rescue::endangered(&repo, repo.refs()?, state, &draft.tips)?;
-                state
+            } else if draft.has_git_stake
+                && draft.relies_on_git
+                && !part.stakes.has(WholeStake::Unreachable)
+            {
+                let objects = rescue::endangered(&repo, state, &part.stakes, &draft.tips)?;
+                part.stakes
                     .archive
                     .extend(rescue::archive(&repo, &objects, vault, saver)?);
             }
         }
-        let has_any = !part.files.is_empty() || part.git.is_some() || !part.skipped.is_empty();
+        let has_any =
+            !part.files.is_empty() || part.git.is_some() || !part.stakes.skipped.is_empty();
         self.parts
             .extend((has_any || part.is_watched).then_some(part));
         Ok(())
@@ -141,6 +142,6 @@ impl Look {
     }
 
     pub fn has_stake(&self) -> bool {
-        !self.attachments.is_empty() || self.parts.iter().any(Part::has_stake)
+        !self.attachments.is_empty() || self.parts.iter().any(|part| !part.stakes.is_empty())
     }
 }

@@ -1,16 +1,17 @@
-//! The one way to save: draft what a look will hold, read the content, and seal it as a snapshot.
+//! Takes a look: drafts what it will hold, reads the content, and seals it as a snapshot.
 
 mod budget;
+mod conversions;
 mod draft;
 mod drafts;
-mod dumps;
+
 mod fill;
 mod git_stakes;
 mod known;
 mod look;
 mod paths;
 mod ref_stakes;
-mod saver;
+
 mod scan;
 mod seal;
 mod sqlite;
@@ -26,17 +27,20 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 pub use look::Look;
-pub use saver::FileSaver;
-pub use seal::{Label, new_header};
+
+pub use seal::{attach, new_operation};
 pub use watched::can_watch;
 
 use self::draft::{Capture, Need};
 use self::drafts::Drafts;
 use self::whole::stake_everything;
 use crate::model::stake::Stake;
+use crate::platform::OrLog;
+use crate::snapshot::context::{Request, SaveContext, Saved};
+use crate::snapshot::kinds;
+use crate::snapshot::model::{Kind, summary};
 use crate::snapshot::progress::Progress;
 use crate::snapshot::store::vault::Vault;
-use crate::snapshot::{Kind, Request, SaveContext, Saved};
 
 pub const TIME_IF_REQUIRED: Duration = Duration::from_secs(20);
 pub const TIME_OTHERWISE: Duration = Duration::from_secs(2);
@@ -64,8 +68,8 @@ pub fn take(request: Request<'_>, context: SaveContext<'_>) -> Result<Saved> {
         look(request, &Scope::default(), context)?,
     );
     if !look.is_empty() {
-        let header = new_header(request.label(), &vault, &context.places.project);
-        look.saved.id = Some(look.seal(header, &vault)?);
+        let operation = new_operation(request, &vault, &context.places.project);
+        look.saved.id = Some(look.seal(operation, &vault)?);
     }
     Ok(look.saved)
 }
@@ -105,12 +109,25 @@ pub fn look(request: Request<'_>, scope: &Scope, context: SaveContext<'_>) -> Re
     // Or a project that takes all the time to search would never have a file saved.
     let for_reading = Progress::within(limit.saturating_sub(search_time).max(limit / 2));
     let mut look = Look::read(drafts, in_use, &for_reading, &capture)?;
-    dumps::add(
-        &mut look,
-        request,
-        limit.saturating_sub(start.elapsed()).max(limit / 2),
-        &capture,
-    )?;
+    for kind in kinds::ALL {
+        let time = limit.saturating_sub(start.elapsed()).max(limit / 2);
+        look.attachments
+            .extend(kind.look(request, time, &mut look.saved, context)?);
+    }
+    let others = kinds::describe(&look.attachments)?;
+    for words in [&mut look.saved.summary, &mut look.saved.stake] {
+        *words = summary::with_others(words, others.iter().map(|(_, it)| it.long.clone()));
+    }
+    log::info!(
+        "{} look at {:?}: {} entries, found in {search_time:?}, saved after {:?}",
+        request.kind.name(),
+        scope.roots,
+        look.parts
+            .iter()
+            .map(|part| part.files.len())
+            .sum::<usize>(),
+        start.elapsed()
+    );
     (look.failure, look.search_time) = (failure, search_time);
     Ok(look)
 }
@@ -126,7 +143,7 @@ fn draft_scope(drafts: &mut Drafts<'_>, scope: &Scope) -> Option<String> {
         .map(|error| format!("{error:#}"));
     for path in &scope.paths {
         // A path that cannot be looked at stays unknown.
-        let _ = watched::observe(drafts, path);
+        watched::observe(drafts, path).or_log();
     }
     failure
 }

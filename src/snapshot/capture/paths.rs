@@ -57,7 +57,7 @@ pub fn add_to_list(
     let base = draft.location(list, Path::new(""));
     for (file, stat) in files {
         let pending = Pending {
-            is_visible: list == EntryList::Operation,
+            is_visible: list == EntryList::InProgress,
             ..Pending::new(Some(stat), need)
         };
         let slot = draft

@@ -8,14 +8,14 @@ use gix::bstr::{BStr, BString, ByteSlice};
 
 use super::draft::{Capture, Draft, EntryList, Need};
 use super::paths::add_to_list;
-use super::whole::add_converted;
+
 use super::worktree_stakes::stake_edits;
 use crate::git::pathspec::Pathspec;
 use crate::git::refs::{OPERATION_REFS, STASH, Target, is_ordinary};
-use crate::git::{as_bytes, as_path};
+use crate::git::{as_bytes, as_path, in_progress};
 use crate::platform::disk;
-use crate::snapshot::operation;
-use crate::snapshot::store::manifest::{Ref, Section};
+
+use crate::snapshot::model::{Section, WholeStake, section_of};
 
 /// Adds the refs, their upstreams, the stash and any operation under way, with none at stake.
 pub fn add_refs(draft: &mut Draft) -> Result<()> {
@@ -26,34 +26,32 @@ pub fn add_refs(draft: &mut Draft) -> Result<()> {
         .named
         .iter()
         .filter(|(name, _)| !name.starts_with(b"refs/remotes/"));
-    state.refs = local
-        .map(|(name, target)| Ref {
-            name: name.clone(),
-            target: Some(target.clone()),
-            at_stake: false,
-        })
-        .collect();
+    state
+        .refs
+        .extend(local.map(|(name, target)| (name.clone(), target.clone())));
     let branches = sections
         .into_iter()
         .filter(|((kind, _), _)| kind == "branch");
-    state.config = branches
-        .map(|((kind, name), values)| Section {
-            kind,
-            name,
-            values,
-            at_stake: false,
-        })
-        .collect();
+    state
+        .config
+        .extend(branches.map(|(key, values)| (key, Section(values))));
     state.stash = refs.stash.clone();
     add_operation(draft, Need::Extra).map(drop)
 }
 
 fn add_operation(draft: &mut Draft, need: Need) -> Result<bool> {
     let repo = draft.repo()?;
-    let is_under_way = operation::is_under_way(&repo);
+    let is_under_way = in_progress::is_under_way(&repo);
+    if is_under_way || need == Need::Extra {
+        add_to_list(
+            draft,
+            EntryList::InProgress,
+            in_progress::files(&repo)?,
+            need,
+        )?;
+    }
     if is_under_way {
-        add_to_list(draft, EntryList::Operation, operation::files(&repo)?, need)?;
-        draft.tips.extend(operation::tips(&repo));
+        draft.tips.extend(in_progress::tips(&repo));
     }
     Ok(is_under_way)
 }
@@ -63,18 +61,18 @@ pub fn stake_operation(draft: &mut Draft, need: Need, capture: &Capture<'_>) -> 
         return Ok(());
     }
     let repo = draft.repo()?;
-    draft.state()?.scope.operation = true;
+    stake_whole(draft, WholeStake::InProgress)?;
     let in_table = OPERATION_REFS
         .map(BString::from)
         .into_iter()
         .filter(|name| repo.refs().is_ok_and(|refs| refs.named.contains_key(name)));
     stake_refs(draft, in_table.collect())?;
-    let origin = operation::origin(&repo);
+    let origin = in_progress::origin(&repo);
     if origin.is_some() {
         stake_current_branch(draft, need)?;
     }
     // Once a rebase ends, the rest of the command works on the branch that it returns to.
-    if let Some(branch) = operation::rebased_branch(&repo) {
+    if let Some(branch) = in_progress::rebased_branch(&repo) {
         stake_ref(draft, branch.as_bstr(), need)?;
     }
     stake_edits(
@@ -89,14 +87,14 @@ pub fn stake_operation(draft: &mut Draft, need: Need, capture: &Capture<'_>) -> 
 pub fn stake_stash(draft: &mut Draft) -> Result<()> {
     let stash = draft.repo()?.refs()?.stash.clone();
     if !stash.is_empty() {
-        let state = draft.state()?;
-        (state.scope.stash, state.stash) = (true, stash);
+        stake_whole(draft, WholeStake::Stash)?;
+        draft.state()?.stash = stash;
     }
     Ok(())
 }
 
 pub fn stake_current_branch(draft: &mut Draft, need: Need) -> Result<()> {
-    draft.state()?.scope.head = true;
+    stake_whole(draft, WholeStake::Head)?;
     match draft.repo()?.refs()?.current_branch() {
         Some(name) => stake_ref(draft, name, need),
         None => Ok(()),
@@ -133,54 +131,37 @@ pub fn stake_ref(draft: &mut Draft, name: &BStr, need: Need) -> Result<()> {
             need,
         )?;
     }
-    let Some(branch) = name.strip_prefix(b"refs/heads/") else {
+    let Some(key) = section_of(name) else {
         return Ok(());
     };
-    stake_sections(draft, |kind, name| kind == "branch" && name == branch)?;
-    let config = &mut draft.state()?.config;
-    if !config
-        .iter()
-        .any(|section| section.kind == "branch" && section.name == branch)
-    {
-        config.push(Section {
-            kind: "branch".to_owned(),
-            name: branch.into(),
-            values: Vec::new(),
-            at_stake: true,
-        });
-    }
+    stake_sections(draft, |kind, name| kind == key.0 && name == key.1)?;
+    draft.stakes.config.insert(key);
     Ok(())
 }
 
-pub fn stake_refs(draft: &mut Draft, mut names: BTreeSet<BString>) -> Result<()> {
+pub fn stake_whole(draft: &mut Draft, stake: WholeStake) -> Result<()> {
+    draft.stakes.whole.insert(stake);
+    draft.state().map(drop)
+}
+
+fn stake_refs(draft: &mut Draft, names: BTreeSet<BString>) -> Result<()> {
     let repo = draft.repo()?;
-    let (now, listed) = (repo.refs()?, &mut draft.state()?.refs);
-    for saved in listed.iter_mut() {
-        saved.at_stake |= names.remove(&saved.name);
-    }
-    listed.extend(names.into_iter().map(|name| Ref {
-        target: now.named.get(&name).cloned(),
-        name,
-        at_stake: true,
-    }));
+    let now = &repo.refs()?.named;
+    let found = names
+        .iter()
+        .filter_map(|name| Some((name.clone(), now.get(name)?.clone())));
+    draft.state()?.refs.extend(found);
+    draft.stakes.refs.extend(names);
     Ok(())
 }
 
 pub fn stake_sections(draft: &mut Draft, is_at_stake: impl Fn(&str, &[u8]) -> bool) -> Result<()> {
-    let sections = draft
-        .repo()?
-        .sections()?
-        .into_iter()
-        .filter(|((kind, name), _)| is_at_stake(kind, name));
-    let config = &mut draft.state()?.config;
-    config
-        .retain(|section| !is_at_stake(&section.kind, &section.name) || section.values.is_empty());
-    config.extend(sections.map(|((kind, name), values)| Section {
-        kind,
-        name,
-        values,
-        at_stake: true,
-    }));
+    for (key, values) in draft.repo()?.sections()? {
+        if is_at_stake(&key.0, &key.1) {
+            draft.stakes.config.insert(key.clone());
+            draft.state()?.config.insert(key, Section(values));
+        }
+    }
     Ok(())
 }
 
@@ -211,8 +192,7 @@ pub fn stake_unreachable(draft: &mut Draft, need: Need) -> Result<()> {
             "The commits are saved, but not the reflogs of a reftable repository.".to_owned(),
         );
     }
-    draft.state()?.scope.unreachable = true;
-    Ok(())
+    stake_whole(draft, WholeStake::Unreachable)
 }
 
 pub fn stake_history(draft: &mut Draft, need: Need, capture: &Capture<'_>) -> Result<()> {
@@ -233,7 +213,7 @@ pub fn stake_history(draft: &mut Draft, need: Need, capture: &Capture<'_>) -> Re
     stake_sections(draft, |kind, _| matches!(kind, "branch" | "remote"))?;
     stake_stash(draft)?;
     stake_unreachable(draft, need)?;
-    add_converted(draft, capture)?;
+
     stake_edits(
         draft,
         &mut Pathspec::everything(&repo)?,
@@ -241,7 +221,6 @@ pub fn stake_history(draft: &mut Draft, need: Need, capture: &Capture<'_>) -> Re
         need,
         capture,
     )?;
-    let scope = &mut draft.state()?.scope;
-    (scope.head, scope.history) = (true, true);
-    Ok(())
+    stake_whole(draft, WholeStake::Head)?;
+    stake_whole(draft, WholeStake::History)
 }

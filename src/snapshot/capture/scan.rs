@@ -10,6 +10,7 @@ use super::budget;
 use super::draft::{Capture, Draft, Need};
 use crate::git::survey::Survey;
 use crate::git::{Repo, Unlisted, once};
+use crate::platform::OrLog;
 use crate::platform::clock;
 use crate::snapshot::store::vault::Vault;
 
@@ -54,7 +55,7 @@ fn survey_again(repo: &Repo, capture: &Capture<'_>) -> Result<Survey> {
     let new = Vec::from_iter(settled.filter_map(|it| it.all_tracked).flatten());
     if new != old {
         // Without it, the next look only takes longer.
-        let _ = vault.replace(&file, &new);
+        vault.replace(&file, &new).or_log();
     }
     Ok(survey)
 }

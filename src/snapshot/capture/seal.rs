@@ -13,24 +13,19 @@ use super::Look;
 use crate::git::Repo;
 use crate::platform::{clock, disk};
 use crate::secrets::redact::redact;
-use crate::snapshot::Kind;
+use crate::snapshot::context::Request;
+use crate::snapshot::find::refs;
 use crate::snapshot::git_write::ref_pack::RefPack;
-use crate::snapshot::git_write::{commit, evacuate, ref_edits};
+use crate::snapshot::git_write::{commit, ref_edits};
+use crate::snapshot::kinds;
+use crate::snapshot::model::summary;
+use crate::snapshot::model::{Attachment, FORMAT, Kind, Operation, Snapshot};
 use crate::snapshot::progress::Progress;
-use crate::snapshot::store::manifest::{FORMAT, Header, Manifest};
 use crate::snapshot::store::vault::Vault;
-use crate::snapshot::words::summary;
 
 const LONGEST_COMMAND: usize = 2000;
 
-#[derive(Clone, Copy)]
-pub struct Label<'a> {
-    pub kind: Kind,
-    pub command: &'a str,
-    pub reason: &'a str,
-}
-
-pub fn new_header(label: Label<'_>, vault: &Vault, project: &Path) -> Header {
+pub fn new_operation(request: Request<'_>, vault: &Vault, project: &Path) -> Operation {
     const LETTERS: &[u8] = b"abcdefghjkmnpqrstuvwxyz23456789";
     let mut ids = std::iter::repeat_with(|| {
         (0..6)
@@ -39,31 +34,40 @@ pub fn new_header(label: Label<'_>, vault: &Vault, project: &Path) -> Header {
     });
     let stored = |text: &str| redact(text).chars().take(LONGEST_COMMAND).collect();
     let common_dir = crate::git::common_dir_of(project);
-    Header {
+    Operation {
         format: FORMAT,
         id: ids
             .find(|id| !vault.manifest_path(id).exists())
             .expect("there is no last id"),
-        kind: label.kind,
+        kind: request.kind,
         time: clock::now(),
         project: project.to_owned(),
         project_id: disk::identity(project),
         others: Vec::new(),
         linked_worktree: common_dir.as_ref().is_some_and(|(_, is_linked)| *is_linked),
         has_ref: false,
-        command: stored(label.command),
-        reason: stored(label.reason),
+        command: stored(request.command),
+        reason: stored(request.reason),
         summary: String::new(),
-        undoes: None,
+        reverts: None,
+        number: vault.next_number(),
         repository: common_dir.map(|(folder, _)| folder),
         turn: None,
-        moment: None,
-        state: Vec::new(),
+        before: Vec::new(),
         attachments: Vec::new(),
-        record: None,
-        takes_back: Vec::new(),
+        end: None,
         relocation: None,
     }
+}
+
+/// Gives an operation its attachments, and has its summary name them.
+pub fn attach(operation: &mut Operation, attachments: Vec<Attachment>) -> Result<()> {
+    let names = kinds::describe(&attachments)?
+        .into_iter()
+        .map(|(_, it)| it.short);
+    operation.summary = summary::with_others(&operation.summary, names);
+    operation.attachments = attachments;
+    Ok(())
 }
 
 /// A part's commit, of which the pack has the files so far.
@@ -77,13 +81,12 @@ pub struct PlannedRef {
 
 impl Look {
     /// Stores the snapshot, and returns its id. All but a checkpoint is on disk by then.
-    pub fn seal(&mut self, mut header: Header, vault: &Vault) -> Result<String> {
-        let parts = Vec::from_iter(&self.parts);
-        header.summary = match header.kind {
-            Kind::Checkpoint => summary::of_all(&parts),
-            _ => summary::of_stake(&parts),
+    pub fn seal(&mut self, mut operation: Operation, vault: &Vault) -> Result<String> {
+        operation.summary = match operation.kind {
+            Kind::Checkpoint => summary::of_all(&self.parts),
+            _ => summary::of_stake(&self.parts),
         };
-        header.has_ref = !self.refs.is_empty();
+        operation.has_ref = !self.refs.is_empty();
         let (mut commits, mut held) = (Vec::new(), Vec::new());
         for PlannedRef {
             part,
@@ -93,27 +96,28 @@ impl Look {
             tips,
         } in self.refs.drain(..)
         {
-            let header = Header {
+            let operation = Operation {
                 linked_worktree: repo.is_linked_worktree(),
-                ..header.clone()
+                ..operation.clone()
             };
-            let commit = commit::write(&repo, &header, &self.parts[part], &in_tree, &tips, &pack)?;
+            let commit =
+                commit::write(&repo, &operation, &self.parts[part], &in_tree, &tips, &pack)?;
             held.push(pack.finish().context("cannot write to the repository")?);
             commits.push((repo, commit));
         }
         for repo in &self.endangered {
-            evacuate::move_refs_to_vault(repo, vault, &Progress::within(super::TIME_IF_REQUIRED))
+            refs::move_refs_to_vault(repo, vault, &Progress::within(super::TIME_IF_REQUIRED))
                 .context("cannot move refs/guard/ to the vault")?;
         }
-        header.state = self.state.clone();
-        summary::attach(&mut header, self.attachments.clone())?;
-        let manifest = Manifest::new(header, std::mem::take(&mut self.parts));
-        let stored = match manifest.header.kind {
-            Kind::Checkpoint => vault.store_unsynced(&manifest.header),
-            _ => vault.store_synced(&manifest, []),
+        operation.before = self.state.clone();
+        attach(&mut operation, self.attachments.clone())?;
+        let snapshot = Snapshot::new(operation, std::mem::take(&mut self.parts));
+        let stored = match snapshot.operation.kind {
+            Kind::Checkpoint => vault.store_unsynced(&snapshot),
+            _ => vault.store_synced(&snapshot, []),
         };
-        let id = manifest.header.id;
-        self.parts = manifest.parts;
+        let id = snapshot.operation.id;
+        self.parts = snapshot.parts;
         stored.context("cannot write the snapshot")?;
         ref_edits::create_snapshot_refs(&id, &commits)
             .context("cannot write the snapshot's ref")

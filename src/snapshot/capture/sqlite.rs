@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::draft::{Draft, EntryList, Need};
 use crate::platform::disk::Stat;
+use crate::snapshot::model::GapKind;
 use crate::snapshot::sqlite::{ENDINGS, beside, database_of, has_pages};
-use crate::snapshot::store::manifest::GapKind;
 
 /// Puts at stake the companions of each database that is, and leaves out the `-shm` of any.
 pub fn complete_units(draft: &mut Draft) -> Result<()> {

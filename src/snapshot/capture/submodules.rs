@@ -14,7 +14,7 @@ use super::worktree_stakes::{stake_tracked, tree_of};
 use crate::git::Repo;
 use crate::git::pathspec::Pathspec;
 use crate::git::trees::Leaf;
-use crate::snapshot::Kind;
+use crate::snapshot::model::Kind;
 
 impl Drafts<'_> {
     /// A repository and the submodules checked out in it, at any depth, as far as time allows.

@@ -13,7 +13,7 @@ use crate::git::Item;
 use crate::model::rebuildable::is_rebuildable;
 use crate::model::text;
 use crate::platform::disk::{self, OpenFolder, Stat, if_present};
-use crate::snapshot::store::manifest::GapKind;
+use crate::snapshot::model::GapKind;
 
 const MOST_ENTRIES: usize = 2000;
 const MOST_BYTES: u64 = 256 << 20;

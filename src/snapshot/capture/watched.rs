@@ -8,14 +8,14 @@ use anyhow::{Context, Result, bail, ensure};
 use super::draft::{Draft, EntryList, Need, Pending};
 use super::drafts::Drafts;
 use super::ref_stakes::add_refs;
-use super::saver::LARGE;
 use super::scan::scan_of;
 use super::unlisted::{OWN_REPOSITORY, add_ignored, add_plain_folder};
 use super::whole::add_worktree;
 use crate::git::Repo;
 use crate::model::places::Places;
 use crate::platform::disk::Stat;
-use crate::snapshot::store::manifest::{GapKind, LINKED_WORKTREE};
+use crate::snapshot::model::GapKind;
+use crate::snapshot::store::saver::LARGE;
 
 /// The home folder, all above it and a temporary root are no one project.
 pub fn can_watch(root: &Path, places: &Places) -> bool {
@@ -38,13 +38,13 @@ pub fn watch(drafts: &mut Drafts<'_>, root: &Path) -> Result<()> {
             );
             // A linked worktree is a project of its own, wherever it lies.
             if is_linked {
-                return Ok(LINKED_WORKTREE);
+                return Ok((GapKind::Worktree, "a linked worktree"));
             }
             queue.extend(watch_one(drafts, &inner)?);
-            Ok(OWN_REPOSITORY)
+            Ok((GapKind::Harmless, OWN_REPOSITORY))
         });
         let (kind, cause) = match watched {
-            Ok(cause) => (GapKind::Harmless, cause.to_owned()),
+            Ok((kind, cause)) => (kind, cause.to_owned()),
             Err(error) => (GapKind::Unsaved, format!("{error:#}")),
         };
         if let Some(draft) = drafts.by_root.get_mut(&outer) {

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gix::index::entry::Flags;
-use gix::objs::FindHeader;
 
+use super::conversions::add_converted;
 use super::draft::{Capture, Draft, EntryList, Need};
 use super::paths::obstacle;
 use super::scan::{WorktreeScan, complete_scan, scan_of};
 use crate::git::as_path;
 use crate::platform::disk::Stat;
-use crate::snapshot::store::manifest::{IndexPath, Stage};
+use crate::snapshot::model::{Stage, WholeStake};
 
 pub fn add_worktree(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
     let (repo, scan) = (draft.repo()?, scan_of(draft, capture)?);
@@ -47,7 +47,8 @@ pub fn add_worktree(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
     }
     add_index(draft, &scan)?;
     let state = draft.state()?;
-    (state.scope.whole, state.umask) = (true, scan.umask);
+    (state.is_whole, state.umask) = (true, scan.umask);
+    add_converted(draft, &scan, capture)?;
     add_unusual_modes(draft, &scan)
 }
 
@@ -93,13 +94,9 @@ fn add_index(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
         .map(|entry| as_path(entry.path(index)))
         .chain(scan.staged.iter().map(PathBuf::as_path))
         .collect();
-    let listed = paths.into_iter().map(|path| {
-        Ok(IndexPath {
-            path: path.to_owned(),
-            stages: Stage::all_of(repo.stages(path)?),
-            at_stake: false,
-        })
-    });
+    let listed = paths
+        .into_iter()
+        .map(|path| Ok((path.to_owned(), Stage::all_of(repo.stages(path)?))));
     draft.state()?.index = listed.collect::<Result<_>>()?;
     Ok(())
 }
@@ -131,27 +128,6 @@ fn add_unusual_modes(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
     Ok(())
 }
 
-/// Adds the clean files whose bytes are not their blob's, as under `text=auto` or a filter.
-pub fn add_converted(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
-    let repo = draft.repo()?;
-    if !repo.may_convert()? {
-        return Ok(());
-    }
-    let (index, mut is_filtered) = (repo.index()?, repo.filter_test()?);
-    for &(position, _) in &scan_of(draft, capture)?.survey.modes {
-        let entry = index.entry(position as usize);
-        let path = as_path(entry.path(index));
-        let size = repo
-            .objects
-            .try_header(&entry.id)?
-            .map(|header| header.size as u32);
-        if size != Some(entry.stat.size) || is_filtered(path)? {
-            add_clean(draft, path)?;
-        }
-    }
-    Ok(())
-}
-
 fn add_clean(draft: &mut Draft, path: &Path) -> Result<()> {
     let stat = Stat::of(&draft.location(EntryList::Files, path))?;
     draft.add(path, stat, Need::Extra);
@@ -178,7 +154,6 @@ fn skip_nested_repositories(draft: &mut Draft, capture: &Capture<'_>) -> Result<
 
 /// For `guard snapshot`, which brings back all that it holds.
 pub fn stake_everything(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
-    add_converted(draft, capture)?;
     for pending in draft
         .pending
         .values_mut()
@@ -189,14 +164,14 @@ pub fn stake_everything(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> 
     complete_scan(draft, Need::Required, capture)?;
     skip_nested_repositories(draft, capture)?;
     let state = draft.state()?;
-    state
-        .index
-        .iter_mut()
-        .for_each(|staged| staged.at_stake = true);
-    state
-        .refs
-        .iter_mut()
-        .for_each(|saved| saved.at_stake = true);
-    (state.scope.head, state.scope.stash) = (true, true);
+    let (index, refs) = (
+        state.index.keys().cloned().collect(),
+        state.refs.keys().cloned().collect(),
+    );
+    (draft.stakes.index, draft.stakes.refs) = (index, refs);
+    draft
+        .stakes
+        .whole
+        .extend([WholeStake::Head, WholeStake::Stash]);
     Ok(())
 }

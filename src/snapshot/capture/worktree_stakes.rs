@@ -17,7 +17,7 @@ use crate::git::pathspec::Pathspec;
 use crate::git::{Digest, Repo, as_path};
 use crate::platform::disk::Stat;
 use crate::snapshot::coverage::Coverage;
-use crate::snapshot::store::manifest::{IndexPath, Stage};
+use crate::snapshot::model::Stage;
 
 pub fn stake_edits(
     draft: &mut Draft,
@@ -203,21 +203,14 @@ fn stake_unreadable(
     Ok(())
 }
 
-fn stake_index(draft: &mut Draft, mut paths: BTreeSet<PathBuf>) -> Result<()> {
-    if paths.is_empty() {
-        return Ok(());
-    }
+fn stake_index(draft: &mut Draft, paths: BTreeSet<PathBuf>) -> Result<()> {
     let repo = draft.repo()?;
-    let listed = &mut draft.state()?.index;
-    for staged in listed.iter_mut() {
-        staged.at_stake |= paths.remove(&staged.path);
-    }
     for path in paths {
-        listed.push(IndexPath {
-            stages: Stage::all_of(repo.stages(&path)?),
-            path,
-            at_stake: true,
-        });
+        draft
+            .state()?
+            .index
+            .insert(path.clone(), Stage::all_of(repo.stages(&path)?));
+        draft.stakes.index.insert(path);
     }
     Ok(())
 }

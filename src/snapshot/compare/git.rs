@@ -7,100 +7,78 @@ use anyhow::Result;
 use gix::ObjectId;
 use gix::bstr::{BStr, BString, ByteSlice};
 
-use super::Restored;
+use super::CallFacts;
 use super::view::PartView;
 use crate::git::Repo;
 use crate::git::refs::Target;
-use crate::snapshot::capture::FileSaver;
-use crate::snapshot::git_write::rescue;
-use crate::snapshot::store::changes::{GitChange, IndexChange, RefChange};
-use crate::snapshot::store::manifest::{Entry, GitState, Stage};
+use crate::snapshot::store::rescue;
+use crate::snapshot::store::saver::FileSaver;
+
+use crate::snapshot::model::{Change, Entry, GitChange, GitState, Stage};
 use crate::snapshot::store::vault::Vault;
 
-/// `keeps_files` is set if the call changed no file of this worktree.
+/// None if there is none. `keeps_files` is set if the call changed no file of this worktree.
 pub fn changes(
     past: &PartView<'_>,
     present: &PartView<'_>,
-    restored: &Restored,
+    facts: &CallFacts<'_>,
     is_changed: impl Fn(&Path) -> bool,
     keeps_files: bool,
 ) -> Result<Option<GitChange>> {
     let (Some((repo, before, _)), Some((_, after, _))) = (&past.git, &present.git) else {
         return Ok(None);
     };
+    let names = before.refs.keys().chain(after.refs.keys());
+    let moved = |name: &BString| {
+        let change = Change::between(before.refs.get(name), after.refs.get(name))?;
+        Some((
+            name.clone(),
+            Change::new(change.before.cloned(), after.refs.get(name).cloned()),
+        ))
+    };
+    let mut change = GitChange {
+        head: Change::between(before.head.clone(), after.head.clone()),
+        has_other_commit: before.head_commit != after.head_commit,
+        // Those of a remote say where that is, which no undo changes.
+        refs: names
+            .filter(|name| !name.starts_with(b"refs/remotes/"))
+            .filter_map(moved)
+            .collect(),
+        stash: Change::between(before.stash.clone(), after.stash.clone()),
+        index: index_changes(past, present)?,
+        ..GitChange::at(&past.part.root)
+    };
+    change.add_what_goes_along(before, after);
+    facts.keep_own(&mut change, repo, [before, after]);
+
     let history = History { repo, before };
-    let (old, new) = (local_refs(before), local_refs(after));
-    let mut refs = Vec::new();
-    for &name in old
-        .keys()
-        .chain(new.keys().filter(|name| !old.contains_key(*name)))
-    {
-        let (was, is) = (old.get(name).copied(), new.get(name).copied());
-        if was != is
-            && !restored.refs.contains(name)
-            && !repo.is_checked_out_elsewhere(name.as_bstr())
+    for (name, moved) in &mut change.refs {
+        let is_current = before.head == Target::Symbolic(name.clone()) && before.head == after.head;
+        if let Some(tip) = moved
+            .before
+            .as_ref()
+            .and_then(Target::object)
+            .filter(|_| !(is_current && keeps_files))
         {
-            let is_current =
-                before.head == Target::Symbolic(name.clone()) && before.head == after.head;
-            let tip = was
-                .and_then(Target::object)
-                .filter(|_| !(is_current && keeps_files));
-            refs.push(RefChange {
-                name: name.clone(),
-                before: was.cloned(),
-                after: is.cloned(),
-                lost: tip.map_or(Ok(false), |tip| history.lost(name.as_bstr(), tip))?,
-            });
+            moved.lost = history.lost(name.as_bstr(), tip)?;
         }
     }
-    let head_now = if restored.head {
-        &before.head
-    } else {
-        &after.head
-    };
     // A rebase or a bisect leaves commits behind as it goes.
-    let left = before
+    if let Some(head) = change
         .head
-        .object()
-        .filter(|_| before.head != *head_now && before.operation.is_empty() && !keeps_files);
-    let stash_now = if restored.stash {
-        &before.stash
-    } else {
-        &after.stash
-    };
-    let mut lost_stash = 0;
-    for entry in before
-        .stash
-        .iter()
-        .filter(|entry| stash_now.iter().all(|it| it.id != entry.id))
+        .as_mut()
+        .filter(|_| !before.is_under_way() && !keeps_files)
+        && let Some(tip) = head.before.object()
     {
-        let was_applied = stashed_paths(repo, entry.id)?
+        head.lost = history.lost("HEAD".into(), tip)?;
+    }
+    for id in Vec::from_iter(change.dropped_stashes().map(|entry| entry.id)) {
+        let was_applied = stashed_paths(repo, id)?
             .iter()
             .any(|path| is_changed(&past.part.locate(path)));
-        lost_stash += usize::from(!was_applied && history.is_unreachable(entry.id)?);
+        change.lost_stashes += usize::from(!was_applied && history.is_unreachable(id)?);
     }
-    let mut index = index_changes(past, present)?;
-    index.retain(|change| !restored.staged.contains(&past.part.locate(&change.path)));
-    Ok(Some(GitChange {
-        root: past.part.root.clone(),
-        head: [before.head.clone(), head_now.clone()],
-        head_commit: [before.head_commit, after.head_commit],
-        lost_head: left.map_or(Ok(false), |tip| history.lost("HEAD".into(), tip))?,
-        refs,
-        stash: [before.stash.clone(), stash_now.clone()],
-        lost_stash,
-        index,
-    }))
-}
-
-fn local_refs(state: &GitState) -> BTreeMap<&BString, &Target> {
-    let local = state
-        .refs
-        .iter()
-        .filter(|saved| !saved.name.starts_with(b"refs/remotes/"));
-    local
-        .filter_map(|saved| Some((&saved.name, saved.target.as_ref()?)))
-        .collect()
+    Ok((!change.is_empty()).then_some(change))
 }
 
 struct History<'a> {
@@ -131,7 +109,7 @@ impl History<'_> {
         let tips = self.repo.refs()?.tips();
         let made = self
             .repo
-            .commits_only_on(&tips, &self.before.all_tips().collect())?;
+            .commits_only_on(&tips, &self.before.tips().collect())?;
         let mut trees = made
             .into_iter()
             .chain(tips)
@@ -182,44 +160,32 @@ pub fn stashed_paths(repo: &Repo, stash: ObjectId) -> Result<BTreeSet<PathBuf>> 
         .collect())
 }
 
-fn index_changes(past: &PartView<'_>, present: &PartView<'_>) -> Result<Vec<IndexChange>> {
-    let (Some((repo, before, old_tree)), Some((_, after, new_tree))) = (&past.git, &present.git)
-    else {
-        return Ok(Vec::new());
+fn index_changes(
+    past: &PartView<'_>,
+    present: &PartView<'_>,
+) -> Result<BTreeMap<PathBuf, Change<Vec<Stage>>>> {
+    let mut changes = BTreeMap::new();
+    let (Some((repo, old, old_tree)), Some((_, new, new_tree))) = (&past.git, &present.git) else {
+        return Ok(changes);
     };
-    let [old, new] = [before, after].map(|state| {
-        BTreeMap::from_iter(
-            state
-                .index
-                .iter()
-                .map(|staged| (&staged.path, &staged.stages)),
-        )
-    });
     let moved = repo.trees.diff(*old_tree, *new_tree)?;
     let moved: BTreeSet<_> = moved.iter().map(|difference| &difference.path).collect();
-    let committed = |tree: ObjectId, path: &Path| -> Result<Vec<Stage>> {
-        let leaf = repo.trees.leaf(tree, path)?.filter(|leaf| !leaf.is_tree());
-        Ok(Vec::from_iter(leaf.map(|leaf| Stage {
-            mode: gix::index::entry::Mode::from(leaf.kind).bits(),
-            id: leaf.id,
-            flags: 0,
-        })))
-    };
-    let mut changes = Vec::new();
-    for &path in BTreeSet::from_iter(old.keys().chain(new.keys()).chain(&moved)) {
-        let before = old
-            .get(path)
-            .map_or_else(|| committed(*old_tree, path), |it| Ok(it.to_vec()))?;
-        let after = new
-            .get(path)
-            .map_or_else(|| committed(*new_tree, path), |it| Ok(it.to_vec()))?;
-        if before != after {
-            changes.push(IndexChange {
-                follows_head: moved.contains(path) && after == committed(*new_tree, path)?,
-                path: path.clone(),
-                before,
-                after,
-            });
+    for path in BTreeSet::from_iter(
+        old.index
+            .keys()
+            .chain(new.index.keys())
+            .chain(moved.iter().copied()),
+    ) {
+        let committed = |tree: &ObjectId| repo.trees.leaf(*tree, path).map(Stage::of_leaf);
+        let staged = |state: &GitState, tree| {
+            state
+                .index
+                .get(path)
+                .map_or_else(|| committed(tree), |it| Ok(it.clone()))
+        };
+        if let Some(mut change) = Change::between(staged(old, old_tree)?, staged(new, new_tree)?) {
+            change.follows_head = moved.contains(path) && change.ended_as(&committed(new_tree)?);
+            changes.insert(path.clone(), change);
         }
     }
     Ok(changes)
@@ -233,18 +199,18 @@ pub fn archive_dropped(
     saver: &FileSaver<'_>,
     vault: &Vault,
 ) -> Result<Vec<Entry>> {
-    let Some((repo, _, tree)) = &past.git else {
+    let Some((repo, before, tree)) = &past.git else {
         return Ok(Vec::new());
     };
     let targets = change
         .refs
-        .iter()
+        .values()
         .filter_map(|moved| moved.before.as_ref())
-        .chain([&change.head[0]]);
+        .chain([&before.head]);
     let mut tips: BTreeSet<_> = targets.filter_map(Target::object).collect();
-    tips.extend(change.stash[0].iter().map(|entry| entry.id));
-    for staged in &change.index {
-        let committed = repo.trees.leaf(*tree, &staged.path)?.map(|leaf| leaf.id);
+    tips.extend(before.stash.iter().map(|entry| entry.id));
+    for (path, staged) in &change.index {
+        let committed = repo.trees.leaf(*tree, path)?.map(|leaf| leaf.id);
         tips.extend(
             staged
                 .before

@@ -14,13 +14,14 @@ use gix::objs::Exists;
 use super::git::stashed_paths;
 use super::view::{PartView, View};
 use super::{CallFacts, Seen, database};
-use crate::git::Digest;
+use crate::git::{Digest, in_progress};
 use crate::model::rebuildable::is_by_product;
 use crate::platform::disk::{self, Stat};
 use crate::secrets::env_file::loses_a_value;
-use crate::snapshot::store::manifest::{Content, Node};
+use crate::snapshot::context::SaveContext;
+use crate::snapshot::model::Content;
+use crate::snapshot::sqlite;
 use crate::snapshot::store::vault::Vault;
-use crate::snapshot::{SaveContext, operation, sqlite};
 
 /// What is not found in history by then counts as lost, which costs only a notice.
 const TIME_TO_SEARCH: Duration = Duration::from_millis(300);
@@ -49,13 +50,13 @@ pub fn mark(
     seen: &mut [Seen],
     old: &View<'_>,
     new: &View<'_>,
-    call: &CallFacts<'_>,
+    facts: &CallFacts<'_>,
     context: SaveContext<'_>,
 ) -> Result<Vec<LostFile>> {
     let judge = Judge {
         vault: Vault::of(context.places),
         changed: seen.iter().map(|it| it.change.path.clone()).collect(),
-        call,
+        facts,
         context,
     };
     let mut lost = Vec::new();
@@ -78,9 +79,7 @@ pub fn mark(
     }
     if !lost.is_empty() {
         let entries = new.parts.iter().flat_map(|view| &view.part.files);
-        let elsewhere: HashSet<_> = entries
-            .filter_map(|entry| entry.node_in_vault().content())
-            .collect();
+        let elsewhere: HashSet<_> = entries.filter_map(|entry| entry.value.content()).collect();
         lost.retain(|file| !elsewhere.contains(&Content::Vault(file.content)));
         for present in new.parts.iter().filter(|view| view.git.is_some()) {
             judge.spare_what_git_has(&mut lost, old.at_root(&present.part.root), present)?;
@@ -95,7 +94,7 @@ pub fn mark(
 struct Judge<'a> {
     vault: Vault,
     changed: HashSet<PathBuf>,
-    call: &'a CallFacts<'a>,
+    facts: &'a CallFacts<'a>,
     context: SaveContext<'a>,
 }
 
@@ -118,7 +117,7 @@ impl Judge<'_> {
             // If the database changed too, that change speaks for both.
             return (is_wal
                 && !self.changed.contains(&database)
-                && (is_gone || database::is_born_since(&database, self.call.started))
+                && (is_gone || database::is_born_since(&database, self.facts.call.started))
                 && database::has_unwritten_pages(self.vault.open(&old), &database).ok()?)
             .then_some(if is_gone {
                 Harm::Deleted
@@ -129,13 +128,13 @@ impl Judge<'_> {
         let counter = sqlite::change_counter(self.vault.open(&old));
         let is_secret = self.context.secrets.is_secret(file, self.context.places);
         let is_precious = is_secret || counter.is_some() || sqlite::is_named_like_a_database(file);
-        if change.ignored && !is_precious && (self.call.was_made_by_agent)(file) {
+        if change.ignored && !is_precious && (self.facts.was_made_by_agent)(file) {
             return None;
         }
         let Some(now) = now else {
             return Some(Harm::Deleted);
         };
-        if change.after.as_ref().and_then(Node::content) == Some(Content::Vault(old)) {
+        if change.after.content() == Some(Content::Vault(old)) {
             return None;
         }
         let texts = || {
@@ -144,7 +143,7 @@ impl Judge<'_> {
                 read_text(disk::open(file).ok()?.0)?,
             ))
         };
-        if is_secret && self.call.edits_secrets {
+        if is_secret && self.facts.call.edits_secrets {
             None
         } else if now.size == 0 {
             Some(Harm::Emptied)
@@ -152,7 +151,7 @@ impl Judge<'_> {
             let is_formatting = texts().is_some_and(|(old, new)| words(&old).eq(words(&new)));
             (!is_formatting && !self.is_written_by_an_install(file)).then_some(Harm::Reverted)
         } else if let Some(counter) = counter {
-            database::is_replaced(file, counter, self.call.started)
+            database::is_replaced(file, counter, self.facts.call.started)
                 .then_some(Harm::ReplacedDatabase)
         } else {
             (is_secret && texts().is_some_and(|(old, new)| loses_a_value(&old, &new)))
@@ -185,20 +184,17 @@ impl Judge<'_> {
         if let Some((old_repo, before, old_tree)) = before {
             let stashed = (after.stash.iter().map(|entry| entry.id))
                 .filter(|id| before.stash.iter().all(|it| it.id != *id));
-            let set_aside = operation::autostash(repo).filter(|_| before.operation.is_empty());
+            let set_aside = in_progress::autostash(repo).filter(|_| !before.is_under_way());
             for id in stashed.chain(set_aside) {
                 put_away.extend(stashed_paths(repo, id)?);
             }
             // What a merge or a rebase wrote goes when it is given up.
-            if !before.operation.is_empty() && !operation::is_under_way(repo) {
-                put_away.extend(before.index.iter().map(|staged| staged.path.clone()));
+            if before.is_under_way() && !in_progress::is_under_way(repo) {
+                put_away.extend(before.index.keys().cloned());
             }
-            let old_tip = |name: &BStr| {
-                let saved = before.refs.iter().find(|it| it.name == name);
-                saved.and_then(|it| it.target.as_ref()?.object())
-            };
-            let branches = after.refs.iter().filter_map(|saved| {
-                let (name, tip) = (saved.name.as_bstr(), saved.target.as_ref()?.object()?);
+            let old_tip = |name: &BStr| before.refs.get(name)?.object();
+            let branches = after.refs.iter().filter_map(|(name, target)| {
+                let (name, tip) = (name.as_bstr(), target.object()?);
                 (name.starts_with(b"refs/heads/") && old_tip(name) != Some(tip))
                     .then(|| (name, old_tip(name), Some(tip)))
             });
@@ -239,7 +235,7 @@ impl Judge<'_> {
             let (tips, deadline) = (repo.refs()?.tips(), Instant::now() + TIME_TO_SEARCH);
             let old_tips: BTreeSet<_> = before
                 .iter()
-                .flat_map(|(_, state, _)| state.all_tips())
+                .flat_map(|(_, state, _)| state.tips())
                 .collect();
             repo.discard_reachable(&mut missing, &(&tips - &old_tips), deadline)?;
             repo.discard_reachable(&mut missing, &tips, deadline)?;
@@ -267,10 +263,17 @@ fn read_text(content: impl Read) -> Option<Vec<u8>> {
     (text.len() < LARGEST_TEXT as usize).then_some(text)
 }
 
-/// A text without what a formatter adds or takes away.
-fn words(text: &[u8]) -> impl Iterator<Item = &u8> {
-    text.iter()
-        .filter(|byte| !byte.is_ascii_whitespace() && !b"'\"`;,()".contains(byte))
+/// Each line's indentation, and its text without what a formatter adds or takes away.
+fn words(text: &[u8]) -> impl Iterator<Item = (&[u8], Vec<u8>)> {
+    let lines = text.lines().map(|line| {
+        let (indentation, rest) = line.split_at(line.len() - line.trim_ascii_start().len());
+        let is_content = |byte: &u8| !byte.is_ascii_whitespace() && !b"'\"`;,".contains(byte);
+        (
+            indentation,
+            Vec::from_iter(rest.iter().copied().filter(is_content)),
+        )
+    });
+    lines.filter(|(_, rest)| !rest.is_empty())
 }
 
 fn is_lock_file(file: &Path) -> bool {

@@ -1,18 +1,17 @@
 //! What a look says of any path, whether it lists it or not.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 use std::fs;
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
 use gix::ObjectId;
+use gix::objs::Exists;
 use gix::objs::tree::EntryKind;
-use gix::objs::{Exists, FindExt};
 
-use crate::git::trees::Leaf;
 use crate::git::{Repo, Repos, alternates_line};
-use crate::snapshot::store::manifest::{Entry, GitState, Node, Part};
+use crate::snapshot::model::{Entry, GitState, Part, Value};
 use crate::snapshot::store::mirror::Mirror;
 use crate::snapshot::store::vault::Vault;
 
@@ -31,7 +30,7 @@ pub struct PartView<'a> {
 
 /// What was at a path.
 pub struct Found<'a> {
-    pub node: Node,
+    pub value: Value,
     /// None if it follows from HEAD, or from not being listed.
     pub entry: Option<&'a Entry>,
 }
@@ -100,7 +99,7 @@ impl<'a> View<'a> {
             .find_map(|(view, path)| view.listed.get(path).copied())
         {
             return Ok(Some(Found {
-                node: entry.node_in_vault(),
+                value: entry.value.clone(),
                 entry: Some(entry),
             }));
         }
@@ -108,7 +107,7 @@ impl<'a> View<'a> {
             .holder(file)
             .map(|(view, path)| view.implied(path))
             .transpose()?;
-        Ok(implied.flatten().map(|node| Found { node, entry: None }))
+        Ok(implied.flatten().map(|value| Found { value, entry: None }))
     }
 }
 
@@ -148,54 +147,40 @@ impl<'a> PartView<'a> {
         Ok(view)
     }
 
-    fn implied(&self, path: &Path) -> Result<Option<Node>> {
+    fn implied(&self, path: &Path) -> Result<Option<Value>> {
         if self.part.hides_committed(path) || path.starts_with(".git") || path == Path::new("") {
             return Ok(None);
         }
-        let umask = self.part.git.as_ref().map_or(0o022, |state| state.umask);
-        let usual_folder = Node::Folder {
-            mode: 0o777 & !umask,
-        };
-        if let Some((repo, _, tree)) = &self.git
+        if let Some((repo, state, tree)) = &self.git
             && let Some(leaf) = repo.trees.leaf(*tree, path)?
         {
             return Ok(match leaf.kind {
                 EntryKind::Commit => None,
-                _ => Some(node_of(repo, leaf, umask)?),
+                _ => Some(state.value_of(leaf, repo)?),
             });
         }
         if self.part.is_in_gap(path) {
             return Ok(None);
         }
         // A folder that only the index tracks is not listed, but its files are.
-        let files = &self.part.files;
-        let from_here = &files[files.partition_point(|entry| entry.path.as_path() < path)..];
-        let mut below = from_here
-            .iter()
-            .take_while(|entry| entry.path.starts_with(path));
-        if below.any(|entry| entry.node != Node::Absent) {
-            return Ok(Some(usual_folder));
+        if self
+            .part
+            .at_and_below(path)
+            .any(|entry| entry.value != Value::Absent)
+        {
+            return Ok(Some(self.part.usual_folder()));
         }
-        Ok(self.part.has_all_untracked().then_some(Node::Absent))
+        Ok(self.part.has_all_untracked().then_some(Value::Absent))
     }
-}
-
-pub fn node_of(repo: &Repo, leaf: Leaf, umask: u32) -> Result<Node> {
-    Node::of_leaf(leaf, umask, |id| {
-        Ok(repo.objects.find_blob(&id, &mut Vec::new())?.data.to_vec())
-    })
 }
 
 fn lacks_objects(repo: &Repo, state: &GitState) -> bool {
     let now = repo.refs().map(|refs| refs.tips()).unwrap_or_default();
     let staged = state
         .index
-        .iter()
-        .flat_map(|staged| &staged.stages)
+        .values()
+        .flatten()
         .filter_map(|stage| stage.blob());
-    (state
-        .all_tips()
-        .filter(|tip| !now.contains(tip))
-        .chain(staged))
-    .any(|id| !repo.objects.exists(&id))
+    (state.tips().filter(|tip| !now.contains(tip)).chain(staged))
+        .any(|id| !repo.objects.exists(&id))
 }

@@ -4,25 +4,74 @@ mod client;
 mod connection;
 mod contents;
 mod login;
+mod look;
 mod mysql;
 mod postgres;
-
-pub use connection::Connection;
-pub use contents::Contents;
-pub use login::reconnect;
+mod revert;
 
 use std::io::Read;
-use std::time::Instant;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
+use self::connection::Connection;
 use crate::model::database::Database;
 use crate::model::text;
-use crate::snapshot::store::manifest::{Attachment, Content};
-use crate::snapshot::store::vault::Batch;
+use crate::snapshot::context::{Request, SaveContext, Saved};
+use crate::snapshot::model::{Attachment, Content};
+use crate::snapshot::root_kind::{Description, RootKind, Writes};
+use crate::snapshot::store::vault::{Batch, Vault};
 
 const KIND: &str = "database";
+
+pub struct Databases;
+
+impl RootKind for Databases {
+    fn name(&self) -> &'static str {
+        KIND
+    }
+
+    fn look(
+        &self,
+        request: Request<'_>,
+        time: Duration,
+        saved: &mut Saved,
+        context: SaveContext<'_>,
+    ) -> Result<Vec<Attachment>> {
+        look::dump_stakes(request, time, saved, context)?
+            .iter()
+            .map(Dump::attachment)
+            .collect()
+    }
+
+    fn describe(&self, attachment: &Attachment) -> Result<Description> {
+        let About {
+            database,
+            bytes,
+            existed,
+            ..
+        } = Dump::of(attachment)?.about;
+        Ok(Description {
+            short: format!("database {}", database.name),
+            long: database.to_string(),
+            bytes: existed.then_some(bytes),
+        })
+    }
+
+    fn revert(
+        &self,
+        before: &[&Attachment],
+        project: &Path,
+        to: Option<&Path>,
+        vault: &Vault,
+    ) -> Result<Box<dyn Writes>> {
+        Ok(Box::new(revert::DatabasePlan::new(
+            before, project, to, vault,
+        )?))
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Dump {
@@ -38,23 +87,18 @@ pub struct About {
     pub bytes: u64,
     /// False in the undo of a restore that created the database. The dump is then empty.
     pub existed: bool,
-    /// In an undo, the [`Contents::rows_digest`] of what the restore wrote. Replacing those rows
+    /// In an undo, the digest of the rows of what the restore wrote. Replacing those rows
     /// loses nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub brought_back: Option<String>,
 }
 
 impl Dump {
-    pub fn all_in(attachments: &[Attachment]) -> Result<Vec<Self>> {
-        let attachments = attachments.iter().filter(|it| it.kind == KIND);
-        let read = |attachment: &Attachment| {
-            let about = About::deserialize(&attachment.about).ok();
-            match (about, attachment.content) {
-                (Some(about), Content::Vault(content)) => Ok(Self { about, content }),
-                _ => bail!("its record of a database is damaged"),
-            }
-        };
-        attachments.map(read).collect()
+    fn of(attachment: &Attachment) -> Result<Self> {
+        match (About::deserialize(&attachment.about), attachment.content) {
+            (Ok(about), Content::Vault(content)) => Ok(Self { about, content }),
+            _ => bail!("its record of a database is damaged"),
+        }
     }
 
     /// Streams the database into the vault.

@@ -17,7 +17,7 @@ use super::ref_pack::RefPack;
 use crate::git::refs::GUARD_REFS;
 use crate::git::trees::Leaf;
 use crate::git::{Repo, as_bytes};
-use crate::snapshot::store::manifest::{Content, GitState, Header, Manifest, Node, Part};
+use crate::snapshot::model::{Content, GitState, Operation, Part, Value};
 
 const TITLE: &str = "guard snapshot";
 const MANIFEST: &str = "manifest.jsonl";
@@ -27,18 +27,23 @@ const TAGS: &str = "tags";
 /// Adds the commit and all that it needs to `pack`. `in_tree` are the files whose content may be seen.
 pub fn write(
     repo: &Repo,
-    header: &Header,
+    operation: &Operation,
     part: &Part,
     in_tree: &BTreeSet<PathBuf>,
     tips: &[ObjectId],
     pack: &RefPack,
 ) -> Result<ObjectId> {
+    let part = &portable::with_blobs(part);
     let state = part
         .git
         .as_ref()
         .context("a snapshot with a ref has git's state")?;
 
-    let writer = Writer { repo, header, pack };
+    let writer = Writer {
+        repo,
+        operation,
+        pack,
+    };
     let mut parents = Vec::from_iter(state.head_commit);
     parents.push(writer.commit(
         repo.index_tree()?,
@@ -48,7 +53,7 @@ pub fn write(
     )?);
 
     let mut extras = writer.loose_blobs(state);
-    for tip in state.tips().chain(tips.iter().copied()) {
+    for tip in part.stakes.tips(state).chain(tips.iter().copied()) {
         let Some(peeled) = repo.peel(tip)? else {
             continue;
         };
@@ -69,7 +74,7 @@ pub fn write(
             }
         }
     }
-    let manifest = portable::of(header, part, in_tree).encode()?;
+    let manifest = portable::of(operation, part, in_tree).encode()?;
     extras.insert(
         MANIFEST.to_owned(),
         blob(pack.writer.add(Kind::Blob, &manifest)?),
@@ -83,8 +88,8 @@ pub fn write(
 
     // In the message, these would make `git reset --hard :/text` find the snapshot taken for it.
     let labels = [
-        ("guard-command", &header.command),
-        ("guard-reason", &header.reason),
+        ("guard-command", &operation.command),
+        ("guard-reason", &operation.reason),
     ];
     let labels = labels.into_iter().filter(|(_, text)| !text.is_empty());
     let labels =
@@ -107,7 +112,7 @@ fn blob(id: ObjectId) -> Leaf {
 struct Writer<'a> {
     repo: &'a Repo,
 
-    header: &'a Header,
+    operation: &'a Operation,
     pack: &'a RefPack,
 }
 
@@ -119,24 +124,24 @@ impl Writer<'_> {
             .iter()
             .filter(|entry| in_tree.contains(&entry.path))
         {
-            let leaf = match &entry.node {
-                Node::File {
+            let leaf = match &entry.value {
+                Value::File {
                     mode,
                     content: Content::Git(id),
                 } if mode & 0o100 == 0 => Some(blob(*id)),
-                Node::File {
+                Value::File {
                     content: Content::Git(id),
                     ..
                 } => Some(Leaf {
                     kind: EntryKind::BlobExecutable,
                     id: *id,
                 }),
-                Node::Link { target } => Some(Leaf {
+                Value::Link { target } => Some(Leaf {
                     kind: EntryKind::Link,
                     id: self.pack.writer.add(Kind::Blob, &as_bytes(target))?,
                 }),
-                Node::Absent => None,
-                Node::Folder { .. }
+                Value::Absent => None,
+                Value::Folder { .. }
                     if self
                         .repo
                         .stages(&entry.path)?
@@ -145,7 +150,7 @@ impl Writer<'_> {
                 {
                     None
                 }
-                Node::File { .. } | Node::Folder { .. } => continue,
+                Value::File { .. } | Value::Folder { .. } | Value::Unknown => continue,
             };
             // Clean files stay as the index has them, converted or not.
             if entry.clean.is_none() || entry.clean != leaf.map(|leaf| leaf.id) {
@@ -160,21 +165,18 @@ impl Writer<'_> {
     fn loose_blobs(&self, state: &GitState) -> BTreeMap<String, Leaf> {
         let conflicts = state
             .index
-            .iter()
-            .flat_map(|path| &path.stages)
+            .values()
+            .flatten()
             .filter(|stage| stage.flags != 0);
         let staged = conflicts
             .filter_map(|stage| stage.blob())
             .filter(|id| self.repo.objects.exists(id));
-        let operation = state
-            .operation
+        let in_progress = state
+            .in_progress
             .iter()
-            .filter_map(|entry| match entry.node.content()? {
-                Content::Git(id) => Some(id),
-                Content::Vault(_) => None,
-            });
+            .filter_map(|entry| entry.value.blob());
         staged
-            .chain(operation)
+            .chain(in_progress)
             .map(|id| (format!("blobs/{id}"), blob(id)))
             .collect()
     }
@@ -200,10 +202,10 @@ impl Writer<'_> {
         let commit = gix::objs::Commit {
             tree,
             parents: parents.into(),
-            author: signature(self.header.time),
-            committer: signature(self.header.time),
+            author: signature(self.operation.time),
+            committer: signature(self.operation.time),
             encoding: None,
-            message: format!("{title} {}\n", self.header.id).into(),
+            message: format!("{title} {}\n", self.operation.id).into(),
             extra_headers,
         };
         let mut data = Vec::new();
@@ -246,7 +248,7 @@ fn extras_of(repo: &Repo, commit: ObjectId) -> Result<ObjectId> {
     repo.trees.of_commit(parents.last().copied())
 }
 
-fn manifest_text(repo: &Repo, commit: ObjectId) -> Result<Vec<u8>> {
+pub fn manifest_text(repo: &Repo, commit: ObjectId) -> Result<Vec<u8>> {
     let leaf = repo
         .trees
         .leaf(extras_of(repo, commit)?, Path::new(MANIFEST))?;
@@ -256,21 +258,6 @@ fn manifest_text(repo: &Repo, commit: ObjectId) -> Result<Vec<u8>> {
         .find_blob(&leaf.id, &mut Vec::new())?
         .data
         .to_vec())
-}
-
-/// The manifest in a snapshot's commit, less anything that a stranger's must not do.
-pub fn read(repo: &Repo, id: &str) -> Result<Option<Manifest>> {
-    let Some(commit) = find(repo, id) else {
-        return Ok(None);
-    };
-    let manifest = Manifest::decode(&manifest_text(repo, commit)?)?;
-    portable::adopt(manifest, id, repo).map(Some)
-}
-
-/// The header as it was written, whose project is the worktree that this commit is of.
-pub fn original_header(repo: &Repo, id: &str) -> Option<Header> {
-    let text = manifest_text(repo, find(repo, id)?).ok()?;
-    Header::decode(text.lines().next()?).ok()
 }
 
 /// The text of each tag object that a snapshot's commit keeps and the repository has lost.

@@ -11,8 +11,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use crate::git::{Repo, as_bytes, as_path};
-use crate::platform::disk::{self, Stat, if_present};
-use crate::snapshot::store::vault::lock_within;
+use crate::platform::OrLog;
+use crate::platform::disk::{self, Stat, if_present, lock_within};
 
 const PROOFS: &str = "guard-locks";
 
@@ -43,7 +43,7 @@ impl Locks {
         };
         for signpost in names.iter().map(|name| self.proofs.join(name)) {
             if signpost.extension().is_some()
-                && let Ok(lock) = read_signpost(&signpost).map(|lock| self.proofs.join(lock))
+                && let Ok(lock) = fs::read(&signpost).map(|lock| as_path(&lock).to_owned())
                 && let (Some(proof), Some(found)) =
                     (Stat::of(&signpost.with_extension(""))?, Stat::of(&lock)?)
                 && proof.inode == found.inode
@@ -81,13 +81,8 @@ impl Locks {
 
 impl Drop for Locks {
     fn drop(&mut self) {
-        let _ = self.clear_own();
+        self.clear_own().or_log();
     }
-}
-
-/// Where the lock of a proof is. An older guard wrote that as a symlink.
-fn read_signpost(signpost: &Path) -> io::Result<PathBuf> {
-    fs::read_link(signpost).or_else(|_| Ok(as_path(&fs::read(signpost)?).to_owned()))
 }
 
 fn lock_of(target: &Path) -> PathBuf {

@@ -10,67 +10,81 @@ use gix::objs::FindExt;
 use gix::validate::path::component;
 
 use crate::git::refs::{Target, is_ordinary};
-use crate::git::{Repo, as_bytes};
-use crate::model::text::printable;
-use crate::snapshot::operation;
-use crate::snapshot::store::manifest::{
-    Content, Entry, GitState, Header, Manifest, Node, Part, Section,
-};
+use crate::git::{Repo, as_bytes, in_progress};
+use crate::model::text::{count, printable};
+
+use crate::snapshot::model::{Content, Entry, GitState, Operation, Part, Snapshot, Stakes, Value};
 
 /// Config keys that run no program.
 const BRANCH_KEYS: [&str; 5] = ["remote", "merge", "rebase", "pushremote", "description"];
 
-pub fn of(header: &Header, part: &Part, in_tree: &BTreeSet<PathBuf>) -> Manifest {
-    let in_vault = |entry: &Entry| matches!(entry.node.content(), Some(Content::Vault(_)));
+/// The part with git's names for the content that went into its ref.
+pub fn with_blobs(part: &Part) -> Part {
+    let mut part = part.clone();
+    let in_progress = part.git.iter_mut().flat_map(|state| &mut state.in_progress);
+    for entry in part.files.iter_mut().chain(in_progress) {
+        if let Value::File { content, .. } = &mut entry.value
+            && let Some(id) = content
+                .in_vault()
+                .and_then(|hash| part.stakes.in_ref.get(&hash))
+        {
+            *content = Content::Git(*id);
+        }
+    }
+    part
+}
+
+fn is_in_vault(entry: &Entry) -> bool {
+    matches!(entry.value.content(), Some(Content::Vault(_)))
+}
+
+pub fn of(operation: &Operation, part: &Part, in_tree: &BTreeSet<PathBuf>) -> Snapshot {
     let (files, left_out): (Vec<_>, Vec<_>) = part
         .files
         .iter()
         .cloned()
-        .partition(|entry| in_tree.contains(&entry.path) && !in_vault(entry));
-    let files = files
-        .into_iter()
-        .map(|entry| Entry {
-            copy: None,
-            ..entry
-        })
-        .collect();
-    let left_out = left_out
-        .iter()
-        .filter(|entry| entry.node.is_file_or_link() && (entry.at_stake || !entry.ignored))
-        .count();
-    let skipped = (left_out > 0).then(|| {
-        format!(
-            "{} that only the vault holds",
-            crate::model::text::count(left_out, "file")
-        )
-    });
+        .partition(|entry| in_tree.contains(&entry.path) && !is_in_vault(entry));
+    let is_missed = |entry: &&Entry| {
+        entry.value.is_file_or_link() && (part.is_at_stake(entry) || !entry.ignored)
+    };
+    let left_out = left_out.iter().filter(is_missed).count();
+    let skipped =
+        (left_out > 0).then(|| format!("{} that only the vault holds", count(left_out, "file")));
+    let at_stake = files.iter().filter(|entry| part.is_at_stake(entry));
+    let mut stakes = Stakes {
+        files: at_stake.map(|entry| entry.path.clone()).collect(),
+        skipped: skipped.into_iter().collect(),
+        ..part.stakes.clone()
+    };
     let git = part.git.clone().map(|mut state| {
-        state.archive.clear();
-        state.operation.retain(|entry| !in_vault(entry));
-        keep_harmless(&mut state.config);
+        state.in_progress.retain(|entry| !is_in_vault(entry));
+        keep_harmless(&mut state, &mut stakes);
         state
     });
-    Manifest {
-        header: Header {
+    Snapshot {
+        operation: Operation {
             project: part.root.clone(),
             project_id: None,
             repository: None,
             turn: None,
-            ..header.clone()
+            ..operation.clone()
         },
         parts: vec![Part {
             files,
             git,
-            skipped: skipped.into_iter().collect(),
+            stakes,
             ..Part::default()
         }],
     }
 }
 
-fn keep_harmless(config: &mut Vec<Section>) {
-    config.retain(|section| section.kind == "branch");
-    for section in config {
-        section.values.retain(|(key, value)| {
+fn keep_harmless(state: &mut GitState, stakes: &mut Stakes) {
+    stakes.archive.clear();
+    stakes.in_ref.clear();
+    stakes.config.retain(|(kind, _)| kind == "branch");
+    state.config.retain(|(kind, _), _| kind == "branch");
+    for section in state.config.values_mut() {
+        section.0.retain(|(key, value)| {
             let text = value.to_str_lossy();
             let is_remote_name = !key.to_lowercase().ends_with("remote") || !text.contains(':');
             BRANCH_KEYS.contains(&key.to_lowercase().as_str()) && is_remote_name
@@ -79,33 +93,33 @@ fn keep_harmless(config: &mut Vec<Section>) {
 }
 
 /// Ties a manifest to the repository that it was found in, and refuses one that reaches further.
-pub fn adopt(mut manifest: Manifest, id: &str, repo: &Repo) -> Result<Manifest> {
-    let header = &mut manifest.header;
+pub fn adopt(mut manifest: Snapshot, id: &str, repo: &Repo) -> Result<Snapshot> {
+    let operation = &mut manifest.operation;
     let is_worktree = |root: &Path| {
         Repo::at(root).ok().filter(|other| {
             other.common_dir == repo.common_dir && other.git.workdir() == Some(root)
         })
     };
-    if header.project != repo.root
-        && is_worktree(&header.project).is_none()
-        && !header.linked_worktree
+    if operation.project != repo.root
+        && is_worktree(&operation.project).is_none()
+        && !operation.linked_worktree
     {
-        header.project = repo.root.clone();
+        operation.project = repo.root.clone();
     }
     ensure!(
-        header.project == repo.root || is_worktree(&header.project).is_some(),
+        operation.project == repo.root || is_worktree(&operation.project).is_some(),
         "it is of the linked worktree {}, which is gone",
-        header.project.display()
+        operation.project.display()
     );
-    (header.id, header.has_ref) = (id.to_owned(), true);
-    (header.project_id, header.others) = (None, Vec::new());
-    (header.state, header.attachments, header.record) = (Vec::new(), Vec::new(), None);
-    (header.repository, header.turn) = (Some(repo.common_dir.clone()), None);
+    (operation.id, operation.has_ref) = (id.to_owned(), true);
+    (operation.project_id, operation.others) = (None, Vec::new());
+    (operation.before, operation.attachments, operation.end) = (Vec::new(), Vec::new(), None);
+    (operation.repository, operation.turn) = (Some(repo.common_dir.clone()), None);
     let [part] = &mut manifest.parts[..] else {
         anyhow::bail!("its manifest has more than one part")
     };
-    (part.root, part.repository) = (header.project.clone(), Some(repo.common_dir.clone()));
-    part.brought_back.clear();
+    (part.root, part.repository) = (operation.project.clone(), Some(repo.common_dir.clone()));
+
     (part.is_watched, part.mirrored_as) = (false, None);
     let state = part
         .git
@@ -115,23 +129,22 @@ pub fn adopt(mut manifest: Manifest, id: &str, repo: &Repo) -> Result<Manifest> 
         .files
         .iter()
         .map(|entry| &entry.path)
-        .chain(state.index.iter().map(|staged| &staged.path))
+        .chain(state.index.keys())
+        .chain(&part.stakes.index)
     {
         check_worktree_path(repo, path)?;
     }
-    for entry in part.files.iter_mut().chain(&mut state.operation) {
-        ensure!(
-            !matches!(entry.node_in_vault().content(), Some(Content::Vault(_))),
-            "its manifest reaches into the vault"
-        );
-        if let Node::File { mode, .. } = &mut entry.node {
+    for entry in part.files.iter_mut().chain(&mut state.in_progress) {
+        ensure!(!is_in_vault(entry), "its manifest reaches into the vault");
+        if let Value::File { mode, .. } = &mut entry.value {
             *mode &= 0o777;
         }
     }
-    state.archive.clear();
-    keep_harmless(&mut state.config);
-    check_refs(state)?;
-    check_operation(repo, state, &mut part.skipped)?;
+    part.files.sort_by(|a, b| a.path.cmp(&b.path));
+    state.umask &= 0o777;
+    keep_harmless(state, &mut part.stakes);
+    check_refs(state, &part.stakes)?;
+    check_operation(repo, state, &mut part.stakes.skipped)?;
     Ok(manifest)
 }
 
@@ -162,17 +175,13 @@ pub fn check_worktree_path(repo: &Repo, path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn check_refs(state: &GitState) -> Result<()> {
-    let targets = state
-        .refs
-        .iter()
-        .filter_map(|saved| saved.target.as_ref())
-        .chain([&state.head]);
+fn check_refs(state: &GitState, stakes: &Stakes) -> Result<()> {
+    let targets = state.refs.values().chain([&state.head]);
     let pointed_at = targets.filter_map(|target| match target {
         Target::Symbolic(name) => Some(name),
         Target::Object(_) => None,
     });
-    for name in state.refs.iter().map(|saved| &saved.name).chain(pointed_at) {
+    for name in state.refs.keys().chain(&stakes.refs).chain(pointed_at) {
         let is_valid = gix::validate::reference::name(BStr::new(name)).is_ok();
         ensure!(
             is_valid && is_ordinary(name),
@@ -192,20 +201,20 @@ fn check_refs(state: &GitState) -> Result<()> {
 
 fn check_operation(repo: &Repo, state: &mut GitState, skipped: &mut Vec<String>) -> Result<()> {
     let mut runs_commands = false;
-    for entry in &state.operation {
+    for entry in &state.in_progress {
         let is_own = is_valid_in_tree(&entry.path)
-            && operation::NAMES
+            && in_progress::NAMES
                 .iter()
                 .any(|name| entry.path.starts_with(name));
-        let is_plain = entry.node.is_folder() || entry.node.content().is_some();
+        let is_plain = entry.value.is_folder() || entry.value.content().is_some();
         ensure!(
             is_own && is_plain,
             "it names {}, which is no part of a merge or rebase",
             printable(&entry.path.to_string_lossy())
         );
-        if let Some(Content::Git(id)) = entry
-            .node
-            .content()
+        if let Some(id) = entry
+            .value
+            .blob()
             .filter(|_| as_bytes(&entry.path).ends_with(b"todo"))
         {
             let mut buffer = Vec::new();
@@ -214,7 +223,7 @@ fn check_operation(repo: &Repo, state: &mut GitState, skipped: &mut Vec<String>)
         }
     }
     if runs_commands {
-        state.operation.clear();
+        state.in_progress.clear();
         skipped.push(
             "the rebase under way, since it would run commands and the vault cannot vouch for them"
                 .to_owned(),

@@ -11,7 +11,7 @@ use gix::bstr::{BStr, BString, ByteSlice};
 
 use super::commit::signature;
 use super::lock::Locks;
-use crate::git::refs::{GUARD_REFS, STASH, StashEntry, Target};
+use crate::git::refs::{GUARD_REFS, STASH, StashEntry, Target, is_shared};
 use crate::git::{Repo, as_path};
 use crate::platform::disk::{self, if_present};
 
@@ -79,12 +79,7 @@ fn create_snapshot_ref(repo: &Repo, name: &str, commit: ObjectId) -> Result<()> 
 
 /// The folder that a ref's file and reflog are below.
 fn home_of<'a>(repo: &'a Repo, name: &BStr) -> &'a Path {
-    let per_worktree = ["refs/bisect/", "refs/worktree/", "refs/rewritten/"];
-    let is_shared = name.starts_with(b"refs/")
-        && !per_worktree
-            .iter()
-            .any(|prefix| name.starts_with(prefix.as_bytes()));
-    if is_shared {
+    if is_shared(name) {
         &repo.common_dir
     } else {
         &repo.git_dir
@@ -190,8 +185,10 @@ impl RefEditor<'_> {
         for name in names {
             let files = [file_of(self.repo, name), log_of(self.repo, name)];
             let lock = self.locks.take(&files[0])?;
+            // A reflog that a kill left alone would come back with the next ref of that name.
             files
                 .iter()
+                .rev()
                 .try_for_each(|file| if_present(fs::remove_file(file)).map(drop))?;
             drop(lock);
             // An empty `refs/heads/a/` would be in the way of a branch `a`.

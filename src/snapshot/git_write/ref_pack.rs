@@ -15,6 +15,7 @@ use super::pack::{PackWriter, TEMPORARY};
 use super::ref_edits::id_of;
 use crate::git::Repo;
 use crate::git::refs::GUARD_REFS;
+use crate::platform::OrLog;
 use crate::platform::disk::{self, if_present};
 
 const KEEP_TEXT: &str = "guard is writing a ref to this pack\n";
@@ -96,7 +97,7 @@ pub struct Keep {
 
 impl Drop for Keep {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
+        fs::remove_file(&self.path).or_log();
     }
 }
 
@@ -108,7 +109,7 @@ pub fn finish_kept(writer: PackWriter) -> Result<Option<Keep>> {
             tempfile::NamedTempFile::with_prefix_in(TEMPORARY, pack.parent().unwrap_or(pack))?;
         file.write_all(KEEP_TEXT.as_bytes())?;
         // Where there are no locks, none can be proved stale either.
-        let _ = file.as_file().try_lock();
+        file.as_file().try_lock().or_log();
         let path = pack.with_extension("keep");
         // One that is there already keeps the same pack just as well.
         keep = file
@@ -160,7 +161,7 @@ pub(super) fn clear_leftovers(repo: &Repo) -> io::Result<()> {
                 && File::open(&file).is_ok_and(|it| it.try_lock().is_ok())
         };
         if is_stale {
-            let _ = disk::remove_file(file);
+            disk::remove_file(file).or_log();
         }
     }
     Ok(())

@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use gix::bstr::ByteSlice;
+
 use jiff::Timestamp;
 
+use super::usage::{Usage, size_of_mirror};
 use super::{Pruner, is_expired};
 use crate::config::Limits;
+use crate::platform::OrLog;
+use crate::platform::clock;
 use crate::platform::disk::{self, Stat, if_present};
-use crate::snapshot::store::manifest::{FORMAT, Header, Manifest};
+use crate::snapshot::model::{FORMAT, Operation, Snapshot, format_of};
 use crate::snapshot::store::mirror::Mirror;
 use crate::snapshot::store::vault::Vault;
 
@@ -33,14 +36,12 @@ pub fn sort_out_unreadable(vault: &Vault, limits: &Limits) -> Result<Vec<PathBuf
     let mut unreadable = Vec::new();
     for (id, path) in vault.manifests()? {
         let Some(text) =
-            if_present(fs::read(&path))?.filter(|text| Manifest::decode(text).is_err())
+            if_present(fs::read(&path))?.filter(|text| Snapshot::decode(text).is_err())
         else {
             continue;
         };
-        let header =
-            serde_json::from_slice::<serde_json::Value>(text.lines().next().unwrap_or_default());
-        let is_newer = header.is_ok_and(|header| header["format"].as_u64() > Some(FORMAT.into()));
-        let is_old = modified(&path).is_some_and(|time| is_expired(time, limits));
+        let is_newer = format_of(&text).is_ok_and(|format| format > FORMAT);
+        let is_old = modified(&path).is_some_and(|time| is_expired(time, clock::now(), limits));
         match is_old && !is_newer && !vault.pin(&id).exists() {
             true => remove_all(&path)?,
             false => unreadable.push(path),
@@ -51,12 +52,14 @@ pub fn sort_out_unreadable(vault: &Vault, limits: &Limits) -> Result<Vec<PathBuf
 
 /// A mirror stays while a snapshot may need it. `slack` is the time that a running call has in
 /// which to find that it lost an object.
-pub fn tidy_mirrors(pruner: &Pruner<'_>, kept: &[Header], slack: Duration) -> Result<()> {
+pub fn tidy_mirrors(pruner: &Pruner<'_>, kept: &[Operation], slack: Duration) -> Result<()> {
     let (vault, limits) = (&pruner.vault, pruner.context.limits);
-    let is_old = |path: &Path| modified(path).is_none_or(|time| is_expired(time, limits));
-    let may_go = |mirror: &Mirror, headers: &[Header]| {
+    let is_old = |path: &Path| {
+        modified(path).is_none_or(|time| is_expired(time, pruner.trusted_time, limits))
+    };
+    let may_go = |mirror: &Mirror, operations: &[Operation]| {
         let source = mirror.source();
-        let mut parts = headers.iter().flat_map(|header| &header.state);
+        let mut parts = operations.iter().flat_map(|operation| &operation.before);
         let is_used = source.is_some() && parts.any(|part| part.repository == source);
         let is_retired = mirror.folder.extension().is_some();
         is_old(&mirror.folder) && (is_retired || !is_used)
@@ -65,7 +68,7 @@ pub fn tidy_mirrors(pruner: &Pruner<'_>, kept: &[Header], slack: Duration) -> Re
         if may_go(&mirror, kept) {
             // A call may have come to rely on it since `kept` was read.
             let alone = pruner.alone()?;
-            if may_go(&mirror, &vault.headers()?) {
+            if may_go(&mirror, &vault.operations()?) {
                 discard(vault, &mirror.folder, alone)?;
                 continue;
             }
@@ -77,9 +80,52 @@ pub fn tidy_mirrors(pruner: &Pruner<'_>, kept: &[Header], slack: Duration) -> Re
         }
         if let Some(repo) = mirror.living_source() {
             // One that cannot be trimmed only takes more room.
-            let _ = mirror.trim(&repo, slack, &pruner.progress);
+            mirror.trim(&repo, slack, &pruner.progress).or_log();
         }
         pruner.progress.check()?;
+    }
+    Ok(())
+}
+
+/// Removes mirrors of repositories that are gone, largest first, while the vault is over its limit.
+/// One stays if it is no larger than `least`, or a snapshot that it serves is `needed`.
+pub fn evict_mirrors(
+    pruner: &mut Pruner<'_>,
+    usage: &mut Usage,
+    kept: &[Operation],
+    needed: impl Fn(&Operation) -> bool,
+    least: u64,
+) -> Result<()> {
+    let limit = pruner.context.limits.max_vault_bytes;
+    let mut mirrors = Vec::new();
+    for mirror in Mirror::all(&pruner.vault)?
+        .into_iter()
+        .filter(|_| usage.total() > limit)
+    {
+        let source = mirror.source();
+        let serves = |it: &&Operation| {
+            source.is_some()
+                && (it.repository == source
+                    || it.before.iter().any(|part| part.repository == source))
+        };
+        let is_retired = mirror.folder.extension().is_some();
+        let since = modified(&mirror.folder);
+        let mut served = kept
+            .iter()
+            .filter(serves)
+            .filter(|it| !is_retired || since.is_none_or(|since| it.time <= since));
+        if mirror.living_source().is_none() && !served.any(&needed) {
+            mirrors.push((size_of_mirror(&mirror)?, mirror.folder));
+        }
+    }
+    mirrors.sort();
+    while let Some((size, folder)) = mirrors
+        .pop()
+        .filter(|(size, _)| *size > least && usage.total() > limit)
+    {
+        discard(&pruner.vault, &folder, pruner.alone()?)?;
+        usage.free(size);
+        pruner.pruned.bytes += size;
     }
     Ok(())
 }
@@ -112,6 +158,7 @@ pub fn clear(vault: &Vault, limits: &Limits) -> Result<()> {
     let notes = [
         children(&vault.folder("notes"))?,
         children(&vault.folder("calls"))?,
+        children(&vault.folder("unfinished"))?,
     ]
     .concat();
     Ok(notes

@@ -12,19 +12,23 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
+use self::room::Worth;
 use self::usage::Usage;
+use super::context::SaveContext;
+use super::migration;
 use super::progress::Progress;
-use super::store::manifest::Header;
-use super::store::vault::{Vault, lock_within};
-use super::{Kind, SaveContext, watch};
+use super::store::open_call::{LONGEST_CALL, unfinished_calls};
+use super::store::vault::Vault;
 use crate::config::Limits;
-use crate::platform::clock;
-use crate::platform::disk::{self, if_present};
+use crate::platform::disk::{self, if_present, lock_within};
+use crate::platform::{OrLog, clock};
+use crate::snapshot::model::{Kind, Operation};
 
 const INTERVAL: SignedDuration = SignedDuration::from_hours(1);
+const JUMP: SignedDuration = SignedDuration::from_hours(24);
 const OVERRIDES_STAY: SignedDuration = SignedDuration::from_hours(24);
 /// An id that was just printed must still work, whatever the vault's size.
 const ALL_STAY: SignedDuration = SignedDuration::from_mins(10);
@@ -52,12 +56,23 @@ struct Pruner<'a> {
     context: SaveContext<'a>,
     manner: Pruning,
     progress: Progress,
+    /// What only copies are aged by.
+    trusted_time: Timestamp,
     pruned: Pruned,
 }
 
 pub fn prune(manner: Pruning, context: SaveContext<'_>) -> Result<Pruned> {
+    let vault = Vault::of(context.places);
+    ensure!(
+        manner != Pruning::InACall || !migration::is_due(&vault),
+        "a migration takes longer than a call may"
+    );
+    migration::run(&vault)?;
     let mut pruner = Pruner {
-        vault: Vault::of(context.places),
+        trusted_time: trusted_time(&vault)
+            .filter(|_| manner != Pruning::Asked)
+            .unwrap_or_else(clock::now),
+        vault,
         context,
         manner,
         progress: match manner {
@@ -78,9 +93,8 @@ pub fn prune_if_due(context: SaveContext<'_>) {
     let vault = Vault::of(context.places);
     let stamp = vault.folder("pruned");
     let last = fs::metadata(&stamp).and_then(|stamp| stamp.modified()).ok();
-    let age = last
-        .and_then(|last| Timestamp::try_from(last).ok())
-        .map(|last| clock::since(last).abs());
+    let last = last.and_then(|last| Timestamp::try_from(last).ok());
+    let age = last.map(|last| clock::since(last).abs());
     let is_due = age.is_none_or(|age| {
         age > INTERVAL || (age > ALL_STAY && vault.size_estimate() > context.limits.max_vault_bytes)
     });
@@ -88,11 +102,25 @@ pub fn prune_if_due(context: SaveContext<'_>) {
     if !is_due || !context.limits.may_prune || mark().is_err() {
         return;
     }
-    // A vault that has only just been made has nothing to prune.
-    let is_new = age.is_none() && !vault.format_1_folder("snapshots").exists();
-    if !is_new && prune(Pruning::InACall, context).is_err() {
-        let _ = prune_in_background(context);
+    if let Some(last) = last.filter(|last| clock::since(*last) > JUMP) {
+        vault
+            .replace_json(&vault.folder("jump"), &[last, clock::now()])
+            .or_log();
     }
+    // A vault that has only just been made has nothing to prune.
+    let is_new = age.is_none() && !migration::is_due(&vault);
+    if !is_new && prune(Pruning::InACall, context).or_log().is_none() {
+        prune_in_background(context).or_log();
+    }
+}
+
+/// The time before the clock last jumped ahead, for a day after it did. A pause in the work looks the same.
+fn trusted_time(vault: &Vault) -> Option<Timestamp> {
+    let [from, to]: [Timestamp; 2] =
+        serde_json::from_slice(&fs::read(vault.folder("jump")).ok()?).ok()?;
+    (SignedDuration::ZERO..JUMP)
+        .contains(&clock::since(to))
+        .then_some(from)
 }
 
 fn prune_in_background(context: SaveContext<'_>) -> std::io::Result<()> {
@@ -124,12 +152,22 @@ impl Pruner<'_> {
         alone.context("another guard is using the vault: try again")
     }
 
+    fn has_expired(&self, operation: &Operation) -> bool {
+        let may_be_only_copy = room::worth(operation, false) >= Worth::Discarded;
+        let now = if may_be_only_copy {
+            self.trusted_time
+        } else {
+            clock::now()
+        };
+        is_expired(operation.time, now, self.context.limits) && !must_stay(operation, &self.vault)
+    }
+
     fn run(&mut self) -> Result<()> {
         let limits = self.context.limits;
-        let (expired, mut kept): (Vec<_>, Vec<_>) = (self.vault.headers()?.into_iter())
-            .partition(|header| is_expired(header.time, limits) && !must_stay(header, &self.vault));
+        let (expired, mut kept): (Vec<_>, Vec<_>) = (self.vault.operations()?.into_iter())
+            .partition(|operation| self.has_expired(operation));
         self.remove(&Vec::from_iter(&expired))?;
-        self.pruned.snapshots += refs::remove_unstored(&self.vault, self.context, self.patience())?;
+        self.pruned.snapshots += refs::remove_unstored(self)?;
         let is_needed = self.manner != Pruning::InACall
             || !expired.is_empty()
             || self.vault.size_estimate() > limits.max_vault_bytes;
@@ -149,21 +187,33 @@ impl Pruner<'_> {
         } else {
             ALL_STAY
         };
-        let (vault, unfinished) = (self.vault.clone(), watch::unfinished_calls(&self.vault));
-        let may_go = |header: &Header| {
-            let age = clock::since(header.time).abs();
+        let (vault, unfinished) = (self.vault.clone(), unfinished_calls(&self.vault));
+        let may_go = |operation: &Operation| {
+            let age = clock::since(operation.time).abs();
             let may_be_running =
-                unfinished.contains(&header.id) && age.unsigned_abs() < watch::LONGEST_CALL;
-            !must_stay(header, &vault) && !may_be_running && age >= youngest
+                unfinished.contains(&operation.id) && age.unsigned_abs() < LONGEST_CALL;
+            !must_stay(operation, &vault) && !may_be_running && age >= youngest
         };
-        let mut has_freed_packs = self.evict(&mut usage, &mut kept, may_go, true)?;
+        // Of a project that a call was seen to delete, the mirror is as precious as the loss.
+        let needs_mirror = |operation: &Operation| !may_go(operation) || operation.has_lost();
+        leftovers::evict_mirrors(
+            self,
+            &mut usage,
+            &kept,
+            needs_mirror,
+            limits.max_vault_bytes / 2,
+        )?;
+        let mut has_freed_packs = self.evict(&mut usage, &mut kept, may_go, Worth::Routine)?;
+        leftovers::evict_mirrors(self, &mut usage, &kept, needs_mirror, 0)?;
+        has_freed_packs |= self.evict(&mut usage, &mut kept, may_go, Worth::Deliberate)?;
         if usage.total() > limits.max_vault_bytes {
-            for header in kept.iter_mut().filter(|header| may_go(header)) {
+            for operation in kept.iter_mut().filter(|operation| may_go(operation)) {
                 self.progress.check()?;
-                rewrite::slim(&vault, header)?;
+                rewrite::slim(&vault, operation)?;
             }
             usage = Usage::measure(&vault, &kept, &self.progress)?;
-            has_freed_packs |= self.evict(&mut usage, &mut kept, may_go, false)?;
+            has_freed_packs |= self.evict(&mut usage, &mut kept, may_go, Worth::OnlyCopy)?;
+            leftovers::evict_mirrors(self, &mut usage, &kept, needs_mirror, 0)?;
         }
         if has_freed_packs {
             leftovers::tidy_mirrors(self, &kept, slack)?;
@@ -175,29 +225,35 @@ impl Pruner<'_> {
     fn evict(
         &mut self,
         usage: &mut Usage,
-        kept: &mut Vec<Header>,
-        may_go: impl Fn(&Header) -> bool,
-        spares_losses: bool,
+        kept: &mut Vec<Operation>,
+        may_go: impl Fn(&Operation) -> bool,
+        most: Worth,
     ) -> Result<bool> {
         let limit = self.context.limits.max_vault_bytes;
-        let evicted = room::make(usage, kept, may_go, limit, spares_losses);
+        let evicted = room::make(usage, kept, may_go, limit, most);
         self.remove(&evicted)?;
-        let had_ref = evicted.iter().any(|header| header.has_ref);
-        let ids: HashSet<_> = evicted.iter().map(|header| header.id.clone()).collect();
-        kept.retain(|header| !ids.contains(&header.id));
+        let had_ref = evicted.iter().any(|operation| operation.has_ref);
+        let ids: HashSet<_> = evicted
+            .iter()
+            .map(|operation| operation.id.clone())
+            .collect();
+        kept.retain(|operation| !ids.contains(&operation.id));
         Ok(had_ref)
     }
 
-    fn remove(&mut self, doomed: &[&Header]) -> Result<()> {
+    fn remove(&mut self, doomed: &[&Operation]) -> Result<()> {
         if doomed.is_empty() {
             return Ok(());
         }
-        let ids: HashSet<&str> = doomed.iter().map(|header| header.id.as_str()).collect();
-        let repositories = refs::repositories(&self.vault, doomed.iter().copied(), self.context);
+        let ids: HashSet<&str> = doomed
+            .iter()
+            .map(|operation| operation.id.as_str())
+            .collect();
+        let repositories = refs::repositories(doomed.iter().copied(), self.context);
         for batch in doomed.chunks(REMOVED_AT_ONCE) {
             let _alone = self.alone()?;
-            for header in batch {
-                if_present(disk::remove_file(self.vault.manifest_path(&header.id)))?;
+            for operation in batch {
+                if_present(disk::remove_file(self.vault.manifest_path(&operation.id)))?;
             }
             self.pruned.snapshots += batch.len();
             if batch.len() == REMOVED_AT_ONCE {
@@ -206,13 +262,7 @@ impl Pruner<'_> {
         }
         self.pruned.bytes += refs::remove(&repositories, &ids, &self.vault, self.patience());
         // No manifest may come back after a crash to find its content gone.
-        let folders = [
-            self.vault.folder("snapshots"),
-            self.vault.format_1_folder("snapshots"),
-        ];
-        Ok(disk::flush(&Vec::from_iter(
-            folders.into_iter().filter(|it| it.exists()),
-        ))?)
+        Ok(disk::flush(&[self.vault.folder("snapshots")])?)
     }
 
     fn sweep(&mut self, mut usage: Usage) -> Result<()> {
@@ -232,11 +282,11 @@ impl Pruner<'_> {
     }
 }
 
-fn must_stay(header: &Header, vault: &Vault) -> bool {
-    (header.kind == Kind::Override && clock::since(header.time) < OVERRIDES_STAY)
-        || vault.pin(&header.id).exists()
+fn must_stay(operation: &Operation, vault: &Vault) -> bool {
+    (operation.kind == Kind::Override && clock::since(operation.time) < OVERRIDES_STAY)
+        || vault.pin(&operation.id).exists()
 }
 
-fn is_expired(time: Timestamp, limits: &Limits) -> bool {
-    clock::since(time).as_secs_f64() > limits.keep_days as f64 * 86_400.0
+fn is_expired(time: Timestamp, now: Timestamp, limits: &Limits) -> bool {
+    now.duration_since(time).as_secs_f64() > limits.keep_days as f64 * 86_400.0
 }

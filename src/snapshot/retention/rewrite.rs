@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::snapshot::store::manifest::{Content, Entry, Gap, GapKind, Header, Part};
-use crate::snapshot::store::search::StateSearch;
+use crate::platform::OrLog;
+use crate::snapshot::context::SaveContext;
+use crate::snapshot::find::search::StateSearch;
+use crate::snapshot::model::{Content, Entry, Gap, GapKind, Operation, Part};
+use crate::snapshot::sqlite;
 use crate::snapshot::store::vault::{Batch, Vault};
-use crate::snapshot::{SaveContext, sqlite};
 
 const WORTH_DROPPING: u64 = 64 << 10;
 const NO_ROOM: &str = "dropped when the vault was full";
@@ -16,7 +18,7 @@ const NO_ROOM: &str = "dropped when the vault was full";
 /// What a rule put at stake stays, and so does all of a pinned snapshot.
 pub fn drop_excluded(
     vault: &Vault,
-    headers: &mut [Header],
+    operations: &mut [Operation],
     context: SaveContext<'_>,
 ) -> Result<()> {
     let selection = &context.limits.selection;
@@ -25,47 +27,48 @@ pub fn drop_excluded(
     }
     let _in_use = vault.enter()?;
     let mut search = StateSearch::new(vault);
-    for header in headers
+    for operation in operations
         .iter_mut()
-        .filter(|header| !vault.pin(&header.id).exists())
+        .filter(|operation| !vault.pin(&operation.id).exists())
     {
-        let project = header.project.clone();
+        let project = operation.project.clone();
         let is_excluded =
             |file: &Path| !selection.ignored || selection.excludes(file, &project, context.places);
-        let after = header.record.iter().flat_map(|record| &record.after);
-        let is_affected = header.state.iter().chain(after).any(|part| {
+        let after = operation.end.iter().flat_map(|end| &end.after);
+        let is_affected = operation.before.iter().chain(after).any(|part| {
             let ignored = search.ignored(part).unwrap_or_default();
             ignored
                 .iter()
-                .any(|entry| !entry.at_stake && is_excluded(&part.root.join(&entry.path)))
+                .any(|entry| is_excluded(&part.root.join(&entry.path)))
         });
         if is_affected {
             let goes = |file: &Path, entry: &Entry| entry.ignored && is_excluded(file);
             // A damaged snapshot is named when it is used.
-            let _ = rewrite(
+            rewrite(
                 vault,
-                header,
+                operation,
                 goes,
                 (GapKind::Excluded, crate::config::EXCLUDED),
-            );
+            )
+            .or_log();
         }
     }
     Ok(())
 }
 
 /// Drops the large files that a call did not touch, so that they do not cost its loss its place.
-pub fn slim(vault: &Vault, header: &mut Header) -> Result<()> {
+pub fn slim(vault: &Vault, operation: &mut Operation) -> Result<()> {
     let _in_use = vault.enter()?;
-    let has_lost = header.record.as_ref().is_some_and(|record| record.lost);
-    if let Some(changes) = has_lost.then(|| vault.changes(header).ok()).flatten() {
+    let has_lost = operation.has_lost();
+    if let Some(changes) = has_lost.then(|| vault.changes(operation).ok()).flatten() {
         let units = changes.files.into_iter().map(|it| unit_of(&it.path));
         let changed: HashSet<_> = units.collect();
         let goes = |file: &Path, entry: &Entry| {
             !changed.contains(&unit_of(file))
-                && matches!(entry.node_in_vault().content(), Some(Content::Vault(hash))
+                && matches!(entry.value.content(), Some(Content::Vault(hash))
                     if vault.size_of(&hash).is_ok_and(|size| size > WORTH_DROPPING))
         };
-        let _ = rewrite(vault, header, goes, (GapKind::Unsaved, NO_ROOM));
+        rewrite(vault, operation, goes, (GapKind::Unsaved, NO_ROOM)).or_log();
     }
     Ok(())
 }
@@ -76,24 +79,25 @@ fn unit_of(file: &Path) -> PathBuf {
 
 fn rewrite(
     vault: &Vault,
-    header: &mut Header,
+    operation: &mut Operation,
     goes: impl Fn(&Path, &Entry) -> bool,
     (kind, cause): (GapKind, &str),
 ) -> Result<()> {
-    let Some(mut manifest) = vault.load(&header.id)? else {
+    let Some(mut snapshot) = vault.load(&operation.id)? else {
         return Ok(());
     };
-    let mut dropped = HashSet::new();
+    let (mut dropped, mut has_dropped) = (HashSet::new(), false);
     let mut drop_files = |parts: &mut [Part]| {
         for part in parts {
-            let root = &part.root;
+            let (root, staked) = (&part.root, &part.stakes.files);
             let gone = part.files.extract_if(.., |entry| {
-                !entry.at_stake
+                !staked.contains(&entry.path)
                     && !entry.path.ends_with(".git")
                     && goes(&root.join(&entry.path), entry)
             });
             for Entry { path, .. } in gone {
                 dropped.insert(root.join(&path));
+                has_dropped = true;
                 part.gaps.push(Gap {
                     path,
                     kind,
@@ -103,25 +107,27 @@ fn rewrite(
             part.gaps.sort();
         }
     };
-    let batch = Batch::new(vault)?;
-    drop_files(&mut manifest.parts);
-    let mut changes = vault.changes(&manifest.header)?;
-    if let Some(mut record) = manifest.header.record.take() {
-        let mut after = vault.parts(&record.after)?;
+    let batch = Batch::new(vault);
+    drop_files(&mut snapshot.parts);
+    let mut changes = vault.changes(&snapshot.operation)?;
+    if let Some(mut end) = snapshot.operation.end.take() {
+        let mut after = vault.parts(&end.after)?;
         drop_files(&mut after);
-        for part in &manifest.parts {
-            let staked = part.files.iter().filter(|entry| entry.at_stake);
-            staked.for_each(|entry| _ = dropped.remove(&part.locate(&entry.path)));
+        for part in &snapshot.parts {
+            part.stakes
+                .files
+                .iter()
+                .for_each(|path| _ = dropped.remove(&part.locate(path)));
         }
         changes.files.retain(|it| !dropped.contains(&it.path));
-        record.after = batch.add_state(&mut after)?;
-        record.changes = changes.store(&manifest.header, &batch)?;
-        manifest.header.record = Some(record);
+        end.after = batch.add_state(&mut after)?;
+        end.changes = batch.add_changes(&changes)?;
+        snapshot.operation.end = Some(end);
     }
-    if !dropped.is_empty() || kind == GapKind::Excluded {
+    if has_dropped {
         batch.commit()?;
-        vault.store(&mut manifest)?;
-        *header = manifest.header;
+        vault.store(&mut snapshot)?;
+        *operation = snapshot.operation;
     }
     Ok(())
 }

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::usage::{Usage, project_of};
-use crate::snapshot::Kind;
-use crate::snapshot::store::manifest::Header;
+use crate::snapshot::model::Kind;
+use crate::snapshot::model::Operation;
 
 /// In the order in which they go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Worth {
+pub enum Worth {
     /// A checkpoint that lost nothing, and has a newer one.
     Routine,
     /// Taken on purpose, or the newest of its project, but nothing is known to be only here.
@@ -21,30 +21,30 @@ enum Worth {
     OnlyCopy,
 }
 
-fn worth(header: &Header, is_newest: bool) -> Worth {
-    match (header.kind, &header.record) {
-        (Kind::Quiet, Some(record)) if record.lost && !record.noticed => Worth::Discarded,
-        (_, Some(record)) if record.lost => Worth::OnlyCopy,
+pub fn worth(operation: &Operation, is_newest: bool) -> Worth {
+    match (operation.kind, operation.call_end()) {
+        (Kind::Quiet, Some(end)) if end.lost && !end.noticed => Worth::Discarded,
+        (_, Some(end)) if end.lost => Worth::OnlyCopy,
         (Kind::Checkpoint, _) if !is_newest => Worth::Routine,
         (Kind::Checkpoint | Kind::Manual, _) | (_, Some(_)) => Worth::Deliberate,
         (Kind::Override | Kind::Quiet | Kind::Restore, None) => Worth::OnlyCopy,
     }
 }
 
-/// Releases snapshots until the rest fit, and returns them. `headers` are newest first.
-/// With `spares_losses` it stops before the first that holds one.
+/// Releases snapshots until the rest fit, and returns them. `operations` are newest first.
+/// It stops before the first that is worth more than `most`.
 pub fn make<'h>(
     usage: &mut Usage,
-    headers: &'h [Header],
-    may_go: impl Fn(&Header) -> bool,
+    operations: &'h [Operation],
+    may_go: impl Fn(&Operation) -> bool,
     limit: u64,
-    spares_losses: bool,
-) -> Vec<&'h Header> {
-    let mut queues = HashMap::<&Path, Vec<(Worth, &Header)>>::new();
-    for header in headers.iter().filter(|_| usage.total() > limit) {
-        let is_newest = !queues.contains_key(project_of(header));
-        let queue = queues.entry(project_of(header)).or_default();
-        queue.extend(may_go(header).then(|| (worth(header, is_newest), header)));
+    most: Worth,
+) -> Vec<&'h Operation> {
+    let mut queues = HashMap::<&Path, Vec<(Worth, &Operation)>>::new();
+    for operation in operations.iter().filter(|_| usage.total() > limit) {
+        let is_newest = !queues.contains_key(project_of(operation));
+        let queue = queues.entry(project_of(operation)).or_default();
+        queue.extend(may_go(operation).then(|| (worth(operation, is_newest), operation)));
     }
     queues.values_mut().for_each(put_in_order);
     let mut evicted = Vec::new();
@@ -54,22 +54,22 @@ pub fn make<'h>(
             let (used, worth) = (usage.used_by(project), queue.last()?.0);
             Some(((used < limit / 50, worth, Reverse(used)), queue))
         });
-        let Some((_, header)) = next
+        let Some((_, operation)) = next
             .min_by_key(|(rank, _)| *rank)
             .and_then(|(_, queue)| queue.pop())
-            .filter(|(worth, _)| !spares_losses || *worth < Worth::Discarded)
+            .filter(|(worth, _)| *worth <= most)
         else {
             break;
         };
-        usage.release(&header.id);
-        evicted.push(header);
+        usage.release(&operation.id);
+        evicted.push(operation);
     }
     evicted
 }
 
 /// The first to go comes last. Routine checkpoints are thinned: every second one, then every second
 /// of the rest. Others go by age.
-fn put_in_order(queue: &mut Vec<(Worth, &Header)>) {
+fn put_in_order(queue: &mut Vec<(Worth, &Operation)>) {
     let mut ranked: Vec<_> = queue.drain(..).rev().zip(1_usize..).collect();
     ranked.sort_by_key(|&((worth, _), position)| {
         let round = if worth == Worth::Routine {

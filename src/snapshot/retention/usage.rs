@@ -10,16 +10,17 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use blake3::Hash;
 use gix::bstr::ByteSlice;
 
 use super::refs;
 use crate::platform::disk::{self, OpenFolder, Stat, if_present};
+use crate::snapshot::migration;
+use crate::snapshot::model::Operation;
 use crate::snapshot::progress::Progress;
-use crate::snapshot::store::manifest::Header;
 use crate::snapshot::store::mirror::{self, Mirror};
-use crate::snapshot::store::vault::{Object, Vault, lock_within};
+use crate::snapshot::store::vault::{Object, Vault};
 
 /// How long one round of removals keeps calls waiting.
 const ROUND: Duration = Duration::from_millis(20);
@@ -56,7 +57,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub fn measure(vault: &Vault, headers: &[Header], progress: &Progress) -> Result<Self> {
+    pub fn measure(vault: &Vault, operations: &[Operation], progress: &Progress) -> Result<Self> {
         let mut usage = Self {
             vault: vault.clone(),
             objects: HashMap::new(),
@@ -67,38 +68,39 @@ impl Usage {
         };
         usage.list_objects(progress)?;
         usage.used[0] = size_of_the_rest(vault)?;
-        let packs = refs::pack_sizes(vault, headers);
-        for header in headers {
+        let packs = refs::pack_sizes(operations);
+        for operation in operations {
             progress.check()?;
             let next = usage.used.len();
             let owner = *usage
                 .owners
-                .entry(project_of(header).to_owned())
+                .entry(project_of(operation).to_owned())
                 .or_insert(next);
             usage.used.resize(next.max(owner + 1), 0);
-            let packs = packs.get(&header.id).copied().unwrap_or_default();
-            usage.add_root(&header.id, &vault.manifest_path(&header.id), owner, packs)?;
+            let packs = packs.get(&operation.id).copied().unwrap_or_default();
+            usage.add_root(
+                &operation.id,
+                &vault.manifest_path(&operation.id),
+                owner,
+                packs,
+            )?;
         }
         usage.catch_up().map(|()| usage)
     }
 
     fn list_objects(&mut self, progress: &Progress) -> Result<()> {
-        for top in [
-            self.vault.folder("objects"),
-            self.vault.format_1_folder("blobs"),
-        ] {
-            for folder in if_present(disk::list(&top))?.unwrap_or_default() {
-                progress.check()?;
-                let folder = top.join(folder);
-                let entries = if_present(OpenFolder::at(&folder).and_then(|it| it.entries()))?;
-                for (name, stat) in entries.unwrap_or_default() {
-                    let file = folder.join(name);
-                    let hex = file.file_stem().unwrap_or_default().as_encoded_bytes();
-                    if let Ok(hash) = Hash::from_hex(hex) {
-                        let stored = self.objects.entry(hash).or_default();
-                        stored.is_in_pieces |= file.extension().is_some();
-                        stored.files.push((file, stat?.disk_use));
-                    }
+        let top = self.vault.folder("objects");
+        for folder in if_present(disk::list(&top))?.unwrap_or_default() {
+            progress.check()?;
+            let folder = top.join(folder);
+            let entries = if_present(OpenFolder::at(&folder).and_then(|it| it.entries()))?;
+            for (name, stat) in entries.unwrap_or_default() {
+                let file = folder.join(name);
+                let hex = file.file_stem().unwrap_or_default().as_encoded_bytes();
+                if let Ok(hash) = Hash::from_hex(hex) {
+                    let stored = self.objects.entry(hash).or_default();
+                    stored.is_in_pieces |= file.extension().is_some();
+                    stored.files.push((file, stat?.disk_use));
                 }
             }
         }
@@ -176,6 +178,11 @@ impl Usage {
         below.iter().try_for_each(|name| self.retain(*name, owner))
     }
 
+    /// For what was no snapshot's.
+    pub fn free(&mut self, bytes: u64) {
+        self.used[0] = self.used[0].saturating_sub(bytes);
+    }
+
     /// As if the snapshot were removed.
     pub fn release(&mut self, id: &str) {
         let Some(root) = self.roots.remove(id) else {
@@ -201,23 +208,20 @@ impl Usage {
 
     /// Returns the bytes freed, and whether that was all. The caller has the vault alone.
     pub fn sweep_some(&mut self) -> Result<(u64, bool)> {
+        ensure!(
+            !migration::is_under_way(&self.vault),
+            "an earlier guard's snapshots are being migrated: try again"
+        );
         self.catch_up()?;
         let unused = self.objects.iter().filter(|(_, stored)| stored.users == 0);
         let unused: HashSet<Hash> = unused.map(|(hash, _)| *hash).collect();
         self.forget_in_caches(&unused)?;
-        // An older guard holds this while it relies on the content of format 1.
-        let old = if_present(disk::open_to_lock(&self.vault.format_1_folder("staging")))?;
-        let old = old.map(|lock| lock_within(lock, Duration::ZERO));
         let (start, mut bytes) = (Instant::now(), 0);
         for hash in unused {
             if start.elapsed() > ROUND {
                 return Ok((bytes, false));
             }
-            let mut files = self.objects.remove(&hash).unwrap_or_default().files;
-            files.retain(|(file, _)| {
-                !matches!(old, Some(None)) || file.starts_with(self.vault.folder(""))
-            });
-            for (file, size) in files {
+            for (file, size) in self.objects.remove(&hash).unwrap_or_default().files {
                 bytes += if_present(disk::remove_file(&file))?.map_or(0, |()| size);
             }
         }
@@ -256,8 +260,8 @@ impl Stored {
 }
 
 /// Linked worktrees count as one.
-pub fn project_of(header: &Header) -> &Path {
-    header.repository.as_ref().unwrap_or(&header.project)
+pub fn project_of(operation: &Operation) -> &Path {
+    operation.repository.as_ref().unwrap_or(&operation.project)
 }
 
 fn is_damage(error: &io::Error) -> bool {
@@ -281,26 +285,32 @@ fn names_in(text: &[u8]) -> impl Iterator<Item = Name> {
 /// The log, the notes, the catalog, and what a mirror does not share with its repository.
 fn size_of_the_rest(vault: &Vault) -> Result<u64> {
     let mut files = Vec::new();
-    for path in [
-        "log.jsonl",
-        "log.1.jsonl",
-        "sessions",
-        "v2/notes",
-        "v2/catalog.jsonl",
-    ] {
-        files.extend(disk::walk(&vault.root.join(path))?);
+    let outer = ["log.jsonl", "log.1.jsonl", "sessions"].map(|name| vault.root.join(name));
+    for path in outer
+        .into_iter()
+        .chain(["notes", "catalog.jsonl"].map(|name| vault.folder(name)))
+    {
+        files.extend(disk::walk(&path)?);
     }
-    for mirror in Mirror::all(vault)? {
-        // What a living repository has dropped is let go within hours, and is no reason to evict.
-        let is_alive = mirror.living_source().is_some();
-        let own = disk::walk(&mirror.folder)?.into_iter();
-        files.extend(
-            own.filter(|(path, stat)| stat.links == 1 && !(is_alive && mirror::is_object(path))),
-        );
-    }
-    Ok(files
-        .iter()
+    let sizes = Mirror::all(vault)?
+        .into_iter()
+        .map(|mirror| size_of_mirror(&mirror));
+    Ok(disk_use(files) + sizes.sum::<io::Result<u64>>()?)
+}
+
+pub fn size_of_mirror(mirror: &Mirror) -> io::Result<u64> {
+    // What a living repository has dropped is let go within hours, and is no reason to evict.
+    let is_alive = mirror.living_source().is_some();
+    let own = disk::walk(&mirror.folder)?.into_iter();
+    Ok(disk_use(own.filter(|(path, stat)| {
+        stat.links == 1 && !(is_alive && mirror::is_object(path))
+    })))
+}
+
+fn disk_use(files: impl IntoIterator<Item = (PathBuf, Stat)>) -> u64 {
+    files
+        .into_iter()
         .filter(|(_, stat)| stat.is_file())
         .map(|(_, stat)| stat.disk_use)
-        .sum())
+        .sum()
 }

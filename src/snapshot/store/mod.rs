@@ -1,11 +1,9 @@
-//! Snapshots at rest: their stored form, the vault, and reading them.
+//! What is at rest in the vault, and how it is written and read.
 
-pub mod changes;
-pub(super) mod lookup;
-pub mod manifest;
-pub(super) mod mirror;
-pub(super) mod open_part;
-mod repositories;
-pub mod search;
-pub(super) mod snapshots;
-pub(super) mod vault;
+pub mod mirror;
+pub mod open_call;
+pub mod reader;
+pub mod rescue;
+pub mod saver;
+pub mod sources;
+pub mod vault;

@@ -3,19 +3,20 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::io::Read;
+use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
-use gix::objs::FindExt;
+use anyhow::Result;
 
-use super::net::is_of_git;
 use crate::config::Config;
 use crate::git::{Repo, Repos, as_bytes};
 use crate::model::places::Places;
 use crate::secrets::Secrets;
-use crate::snapshot::store::manifest::{Content, Entry, Header, Node};
-use crate::snapshot::{OpenPart, Snapshots};
+use crate::snapshot::find::Snapshots;
+use crate::snapshot::model::{Content, Operation, Value, is_in_git_folder};
+use crate::snapshot::store::reader::Reader;
+use crate::snapshot::store::sources::Sources;
 
 /// A larger file is not compared or searched, as that is done in memory.
 const LARGEST: u64 = 64 << 20;
@@ -39,8 +40,10 @@ pub struct Contents<'a> {
     pub(super) repos: Repos,
     /// By project, as a snapshot's own may call more files secret than the one at hand.
     policies: RefCell<HashMap<PathBuf, Rc<(Secrets, Places)>>>,
+    /// By root.
+    readers: RefCell<HashMap<PathBuf, Rc<Reader>>>,
     /// The last snapshot that had to be opened whole.
-    opened: RefCell<Option<(String, Vec<OpenPart>)>>,
+    opened: RefCell<Option<(String, Sources)>>,
 }
 
 impl<'a> Contents<'a> {
@@ -49,6 +52,7 @@ impl<'a> Contents<'a> {
             snapshots,
             repos: Repos::default(),
             policies: RefCell::default(),
+            readers: RefCell::default(),
             opened: RefCell::default(),
         }
     }
@@ -58,8 +62,8 @@ impl<'a> Contents<'a> {
     }
 
     /// `bytes` are those of the stored version. What is in a `.git` counts, as its config can hold credentials.
-    pub fn is_secret(&self, header: &Header, file: &Path, bytes: &[u8]) -> Result<bool> {
-        for folder in header.roots().chain([&self.snapshots.places.project]) {
+    pub fn is_secret(&self, operation: &Operation, file: &Path, bytes: &[u8]) -> Result<bool> {
+        for folder in operation.roots().chain([&self.snapshots.places.project]) {
             let mut policies = self.policies.borrow_mut();
             if !policies.contains_key(folder) {
                 let places = Places::of(folder)?;
@@ -71,39 +75,26 @@ impl<'a> Contents<'a> {
                 return Ok(true);
             }
         }
-        Ok(is_of_git(file))
-    }
-
-    /// The first format does not say, so there it is whether git ignores the file today.
-    pub(super) fn is_ignored(&self, header: &Header, file: &Path, entry: &Entry) -> bool {
-        let matches = |repo: Rc<Repo>| -> Result<bool> {
-            let path = file.strip_prefix(&repo.root)?;
-            Ok(repo.matches_ignore_rule(path, false)? && repo.stages(path)?.is_empty())
-        };
-        entry.ignored
-            || (header.format == 1
-                && self
-                    .repos
-                    .owning(file)
-                    .is_some_and(|repo| matches(repo).unwrap_or(true)))
+        Ok(is_in_git_folder(file))
     }
 
     /// None for a folder, and where nothing was.
     pub fn version(
         &self,
-        header: &Header,
+        operation: &Operation,
         file: &Path,
-        node: &Node,
+        value: &Value,
     ) -> Result<Shown<Option<Version>>> {
-        let version = match node {
-            Node::Folder { .. } | Node::Absent => return Ok(Shown::Is(None)),
-            Node::Link { target } => Version {
+        let version = match value {
+            Value::Folder { .. } | Value::Absent => return Ok(Shown::Is(None)),
+            Value::Unknown => return Ok(Shown::TooLarge),
+            Value::Link { target } => Version {
                 mode: LINK,
                 bytes: as_bytes(target).to_vec(),
             },
-            Node::File { mode, content } => {
+            Value::File { mode, content } => {
                 let mut bytes = Vec::new();
-                self.open(header, file, *content)?
+                self.open(operation, file, *content)?
                     .take(LARGEST + 1)
                     .read_to_end(&mut bytes)?;
                 Version {
@@ -116,7 +107,7 @@ impl<'a> Contents<'a> {
                 }
             }
         };
-        Ok(if self.is_secret(header, file, &version.bytes)? {
+        Ok(if self.is_secret(operation, file, &version.bytes)? {
             Shown::Secret
         } else if version.bytes.len() as u64 > LARGEST {
             Shown::TooLarge
@@ -128,57 +119,94 @@ impl<'a> Contents<'a> {
     /// A file of any size. None for a secret.
     pub fn stream(
         &self,
-        header: &Header,
+        operation: &Operation,
         file: &Path,
-        node: &Node,
+        value: &Value,
     ) -> Result<Option<Box<dyn Read>>> {
-        Ok(match (self.version(header, file, node)?, node.content()) {
-            (Shown::TooLarge, Some(content)) => Some(self.open(header, file, content)?),
-            (Shown::Is(Some(version)), _) => Some(Box::new(std::io::Cursor::new(version.bytes))),
-            _ => None,
-        })
+        Ok(
+            match (self.version(operation, file, value)?, value.content()) {
+                (Shown::TooLarge, Some(content)) => Some(self.open(operation, file, content)?),
+                (Shown::Is(Some(version)), _) => {
+                    Some(Box::new(std::io::Cursor::new(version.bytes)))
+                }
+                _ => None,
+            },
+        )
     }
 
     /// The same for the same bytes, whether git or the vault holds them.
     pub(super) fn hash(
         &self,
-        header: &Header,
+        operation: &Operation,
         file: &Path,
         content: Content,
     ) -> Result<blake3::Hash> {
         Ok(match content {
             Content::Vault(hash) => hash,
-            Content::Git(_) => blake3::Hasher::new()
-                .update_reader(self.open(header, file, content)?)?
+            _ => blake3::Hasher::new()
+                .update_reader(self.open(operation, file, content)?)?
                 .finalize(),
         })
     }
 
-    fn open(&self, header: &Header, file: &Path, content: Content) -> Result<Box<dyn Read>> {
-        let id = match content {
-            Content::Vault(hash) => return Ok(Box::new(self.snapshots.vault.open(&hash))),
-            Content::Git(id) => id,
+    pub(super) fn is_same(
+        &self,
+        file: &Path,
+        one: (&Operation, &Value),
+        other: (&Operation, &Value),
+    ) -> bool {
+        match (one.1, other.1) {
+            // A commit moves content from the vault to git.
+            (
+                Value::File { mode, content },
+                Value::File {
+                    mode: other_mode,
+                    content: other_content,
+                },
+            ) if mode == other_mode && discriminant(content) != discriminant(other_content) => {
+                let hashes = (
+                    self.hash(one.0, file, *content),
+                    self.hash(other.0, file, *other_content),
+                );
+                matches!(hashes, (Ok(one), Ok(other)) if one == other)
+            }
+            (one, other) => one == other,
+        }
+    }
+
+    /// It has the vault, and the repository that the file was in as that is now.
+    pub(super) fn reader(&self, operation: &Operation, file: &Path) -> Rc<Reader> {
+        let root = operation
+            .roots()
+            .filter(|root| file.starts_with(root))
+            .max()
+            .unwrap_or(&operation.project);
+        let open = || {
+            Rc::new(Reader::new(
+                &self.snapshots.vault,
+                self.repo(root).as_deref(),
+            ))
         };
-        let roots = header.roots().filter(|root| file.starts_with(root));
-        let mut buffer = Vec::new();
-        if let Some(repo) = roots.max().and_then(|root| self.repo(root))
-            && let Ok(blob) = repo.objects.find_blob(&id, &mut buffer)
-        {
-            return Ok(Box::new(std::io::Cursor::new(blob.data.to_vec())));
+        self.readers
+            .borrow_mut()
+            .entry(root.clone())
+            .or_insert_with(open)
+            .clone()
+    }
+
+    fn open(&self, operation: &Operation, file: &Path, content: Content) -> Result<Box<dyn Read>> {
+        if let Ok(stream) = self.reader(operation, file).open(content) {
+            return Ok(stream);
         }
         // git has lost it, and the snapshot may hold a copy of its objects.
         let mut opened = self.opened.borrow_mut();
-        let parts = match opened.take().filter(|(id, _)| *id == header.id) {
-            Some((_, parts)) => parts,
-            None => self.snapshots.sources(self.snapshots.load(&header.id)?)?,
+        let sources = match opened.take().filter(|(id, _)| *id == operation.id) {
+            Some((_, sources)) => sources,
+            None => self.snapshots.open_whole(&operation.id)?.1,
         };
-        let (_, parts) = opened.insert((header.id.clone(), parts));
-        let holders = parts
-            .iter()
-            .filter(|open| file.starts_with(&open.part.root));
-        let holder = holders.max_by_key(|open| &open.part.root);
-        holder
-            .context("its repository is gone")?
+        opened
+            .insert((operation.id.clone(), sources))
+            .1
             .reader
             .open(content)
     }

@@ -13,44 +13,47 @@ use jiff::Timestamp;
 
 pub use contents::{Contents, Shown, Version};
 pub use net::{Net, NetFile, uncommitted_work};
-pub use search::{Found, grep, node_at, versions};
-pub use take_back::TakeBack;
+pub use search::{Found, grep, value_at, versions};
+pub use take_back::{Outcome, TakeBack};
 
 use crate::model::places::Places;
-use crate::snapshot::store::manifest::Header;
-use crate::snapshot::{Kind, Snapshots, watch};
+use crate::snapshot::find::Snapshots;
+use crate::snapshot::model::{Kind, Operation};
+use crate::snapshot::store::open_call::unfinished_calls;
+use rayon::prelude::*;
 
 pub struct Timeline<'a> {
     pub snapshots: &'a Snapshots<'a>,
     /// Newest first.
-    pub headers: Vec<Header>,
+    pub operations: Vec<Operation>,
     /// The calls that an undo took back, unless that undo was itself undone.
     undone: HashSet<String>,
+    /// The snapshots that were restored, in the same way.
+    restored: HashSet<String>,
+    /// The calls whose undo was stopped.
+    half_undone: HashSet<String>,
 }
 
 /// The snapshots from one prompt to the agent's stop, or one snapshot that belongs to no turn.
 #[derive(Clone)]
 pub struct Turn<'a> {
     /// Newest first, and never empty.
-    pub snapshots: Vec<&'a Header>,
+    pub snapshots: Vec<&'a Operation>,
 }
 
 impl<'a> Turn<'a> {
     /// Newest first, by the last snapshot of each.
-    pub fn all_in(headers: impl IntoIterator<Item = &'a Header>) -> Vec<Self> {
+    pub fn all_in(operations: impl IntoIterator<Item = &'a Operation>) -> Vec<Self> {
         let (mut turns, mut positions) = (Vec::<Self>::new(), HashMap::new());
-        for header in headers {
-            let key = header
-                .turn
-                .as_ref()
-                .map(|turn| (&turn.session, turn.started));
+        for operation in operations {
+            let key = operation.turn_key();
             let position = key.map_or(turns.len(), |key| {
                 *positions.entry(key).or_insert(turns.len())
             });
             match turns.get_mut(position) {
-                Some(turn) => turn.snapshots.push(header),
+                Some(turn) => turn.snapshots.push(operation),
                 None => turns.push(Self {
-                    snapshots: vec![header],
+                    snapshots: vec![operation],
                 }),
             }
         }
@@ -58,21 +61,21 @@ impl<'a> Turn<'a> {
     }
 
     /// The calls that changed something, oldest first.
-    pub fn calls(&self) -> Vec<&'a Header> {
+    pub fn calls(&self) -> Vec<&'a Operation> {
         let oldest_first = self.snapshots.iter().rev().copied();
         oldest_first
-            .filter(|header| header.record.is_some())
+            .filter(|operation| operation.is_a_change())
             .collect()
     }
 
     /// Its first call that changed something, whose id stands for the turn.
-    pub fn first(&self) -> &'a Header {
+    pub fn first(&self) -> &'a Operation {
         let oldest = self.snapshots[self.snapshots.len() - 1];
         self.calls().first().copied().unwrap_or(oldest)
     }
 
     pub fn session(&self) -> Option<&'a str> {
-        session_of(self.snapshots[0])
+        self.snapshots[0].session()
     }
 
     pub fn prompt(&self) -> Option<&'a str> {
@@ -87,40 +90,62 @@ impl<'a> Turn<'a> {
             .as_ref()
             .map_or(newest.time, |turn| turn.started)
     }
-
-    pub fn ended(&self) -> Timestamp {
-        net::closed(self.snapshots[0])
-    }
 }
 
-/// Linked worktrees share one list, and each undoes only its own turns.
-fn is_of(header: &Header, places: &Places) -> bool {
-    let is_gone_below = || header.project.starts_with(&places.cwd) && !header.project.exists();
-    header.roots().any(|root| *root == places.project)
-        || (!places.in_repository && (places.cwd.starts_with(&header.project) || is_gone_below()))
+/// Whether it is a call in another worktree, of a turn that began in this one.
+fn is_from(operation: &Operation, places: &Places) -> bool {
+    operation.home() == Some(&places.project) && operation.project.exists()
 }
 
-pub fn session_of(header: &Header) -> Option<&str> {
-    header.turn.as_ref().map(|turn| turn.session.as_str())
+/// Linked worktrees share one list, and each undoes only its own turns, with what those did in the others.
+fn is_of(operation: &Operation, places: &Places) -> bool {
+    let is_gone_below =
+        || operation.project.starts_with(&places.cwd) && !operation.project.exists();
+    operation.roots().any(|root| *root == places.project)
+        || is_from(operation, places)
+        || (!places.in_repository
+            && (places.cwd.starts_with(&operation.project) || is_gone_below()))
 }
 
 impl<'a> Timeline<'a> {
     pub fn open(snapshots: &'a Snapshots<'a>, every_project: bool) -> Result<Self> {
-        Ok(Self::of(snapshots, snapshots.list(every_project)?))
+        let mut operations = snapshots.list(true)?;
+        // An undo of a turn that began here can be of another worktree.
+        let is_near = |it: &Operation| snapshots.is_about_here(it) || is_from(it, snapshots.places);
+        let guests: HashSet<_> = operations
+            .iter()
+            .filter(|it| is_from(it, snapshots.places))
+            .map(|it| it.project.clone())
+            .collect();
+        operations.retain(|it| {
+            every_project
+                || is_near(it)
+                || (it.kind == Kind::Restore && guests.contains(&it.project))
+        });
+        Ok(Self::of(snapshots, operations))
     }
 
-    pub fn of(snapshots: &'a Snapshots<'a>, headers: Vec<Header>) -> Self {
-        let (mut undone, mut reversed) = (HashSet::new(), HashSet::new());
-        for header in headers.iter().filter(|header| header.kind == Kind::Restore) {
-            if !reversed.contains(&header.id) {
-                undone.extend(header.takes_back.iter().cloned());
-                reversed.extend(&header.undoes);
+    pub fn of(snapshots: &'a Snapshots<'a>, operations: Vec<Operation>) -> Self {
+        let (mut undone, mut restored, mut half_undone) =
+            (HashSet::new(), HashSet::new(), HashSet::new());
+        let unfinished = snapshots.vault.unfinished_reverts();
+        for (id, reverts) in operations
+            .iter()
+            .filter_map(|it| Some((&it.id, it.reverts.as_ref()?)))
+        {
+            if unfinished.contains(id) {
+                half_undone.extend(reverts.calls.iter().cloned());
+            } else if !restored.contains(id) {
+                undone.extend(reverts.calls.iter().cloned());
+                restored.extend(reverts.calls.is_empty().then(|| reverts.id.clone()));
             }
         }
         Self {
             snapshots,
-            headers,
+            operations,
             undone,
+            restored,
+            half_undone,
         }
     }
 
@@ -128,82 +153,114 @@ impl<'a> Timeline<'a> {
     pub fn around(snapshots: &'a Snapshots<'a>, id: Option<&str>) -> Result<Self> {
         let here = Self::open(snapshots, false)?;
         match id {
-            Some(id) if here.header(id).is_err() => Self::open(snapshots, true),
+            Some(id) if here.operation(id).is_err() => Self::open(snapshots, true),
             _ => Ok(here),
         }
     }
 
-    pub fn header(&self, id: &str) -> Result<&Header> {
-        match self.headers.iter().find(|header| header.id == id) {
-            Some(header) => Ok(header),
+    pub fn operation(&self, id: &str) -> Result<&Operation> {
+        match self.operations.iter().find(|operation| operation.id == id) {
+            Some(operation) => Ok(operation),
             // Loading it names the damage.
-            None => bail!("cannot use snapshot {}", self.snapshots.load(id)?.header.id),
+            None => bail!(
+                "cannot use snapshot {}",
+                self.snapshots.load(id)?.operation.id
+            ),
         }
     }
 
-    pub fn is_undone(&self, call: &Header) -> bool {
+    pub fn is_undone(&self, call: &Operation) -> bool {
         self.undone.contains(&call.id)
+    }
+
+    fn is_being_undone(&self, call: &Operation) -> bool {
+        self.half_undone.contains(&call.id)
+    }
+
+    fn is_restored(&self, snapshot: &Operation) -> bool {
+        self.restored.contains(&snapshot.id)
     }
 
     /// The turns that changed something in this worktree, with their snapshots of it.
     pub fn turns_here(&self) -> Vec<Turn<'_>> {
         let here = self
-            .headers
+            .operations
             .iter()
-            .filter(|header| is_of(header, self.snapshots.places));
-        let mut turns = Turn::all_in(here.filter(|header| header.record.is_some()));
+            .filter(|operation| is_of(operation, self.snapshots.places));
+        let mut turns = Turn::all_in(here.filter(|operation| operation.is_a_change()));
         turns.retain(|turn| turn.session().is_some());
         turns
     }
 
     /// The turn's calls that changed something and were not taken back, oldest first.
-    pub fn standing<'h>(&self, turn: &Turn<'h>) -> Vec<&'h Header> {
+    pub fn standing<'h>(&self, turn: &Turn<'h>) -> Vec<&'h Operation> {
         let mut calls = turn.calls();
         calls.retain(|call| !self.is_undone(call));
         calls
     }
 
     /// Oldest first.
-    pub fn standing_calls_since(&self, time: Timestamp) -> Vec<&Header> {
+    pub fn standing_calls_since(&self, time: Timestamp) -> Vec<&Operation> {
         let turns = self.turns_here();
         let calls = turns.iter().flat_map(|turn| self.standing(turn));
         let mut calls: Vec<_> = calls.filter(|call| call.time >= time).collect();
-        calls.sort_by_key(|call| call.time);
+        calls.sort_by_key(|call| call.number);
         calls
+    }
+
+    /// Newest first, each with what its standing calls changed. It reads ahead once the first is passed.
+    pub fn standing_turns<'h>(
+        &'h self,
+        contents: &Contents<'_>,
+    ) -> impl Iterator<Item = Result<(Turn<'h>, Net<'h>)>> {
+        let (mut turns, mut ahead, vault) =
+            (self.turns_here().into_iter(), 1, &self.snapshots.vault);
+        let batches = std::iter::from_fn(move || {
+            let with_calls = turns.by_ref().map(|turn| (self.standing(&turn), turn));
+            let batch = Vec::from_iter(
+                with_calls
+                    .filter(|(calls, _)| !calls.is_empty())
+                    .take(ahead),
+            );
+            ahead = (ahead * 4).min(1024);
+            let read = batch
+                .into_par_iter()
+                .with_min_len(16)
+                .map(|(calls, turn)| (net::changes_of(&calls, vault), calls, turn));
+            Some(read.collect::<Vec<_>>()).filter(|it| !it.is_empty())
+        });
+        batches
+            .flatten()
+            .map(|(changes, calls, turn)| Ok((turn, Net::of_changes(&calls, changes?, contents))))
     }
 
     /// The newest whose changes to this worktree still stand.
     pub fn last_turn(&self, contents: &Contents<'_>) -> Result<Option<(Turn<'_>, Net<'_>)>> {
-        for turn in self.turns_here() {
-            let net = Net::of(&self.standing(&turn), contents)?;
-            if net.has_work() {
-                return Ok(Some((turn, net)));
-            }
-        }
-        Ok(None)
+        let has_work =
+            |found: &Result<(_, Net<'_>)>| found.as_ref().map_or(true, |(_, net)| net.has_work());
+        self.standing_turns(contents).find(has_work).transpose()
     }
 
     /// The newest call in this worktree that is still running, or was interrupted. What it changed is not known yet.
-    pub fn unfinished_call(&self) -> Option<&Header> {
-        let ids = watch::unfinished_calls(&self.snapshots.vault);
+    pub fn unfinished_call(&self) -> Option<&Operation> {
+        let ids = unfinished_calls(&self.snapshots.vault);
         // An agent asks for the undo in a call of its own.
-        let is_unfinished = |header: &&Header| {
-            ids.contains(&header.id)
-                && is_of(header, self.snapshots.places)
-                && !header.command.contains("guard undo")
+        let is_unfinished = |operation: &&Operation| {
+            ids.contains(&operation.id)
+                && is_of(operation, self.snapshots.places)
+                && !operation.command.contains("guard undo")
         };
-        self.headers.iter().find(is_unfinished)
+        self.operations.iter().find(is_unfinished)
     }
 
     /// The files that a call changed, relative to its project.
-    pub fn changed_by(&self, call: &Header) -> Vec<PathBuf> {
-        let Some(record) = &call.record else {
+    pub fn changed_by(&self, call: &Operation) -> Vec<PathBuf> {
+        let Some(end) = call.call_end() else {
             return Vec::new();
         };
-        let all =
-            (record.changed > record.sample.len()).then(|| self.snapshots.vault.changes(call).ok());
+        let all = (end.changed > end.sample.len()).then(|| self.snapshots.vault.changes(call).ok());
         let Some(all) = all.flatten() else {
-            return record.sample.clone();
+            return end.sample.clone();
         };
         let files = all.files.iter().filter(|it| it.is_of_file());
         files
@@ -216,29 +273,31 @@ impl<'a> Timeline<'a> {
             .collect()
     }
 
-    /// The turn of a snapshot, within that snapshot's worktree.
-    pub fn turn_of<'h>(&'h self, header: &'h Header) -> Turn<'h> {
-        let key = |header: &'h Header| {
-            header
-                .turn
-                .as_ref()
-                .map(|turn| (&turn.session, turn.started, &header.project))
+    /// The turn of a snapshot, within that snapshot's worktree and those that the turn went to.
+    pub fn turn_of<'h>(&'h self, operation: &'h Operation) -> Turn<'h> {
+        let home = |it: &'h Operation| {
+            it.home()
+                .filter(|_| it.project.exists())
+                .unwrap_or(&it.project)
         };
-        let is_along = |other: &&'h Header| {
-            other.id == header.id || (key(header).is_some() && key(other) == key(header))
+        let is_along = |other: &&'h Operation| {
+            other.id == operation.id
+                || (operation.turn.is_some()
+                    && other.turn_key() == operation.turn_key()
+                    && home(other) == home(operation))
         };
         Turn {
-            snapshots: self.headers.iter().filter(is_along).collect(),
+            snapshots: self.operations.iter().filter(is_along).collect(),
         }
     }
 
     /// Other conversations' turns that changed this worktree while `turn` ran, and still stand.
     pub fn rivals_of<'h>(&'h self, turn: &Turn<'h>) -> Vec<Turn<'h>> {
-        let during = turn.started()..=self.turn_of(turn.first()).ended();
-        let is_rival = |call: &&Header| {
-            !self.is_undone(call)
-                && call.time <= *during.end()
-                && net::closed(call) >= *during.start()
+        let whole = self.turn_of(turn.first()).snapshots;
+        let start = whole.iter().map(|it| it.number).min();
+        let end = whole.iter().map(|it| it.end_number()).max();
+        let is_rival = |call: &&Operation| {
+            !self.is_undone(call) && Some(call.number) <= end && Some(call.end_number()) >= start
         };
         let mut turns = self.turns_here();
         turns.retain(|other| {

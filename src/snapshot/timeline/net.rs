@@ -1,298 +1,313 @@
 //! What several calls changed in all: each thing as it was before the first and after the last.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use gix::bstr::BString;
+use rayon::prelude::*;
 
 use super::Contents;
-use crate::git::refs::{StashEntry, Target};
-use crate::snapshot::store::changes::GitChange;
-use crate::snapshot::store::manifest::{Header, Node, Stage};
+use crate::git::refs::{StashEntry, is_shared};
+use crate::snapshot::model::{
+    Change, Changes, Doubt, FileChange, GitChange, Move, Operation, Seen, Value, has_stash,
+    is_in_git_folder, section_of,
+};
+use crate::snapshot::sqlite;
+use crate::snapshot::store::vault::Vault;
 
 #[derive(Default)]
 pub struct Net<'a> {
     /// By absolute path.
     pub files: BTreeMap<PathBuf, NetFile<'a>>,
-    /// By worktree.
-    pub git: BTreeMap<PathBuf, NetGit<'a>>,
+    pub moves: Vec<Move>,
+    /// By worktree. What the worktrees of a repository share is with the first of them.
+    pub git: BTreeMap<PathBuf, GitChange>,
 }
 
 #[derive(Clone)]
 pub struct NetFile<'a> {
-    pub before: Node,
-    /// None if it was too large to read.
-    pub after: Option<Node>,
+    pub change: FileChange,
     /// The first and the last call that changed it.
-    pub calls: [&'a Header; 2],
-    pub is_ignored: bool,
-    pub(super) was_named_or_lost: bool,
-    pub(super) trust: Trust,
+    pub calls: [&'a Operation; 2],
 }
 
-/// How sure it is that a change is all the agent's.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Trust {
-    /// Someone else changed it between two of the calls.
-    pub is_interrupted: bool,
-    pub is_unsure: bool,
-    pub is_opaque: bool,
-}
+impl std::ops::Deref for NetFile<'_> {
+    type Target = FileChange;
 
-impl Trust {
-    fn add(&mut self, call: &Header) {
-        self.is_unsure |= call.record.as_ref().is_some_and(|record| record.unsure);
-        self.is_opaque |= call.record.as_ref().is_some_and(|record| record.opaque);
+    fn deref(&self) -> &FileChange {
+        &self.change
     }
 }
 
-pub(super) struct Step<T> {
-    pub before: T,
-    pub after: T,
-    pub trust: Trust,
+pub(super) fn changes_of(calls: &[&Operation], vault: &Vault) -> Result<Vec<Changes>> {
+    let read = |call: &&Operation| {
+        vault
+            .changes(call)
+            .with_context(|| format!("cannot use snapshot {}", call.id))
+    };
+    calls.par_iter().with_min_len(64).map(read).collect()
 }
 
-#[derive(Default)]
-pub struct NetGit<'a> {
-    pub(super) head: BTreeMap<(), Step<Target>>,
-    pub(super) refs: BTreeMap<BString, Step<Option<Target>>>,
-    pub(super) index: BTreeMap<PathBuf, Step<Vec<Stage>>>,
-    /// The stash as the first call that changed it found it.
-    pub(super) stash: Option<Vec<StashEntry>>,
-    pub(super) stashed: Vec<StashEntry>,
-    pub(super) unstashed: Vec<StashEntry>,
-    pub(super) stash_trust: Trust,
-    pub(super) calls: Vec<&'a Header>,
+/// How a call stands to those before it.
+#[derive(Clone, Copy)]
+struct Step {
+    doubt: Doubt,
+    /// It ran beside an earlier one, so each saw what the other did.
+    overlaps: bool,
+    ends_last: bool,
 }
 
-pub(super) fn closed(call: &Header) -> jiff::Timestamp {
-    call.record
-        .as_ref()
-        .map_or(call.time, |record| record.closed)
-}
-
-fn follow<K: Ord, T: PartialEq + Clone>(
-    steps: &mut BTreeMap<K, Step<T>>,
-    key: K,
-    [before, after]: [T; 2],
-    call: &Header,
-) {
-    if before == after {
-        return;
-    }
-    let step = steps.entry(key).or_insert_with(|| Step {
-        before: before.clone(),
-        after: before.clone(),
-        trust: Trust::default(),
-    });
-    // Calls that overlap each see the same change.
-    step.trust.is_interrupted |= step.after != before && step.after != after;
-    step.trust.add(call);
-    step.after = after;
-}
-
-impl<'a> NetGit<'a> {
-    fn add(&mut self, change: GitChange, call: &'a Header) {
-        self.calls.push(call);
-        follow(&mut self.head, (), change.head, call);
-        // They say where a remote is, which no undo changes.
-        for moved in change
-            .refs
-            .into_iter()
-            .filter(|moved| !moved.name.starts_with(b"refs/remotes/"))
-        {
-            follow(
-                &mut self.refs,
-                moved.name,
-                [moved.before, moved.after],
-                call,
-            );
-        }
-        for staged in change.index {
-            follow(
-                &mut self.index,
-                staged.path,
-                [staged.before, staged.after],
-                call,
-            );
-        }
-        let [before, after] = change.stash;
-        let lacks = |entries: &[StashEntry], entry: &StashEntry| {
-            entries.iter().all(|other| other.id != entry.id)
+impl Step {
+    fn follow<T: PartialEq>(self, so_far: &mut Option<Change<T>>, mut next: Change<T>) {
+        next.doubt.add(self.doubt);
+        let Some(net) = so_far else {
+            return *so_far = Some(next);
         };
-        for entry in before.iter().filter(|entry| lacks(&after, entry)) {
-            match lacks(&self.stashed, entry) {
-                true => self.unstashed.push(entry.clone()),
-                false => self.stashed.retain(|own| own.id != entry.id),
-            }
-        }
-        self.stashed
-            .extend(after.iter().filter(|entry| lacks(&before, entry)).cloned());
-        if before != after {
-            self.stash_trust.add(call);
-            self.stash.get_or_insert(before);
+        net.doubt.add(next.doubt);
+        net.doubt.is_interrupted |=
+            !self.overlaps && !net.ended_as(&next.before) && net.after != next.after;
+        if self.ends_last {
+            net.after = next.after;
         }
     }
 
-    /// Forgets what ended as it began. Returns whether anything is left.
-    fn settle(&mut self) -> bool {
-        self.head.retain(|_, step| step.before != step.after);
-        self.refs.retain(|_, step| step.before != step.after);
-        self.index.retain(|_, step| step.before != step.after);
-        !(self.head.is_empty()
-            && self.refs.is_empty()
-            && self.index.is_empty()
-            && self.stashed.is_empty()
-            && self.unstashed.is_empty())
+    fn follow_all<K: Ord, T: PartialEq>(
+        self,
+        so_far: &mut BTreeMap<K, Change<T>>,
+        next: impl IntoIterator<Item = (K, Change<T>)>,
+    ) {
+        for (key, next) in next {
+            let mut net = so_far.remove(&key);
+            self.follow(&mut net, next);
+            so_far.extend(net.map(|net| (key, net)));
+        }
+    }
+
+    /// Others push and drop entries between two calls, so it follows each entry by itself.
+    fn follow_stash(
+        self,
+        so_far: &mut Option<Change<Vec<StashEntry>>>,
+        next: Change<Vec<StashEntry>>,
+    ) {
+        let net =
+            so_far.get_or_insert_with(|| Change::new(next.before.clone(), next.before.clone()));
+        let (Seen::Is(left), Some(after)) = (&mut net.after, next.after()) else {
+            return;
+        };
+        for dropped in next.before.iter().filter(|it| !has_stash(after, it)) {
+            if !has_stash(left, dropped) && !has_stash(&net.before, dropped) {
+                net.before.push(dropped.clone());
+            }
+            left.retain(|it| it.id != dropped.id);
+        }
+        let made = Vec::from_iter(
+            after
+                .iter()
+                .filter(|it| !has_stash(&next.before, it) && !has_stash(left, it)),
+        );
+        left.extend(made.into_iter().cloned());
+        net.doubt.add(next.doubt);
+        net.doubt.add(self.doubt);
     }
 }
 
 impl<'a> Net<'a> {
     /// `calls` are oldest first.
-    pub fn of(calls: &[&'a Header], contents: &Contents<'_>) -> Result<Self> {
-        let mut net = Self::default();
-        for &call in calls {
-            let changes = contents
-                .snapshots
-                .vault
-                .changes(call)
-                .with_context(|| format!("cannot use snapshot {}", call.id))?;
-            for change in changes.files {
-                let file = net
-                    .files
-                    .entry(change.path.clone())
-                    .or_insert_with(|| NetFile {
-                        before: change.before.clone(),
-                        after: Some(change.before.clone()),
-                        calls: [call; 2],
-                        is_ignored: false,
-                        was_named_or_lost: false,
-                        trust: Trust::default(),
-                    });
-                let left = file.after.as_ref().map(|node| (file.calls[1], node));
-                let earlier = file.calls[1];
-                // Calls that overlap each see what the other does.
-                file.trust.is_interrupted |= closed(earlier) <= call.time
-                    && !is_same(contents, &change.path, left, (call, &change.before));
-                file.trust.add(call);
+    pub fn of(calls: &[&'a Operation], contents: &Contents<'_>) -> Result<Self> {
+        Ok(Self::of_changes(
+            calls,
+            changes_of(calls, &contents.snapshots.vault)?,
+            contents,
+        ))
+    }
+
+    pub(super) fn of_changes(
+        calls: &[&'a Operation],
+        changes: Vec<Changes>,
+        contents: &Contents<'_>,
+    ) -> Self {
+        let (mut net, mut first_roots, mut last_end) = (Self::default(), HashMap::new(), 0);
+        for (&call, changes) in calls.iter().zip(changes) {
+            let Some(end) = call.call_end() else { continue };
+            // What one subagent saw another do is the agent's all the same, if both go back.
+            let doubt = Doubt {
+                is_unsure: end.unsure || (end.shared && calls.len() == 1),
+                is_opaque: end.opaque,
+                is_interrupted: false,
+            };
+            let step = Step {
+                doubt,
+                overlaps: call.number < last_end,
+                ends_last: last_end <= end.number,
+            };
+            last_end = last_end.max(end.number);
+            for mut change in changes.files {
+                change.doubt = doubt;
                 // A command that guard can read changes no file but those that it names.
-                file.trust.is_opaque |=
+                change.doubt.is_opaque |=
                     !change.named && changes.git.is_empty() && change.is_of_file();
-                file.is_ignored |= change.ignored;
-                file.was_named_or_lost |= change.named || change.lost || is_of_git(&change.path);
-                if closed(earlier) <= closed(call) {
-                    (file.after, file.calls[1]) = (change.after, call);
+                net.add_file(change, call, contents);
+            }
+            for moved in changes.moves {
+                match net.moves.iter_mut().find(|it| it.to == moved.from) {
+                    Some(earlier) => earlier.to = moved.to,
+                    None => net.moves.push(moved),
                 }
             }
             for change in changes.git {
-                net.git
-                    .entry(change.root.clone())
-                    .or_default()
-                    .add(change, call);
+                let part = call.before.iter().find(|part| part.root == change.root);
+                let repository = part
+                    .and_then(|it| it.repository.as_ref())
+                    .unwrap_or(&change.root);
+                let first = first_roots
+                    .entry(repository.clone())
+                    .or_insert(change.root.clone());
+                net.add_git(change, first, step);
             }
         }
-        net.files.retain(|path, file| {
-            let after = file.after.as_ref().map(|node| (file.calls[1], node));
-            !is_same(contents, path, after, (file.calls[0], &file.before))
-        });
-        // An ignored file that was moved into the work goes back with it.
-        let work = net.files.values().filter(|file| file.is_work());
-        let arrived: HashSet<_> = work
-            .filter_map(|file| file.after.as_ref()?.content())
-            .collect();
-        for file in net
-            .files
-            .values_mut()
-            .filter(|it| it.after == Some(Node::Absent))
-        {
-            file.was_named_or_lost |= file
-                .before
-                .content()
-                .is_some_and(|it| arrived.contains(&it));
+        net.settle(contents);
+        net
+    }
+
+    fn add_file(&mut self, next: FileChange, call: &'a Operation, contents: &Contents<'_>) {
+        let Some(NetFile {
+            change: net,
+            calls: [_, last],
+        }) = self.files.get_mut(&next.path)
+        else {
+            self.files.insert(
+                next.path.clone(),
+                NetFile {
+                    change: next,
+                    calls: [call; 2],
+                },
+            );
+            return;
+        };
+        // Calls that overlap each see what the other does.
+        net.doubt.is_interrupted |= last.end_number() <= call.number
+            && !contents.is_same(&next.path, (last, &net.after), (call, &next.before));
+        net.doubt.add(next.doubt);
+        net.ignored |= next.ignored;
+        net.named |= next.named;
+        net.lost |= next.lost;
+        if last.end_number() <= call.end_number() {
+            (net.after, *last) = (next.after, call);
         }
-        net.git.retain(|_, git| git.settle());
-        Ok(net)
+    }
+
+    fn add_git(&mut self, change: GitChange, first_root: &Path, step: Step) {
+        let (shared_refs, own_refs): (Vec<_>, Vec<_>) = change
+            .refs
+            .into_iter()
+            .partition(|(name, _)| is_shared(name));
+        let own = self
+            .git
+            .entry(change.root.clone())
+            .or_insert_with(|| GitChange::at(&change.root));
+        change
+            .head
+            .into_iter()
+            .for_each(|it| step.follow(&mut own.head, it));
+        change
+            .in_progress
+            .into_iter()
+            .for_each(|it| step.follow(&mut own.in_progress, it));
+        step.follow_all(&mut own.index, change.index);
+        step.follow_all(&mut own.refs, own_refs);
+        let shared = self
+            .git
+            .entry(first_root.to_owned())
+            .or_insert_with(|| GitChange::at(first_root));
+        step.follow_all(&mut shared.refs, shared_refs);
+        step.follow_all(&mut shared.config, change.config);
+        change
+            .stash
+            .into_iter()
+            .for_each(|it| step.follow_stash(&mut shared.stash, it));
+    }
+
+    /// Forgets what ended as it began, and tells which ignored files belong with the work.
+    fn settle(&mut self, contents: &Contents<'_>) {
+        fn is_undone<T: PartialEq>(change: &mut Change<T>) -> bool {
+            change.ended_as(&change.before)
+        }
+        self.files.retain(|path, it| {
+            it.has_unknown_side()
+                || !contents.is_same(path, (it.calls[0], &it.before), (it.calls[1], &it.after))
+        });
+        self.moves.retain(|it| it.from != it.to);
+        self.git.retain(|_, git| {
+            git.head.take_if(is_undone);
+            git.stash.take_if(is_undone);
+            git.in_progress.take_if(is_undone);
+            git.refs.retain(|_, it| !is_undone(it));
+            git.index.retain(|_, it| !is_undone(it));
+            let sections: HashSet<_> = git
+                .refs
+                .keys()
+                .filter_map(|name| section_of(name))
+                .collect();
+            git.config
+                .retain(|key, it| sections.contains(key) || !is_undone(it));
+            !git.is_empty()
+        });
+        if self.files.values().all(|it| it.is_work()) {
+            return;
+        }
+        let work = || self.files.values().filter(|it| it.is_work());
+        let arrived: HashSet<_> = work().filter_map(|it| it.after.content()).collect();
+        let paths: HashSet<_> = work().map(|it| it.path.clone()).collect();
+        for NetFile { change, .. } in self.files.values_mut() {
+            let was_moved_into_work = change.after == Value::Absent
+                && change
+                    .before
+                    .content()
+                    .is_some_and(|it| arrived.contains(&it));
+            change.named |= was_moved_into_work
+                || sqlite::database_of(&change.path).is_some_and(|it| paths.contains(&it));
+        }
     }
 
     /// The changed files and links, without the folders and git's own files.
     pub fn edits(&self) -> impl Iterator<Item = (&PathBuf, &NetFile<'a>)> {
         self.files
             .iter()
-            .filter(|(path, file)| file.is_edit() && !is_of_git(path))
+            .filter(|(path, file)| file.is_of_file() && !is_in_git_folder(path))
     }
 
     /// Whether it changed more than the by-products that git ignores.
     pub fn has_work(&self) -> bool {
-        !self.git.is_empty() || self.files.values().any(NetFile::is_work)
+        !self.git.is_empty() || !self.moves.is_empty() || self.files.values().any(|it| it.is_work())
     }
 }
 
 /// A snapshot's files, as changes to the commit that was checked out.
-pub fn uncommitted_work<'a>(contents: &Contents<'_>, header: &'a Header) -> Result<Net<'a>> {
-    let (snapshots, mut net) = (contents.snapshots, Net::default());
-    for open in snapshots.sources(snapshots.load(&header.id)?)? {
-        let umask = open.part.git.as_ref().map_or(0o022, |state| state.umask);
-        for entry in open.part.files.iter().filter(|entry| entry.clean.is_none()) {
-            let (path, committed) = (open.locate(&entry.path), open.committed(&entry.path)?);
-            let before =
-                committed.map_or(Ok(Node::Absent), |leaf| open.reader.node_of(leaf, umask))?;
-            if before != entry.node {
-                let file = NetFile {
-                    before,
-                    after: Some(entry.node.clone()),
-                    calls: [header; 2],
-                    is_ignored: contents.is_ignored(header, &path, entry),
-                    was_named_or_lost: entry.at_stake,
-                    trust: Trust::default(),
+pub fn uncommitted_work<'a>(contents: &Contents<'_>, operation: &'a Operation) -> Result<Net<'a>> {
+    let (sources, mut net) = (
+        contents.snapshots.open_whole(&operation.id)?.1,
+        Net::default(),
+    );
+    for part in &sources.parts {
+        for entry in part.files.iter().filter(|entry| entry.clean.is_none()) {
+            let before = sources
+                .committed_value(part, &entry.path)?
+                .unwrap_or(Value::Absent);
+            if before != entry.value {
+                let change = FileChange {
+                    ignored: entry.ignored,
+                    named: part.is_at_stake(entry),
+                    ..FileChange::new(part.locate(&entry.path), before, entry.value.clone())
                 };
-                net.files.insert(path, file);
+                net.files.insert(
+                    change.path.clone(),
+                    NetFile {
+                        change,
+                        calls: [operation; 2],
+                    },
+                );
             }
         }
     }
     Ok(net)
-}
-
-impl NetFile<'_> {
-    /// Whether a file or link is on either side, and not only a folder.
-    pub fn is_edit(&self) -> bool {
-        self.before.is_file_or_link() || self.after.as_ref().is_none_or(Node::is_file_or_link)
-    }
-
-    pub fn is_work(&self) -> bool {
-        !self.is_ignored || self.was_named_or_lost
-    }
-}
-
-pub(super) fn is_of_git(path: &Path) -> bool {
-    path.iter().any(|name| name == ".git")
-}
-
-fn is_same(
-    contents: &Contents<'_>,
-    file: &Path,
-    one: Option<(&Header, &Node)>,
-    other: (&Header, &Node),
-) -> bool {
-    let Some(one) = one else { return false };
-    match (one.1, other.1) {
-        _ if one.1 == other.1 => true,
-        // A commit moves content from the vault to git.
-        (
-            Node::File { mode, content },
-            Node::File {
-                mode: other_mode,
-                content: other_content,
-            },
-        ) if mode == other_mode
-            && std::mem::discriminant(content) != std::mem::discriminant(other_content) =>
-        {
-            let hashes = (
-                contents.hash(one.0, file, *content),
-                contents.hash(other.0, file, *other_content),
-            );
-            matches!(hashes, (Ok(one), Ok(other)) if one == other)
-        }
-        _ => false,
-    }
 }

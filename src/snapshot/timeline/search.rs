@@ -10,13 +10,13 @@ use super::{Contents, Shown};
 use crate::git::Digest;
 use crate::platform::disk::Stat;
 use crate::platform::paths::as_bytes;
+use crate::snapshot::find::lookup::Lookup;
+use crate::snapshot::model::{Content, Operation, Value};
 use crate::snapshot::progress::Progress;
-use crate::snapshot::store::lookup::Lookup;
-use crate::snapshot::store::manifest::{Content, Header, Node};
 
 /// One version of a file, in the newest snapshot that holds it.
 pub struct Found<'a> {
-    pub header: &'a Header,
+    pub operation: &'a Operation,
     pub path: PathBuf,
     hash: blake3::Hash,
     /// The first line with the text that was searched for, and its number.
@@ -34,42 +34,39 @@ impl Found<'_> {
 }
 
 /// What a snapshot holds at exactly this path.
-pub fn node_at(contents: &Contents<'_>, header: &Header, file: &Path) -> Result<Node> {
-    let snapshots = contents.snapshots;
-    let parts = snapshots.sources(snapshots.load(&header.id)?)?;
-    for open in parts.iter().rev() {
-        let Ok(path) = file.strip_prefix(&open.part.root) else {
+pub fn value_at(contents: &Contents<'_>, operation: &Operation, file: &Path) -> Result<Value> {
+    let (_, sources) = contents.snapshots.open_whole(&operation.id)?;
+    for part in sources.parts.iter().rev() {
+        let Ok(path) = file.strip_prefix(&part.root) else {
             continue;
         };
-        if let Some(entry) = open.part.files.iter().find(|entry| entry.path == path) {
-            return Ok(entry.node.clone());
+        if let Some(entry) = part.entry(path) {
+            return Ok(entry.value.clone());
         }
-        let whole = open
-            .part
-            .git
-            .as_ref()
-            .filter(|state| state.scope.whole && !open.part.hides_committed(path));
-        if let Some((state, leaf)) = whole.zip(open.committed(path)?) {
-            return open.reader.node_of(leaf, state.umask);
+        if part.is_whole()
+            && !part.hides_committed(path)
+            && let Some(value) = sources.committed_value(part, path)?
+        {
+            return Ok(value);
         }
     }
-    Ok(Node::Absent)
+    Ok(Value::Absent)
 }
 
-/// One for each version of each of `paths`, which may be folders. `headers` are newest first.
+/// One for each version of each of `paths`, which may be folders. `operations` are newest first.
 pub fn versions<'a>(
     contents: &Contents<'_>,
-    headers: &[&'a Header],
+    operations: &[&'a Operation],
     paths: &[PathBuf],
 ) -> Vec<Found<'a>> {
     let (mut lookup, mut found) = (Lookup::new(contents.snapshots), Vec::new());
     let (mut seen, mut hashes) = (HashSet::new(), HashSet::new());
-    for (&header, path) in headers
+    for (&operation, path) in operations
         .iter()
-        .flat_map(|header| paths.iter().map(move |path| (header, path)))
+        .flat_map(|operation| paths.iter().map(move |path| (operation, path)))
     {
         // A damaged snapshot hides no other.
-        let Ok(held) = lookup.at(header, path) else {
+        let Ok(held) = lookup.at(operation, path) else {
             continue;
         };
         let is_listed = held.entries.iter().any(|entry| entry.path == *path);
@@ -80,7 +77,7 @@ pub fn versions<'a>(
         let committed = committed.map(|leaf| {
             (
                 path.clone(),
-                Node::File {
+                Value::File {
                     mode: 0o644,
                     content: Content::Git(leaf.id),
                 },
@@ -89,25 +86,25 @@ pub fn versions<'a>(
         let listed = held
             .entries
             .into_iter()
-            .map(|entry| (entry.path, entry.node));
+            .map(|entry| (entry.path, entry.value));
         // A call's record has the committed files that it changed below a folder.
-        let changed = changed_by(contents, header, || {
+        let changed = changed_by(contents, operation, || {
             held.committed.iter().any(|leaf| leaf.is_tree())
         });
         let changed = changed
             .filter(|(file, ..)| file.starts_with(path))
-            .map(|(file, node, _)| (file, node));
-        for (file, node) in listed.chain(committed).chain(changed) {
-            let hash = match &node {
-                Node::File { content, .. } if seen.insert((file.clone(), *content)) => {
-                    contents.hash(header, &file, *content).ok()
+            .map(|(file, value, _)| (file, value));
+        for (file, value) in listed.chain(committed).chain(changed) {
+            let hash = match &value {
+                Value::File { content, .. } if seen.insert((file.clone(), *content)) => {
+                    contents.hash(operation, &file, *content).ok()
                 }
-                Node::Link { target } => Some(blake3::hash(&as_bytes(target))),
+                Value::Link { target } => Some(blake3::hash(&as_bytes(target))),
                 _ => None,
             };
             if let Some(hash) = hash.filter(|hash| hashes.insert((file.clone(), *hash))) {
                 found.push(Found {
-                    header,
+                    operation,
                     path: file,
                     hash,
                     line: None,
@@ -121,11 +118,11 @@ pub fn versions<'a>(
 /// Each file as it was before the call, and whether git ignores it.
 fn changed_by(
     contents: &Contents<'_>,
-    call: &Header,
+    call: &Operation,
     is_wanted: impl Fn() -> bool,
-) -> impl Iterator<Item = (PathBuf, Node, bool)> {
-    let changes =
-        (call.record.is_some() && is_wanted()).then(|| contents.snapshots.vault.changes(call).ok());
+) -> impl Iterator<Item = (PathBuf, Value, bool)> {
+    let changes = (call.call_end().is_some() && is_wanted())
+        .then(|| contents.snapshots.vault.changes(call).ok());
     let files = changes
         .flatten()
         .map(|changes| changes.files)
@@ -139,7 +136,7 @@ fn changed_by(
 /// those, and an ignored file only then. Without a capital letter, `text` matches either case.
 pub fn grep<'a>(
     contents: &Contents<'_>,
-    headers: &[&'a Header],
+    operations: &[&'a Operation],
     text: &str,
     paths: &[PathBuf],
 ) -> Vec<Found<'a>> {
@@ -151,25 +148,22 @@ pub fn grep<'a>(
         !text.chars().any(char::is_uppercase),
     );
     let progress = Progress::unlimited();
-    progress.expect_steps("Searching", headers.len());
-    for &header in headers {
+    progress.expect_steps("Searching", operations.len());
+    for &operation in operations {
         progress.advance(1);
-        let entries = lookup.unseen(header).unwrap_or_default().into_iter();
-        let listed = entries.map(|entry| {
-            let is_ignored = contents.is_ignored(header, &entry.path, &entry);
-            (entry.path, entry.node, is_ignored)
-        });
-        for (path, node, is_ignored) in listed.chain(changed_by(contents, header, || true)) {
+        let entries = lookup.unseen(operation).unwrap_or_default().into_iter();
+        let listed = entries.map(|entry| (entry.path, entry.value, entry.ignored));
+        for (path, value, is_ignored) in listed.chain(changed_by(contents, operation, || true)) {
             let is_named = paths.iter().any(|named| path.starts_with(named));
             let is_searched = is_named || (paths.is_empty() && !is_ignored);
             if !is_searched
-                || !node
+                || !value
                     .content()
                     .is_some_and(|content| seen.insert((path.clone(), content)))
             {
                 continue;
             }
-            let Ok(Shown::Is(Some(version))) = contents.version(header, &path, &node) else {
+            let Ok(Shown::Is(Some(version))) = contents.version(operation, &path, &value) else {
                 continue;
             };
             let bytes = version.bytes;
@@ -187,7 +181,7 @@ pub fn grep<'a>(
                 let shown = &bytes[start.max(at.saturating_sub(40))..bytes.len().min(at + 400)];
                 let line = shown.lines().next().unwrap_or_default().trim().to_vec();
                 found.push(Found {
-                    header,
+                    operation,
                     path,
                     hash,
                     line: Some((number, line)),

@@ -4,19 +4,20 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::Write;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::WatchStatus;
+use crate::platform::OrLog;
 use crate::platform::disk;
-use crate::snapshot::Request;
-use crate::snapshot::capture::{Look, new_header};
-use crate::snapshot::store::changes::FileChange;
-use crate::snapshot::store::manifest::{Content, Header, Node, Part};
+use crate::snapshot::capture::{Look, new_operation};
+use crate::snapshot::context::Request;
+
+use crate::snapshot::model::summary;
+use crate::snapshot::model::{Content, FileChange, Operation, Part, Snapshot};
 use crate::snapshot::store::vault::Vault;
-use crate::snapshot::words::summary;
 
 fn note(vault: &Vault, root: &Path) -> PathBuf {
     vault.note(root, "recent")
@@ -25,9 +26,7 @@ fn note(vault: &Vault, root: &Path) -> PathBuf {
 /// Notes that this call changed these worktrees.
 pub fn add_call(vault: &Vault, id: &str, roots: &[PathBuf]) {
     for root in roots {
-        let mut options = disk::private_options();
-        let file = options.append(true).create(true).open(note(vault, root));
-        let _ = file.and_then(|mut file| file.write_all(format!("{id}\n").as_bytes()));
+        vault.append(&note(vault, root), format!("{id}\n").as_bytes());
     }
 }
 
@@ -41,33 +40,31 @@ pub fn keep_what_is_gone(vault: &Vault, root: &Path, look: &Look) {
     let Ok(ids) = fs::read_to_string(note(vault, root)) else {
         return;
     };
-    let _ = disk::remove_file(note(vault, root));
+    disk::remove_file(note(vault, root)).or_log();
     let mut later = HashSet::new();
     for id in ids.lines().rev() {
         let Ok(Some(call)) = vault.load_without_state(id) else {
             continue;
         };
         // What a later call replaced is in that call's snapshot.
-        let mut files = vault.changes(&call.header).unwrap_or_default().files;
+        let mut files = vault.changes(&call.operation).unwrap_or_default().files;
         files.retain(|change| later.insert(change.path.clone()));
         if files.iter().any(|change| is_gone(change, root, look)) {
-            let _ = list_state_after(call.header, vault);
+            list_state_after(call.operation, vault).or_log();
         }
     }
 }
 
 /// An ignored file goes on changing by itself, so only its absence counts.
 fn is_gone(change: &FileChange, root: &Path, look: &Look) -> bool {
-    let Some(left @ Content::Vault(_)) = change.after.as_ref().and_then(Node::content) else {
+    let Some(left @ Content::Vault(_)) = change.after.content() else {
         return false;
     };
-    let now = look.parts.iter().find_map(|part| {
-        let path = change.path.strip_prefix(&part.root).ok()?;
-        let at = part
-            .files
-            .binary_search_by(|it| it.path.as_path().cmp(path));
-        part.files[at.ok()?].node_in_vault().content()
-    });
+    let entry = look
+        .parts
+        .iter()
+        .find_map(|part| part.entry(change.path.strip_prefix(&part.root).ok()?));
+    let now = entry.and_then(|it| it.value.content());
     change.path.starts_with(root)
         && match change.ignored {
             true => change.path.symlink_metadata().is_err(),
@@ -75,18 +72,21 @@ fn is_gone(change: &FileChange, root: &Path, look: &Look) -> bool {
         }
 }
 
-fn list_state_after(call: Header, vault: &Vault) -> Result<()> {
-    let Some(record) = call.record else {
+fn list_state_after(call: Operation, vault: &Vault) -> Result<()> {
+    let Some(end) = call.end else {
         return Ok(());
     };
-    vault.store_unsynced(&Header {
-        time: record.closed,
-        summary: summary::of_all(&Vec::from_iter(&vault.parts(&record.after)?)),
-        state: record.after,
+    let parts = vault.parts(&end.after)?;
+    let operation = Operation {
+        number: end.number,
+        time: end.closed,
+        summary: summary::of_all(&parts),
+        before: end.after,
         others: call.others,
         turn: call.turn,
-        ..new_header(Request::CHECKPOINT.label(), vault, &call.project)
-    })
+        ..new_operation(Request::CHECKPOINT, vault, &call.project)
+    };
+    vault.store_unsynced(&Snapshot { operation, parts })
 }
 
 /// The last checkpoints of the linked worktrees inside these parts that are gone, and had work.
@@ -98,8 +98,6 @@ pub fn removed_worktrees(parts: &[Part], vault: &Vault) -> Vec<Part> {
             .parts(WatchStatus::load(vault, &root)?.listed_state()?)
             .ok()?;
         saved.retain(|part| part.root.starts_with(&root));
-        let entries = saved.iter_mut().flat_map(|part| &mut part.files);
-        entries.for_each(|entry| entry.at_stake = false);
         saved.iter().any(Part::has_work).then_some(saved)
     };
     gone.filter_map(last_saved).flatten().collect()

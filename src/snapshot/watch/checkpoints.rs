@@ -7,10 +7,17 @@ use anyhow::Result;
 
 use super::{News, WatchStatus, between, closing, conversation, status, wait_for_turn};
 use crate::git::{common_dir_of, worktree_records};
-use crate::snapshot::capture::{self, Scope, can_watch, new_header};
-use crate::snapshot::store::manifest::{Moment, Part};
+use crate::snapshot::capture::{self, Scope, can_watch, new_operation};
+use crate::snapshot::context::{Request, SaveContext};
+use crate::snapshot::model::Part;
+use crate::snapshot::retention;
 use crate::snapshot::store::vault::Vault;
-use crate::snapshot::{Request, SaveContext, retention};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Moment {
+    Prompt,
+    Stop,
+}
 
 const TIME_AT_A_PROMPT: Duration = Duration::from_secs(4);
 const TIME_FOR_OTHER_WORKTREES: Duration = Duration::from_millis(500);
@@ -20,7 +27,7 @@ const TIME_AT_THE_END: Duration = Duration::from_millis(600);
 pub fn at_prompt(conversation: &str, prompt: &str, context: SaveContext<'_>) -> News {
     let vault = Vault::of(context.places);
     if vault.enter().is_ok() {
-        conversation::begin_turn(&vault, conversation, prompt);
+        conversation::begin_turn(&vault, conversation, prompt, &context.places.project);
     }
     let news = checkpoint(conversation, Moment::Prompt, TIME_AT_A_PROMPT, context);
     if context.limits.checkpoints {
@@ -46,16 +53,22 @@ fn checkpoint(
     context: SaveContext<'_>,
 ) -> News {
     let mut news = News::default();
-    if context.limits.checkpoints
-        && let Ok(_in_use) = Vault::of(context.places).enter()
-    {
-        let project = &context.places.project;
-        news.losses = closing::close_turn(conversation, moment, context);
-        // With no vault to write to there is no status either. The next required snapshot names the cause.
-        if can_watch(project, context.places) {
-            let _ = save_worktree(project, conversation, moment, time, &mut news, context);
-        }
+    if !context.limits.checkpoints {
+        return news;
     }
+    let (vault, project) = (Vault::of(context.places), &context.places.project);
+    let is_watched = can_watch(project, context.places);
+    let saved = vault.enter().and_then(|_in_use| {
+        news.losses = closing::close_turn(conversation, moment, context);
+        match is_watched {
+            true => save_worktree(project, conversation, moment, time, &mut news, context),
+            false => Ok(()),
+        }
+    });
+    news.failure = saved
+        .err()
+        .filter(|_| is_watched)
+        .map(|error| status::note_failure(&vault, project, &error));
     news
 }
 
@@ -76,16 +89,15 @@ fn save_worktree(
         time: Some(time),
         ..Scope::default()
     };
-    let mut look = capture::look(Request::CHECKPOINT, &scope, context)
-        .inspect_err(|error| status::note_failure(&vault, root, error))?;
+    let mut look = capture::look(Request::CHECKPOINT, &scope, context)?;
     let mut status = WatchStatus::after(&look, &vault, root, context, news);
     between::keep_what_is_gone(&vault, root, &look);
-    let mut header = new_header(Request::CHECKPOINT.label(), &vault, root);
-    (header.moment, header.turn) = (Some(moment), Some(conversation::turn(&vault, conversation)));
+    let mut operation = new_operation(Request::CHECKPOINT, &vault, root);
+    operation.turn = Some(conversation::turn(&vault, conversation, &operation));
     let is_wanted = look.parts.iter().any(Part::has_work)
         || ((status.listed_state().is_some() || root.join(".git").is_file()) && !look.is_empty());
-    if is_wanted && status.lists(&header.id, &look.state, &vault) {
-        look.seal(header, &vault)?;
+    if is_wanted && status.lists(&operation.id, &look.state, &vault) {
+        look.seal(operation, &vault)?;
     }
     news.status = Some(status.with_mirrors(&look, &vault).save(&vault, root));
     Ok(())
@@ -113,15 +125,17 @@ pub fn save_worktrees(mut roots: Vec<PathBuf>, conversation: &str, context: Save
     let (vault, start) = (Vault::of(context.places), Instant::now());
     roots.sort_by_cached_key(|root| WatchStatus::load(&vault, root).map(|status| status.time));
     for root in roots {
-        if let Some(time) = TIME_FOR_OTHER_WORKTREES.checked_sub(start.elapsed()) {
-            let _ = save_worktree(
+        if let Some(time) = TIME_FOR_OTHER_WORKTREES.checked_sub(start.elapsed())
+            && let Err(error) = save_worktree(
                 &root,
                 conversation,
                 Moment::Prompt,
                 time,
                 &mut News::default(),
                 context,
-            );
+            )
+        {
+            status::note_failure(&vault, &root, &error);
         }
     }
 }

@@ -1,19 +1,20 @@
-//! What watching remembers of a conversation: its turn, and the ignored files that it made.
+//! What watching remembers of a conversation: its turn, the ignored files that it made, and its notices.
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::Write;
 use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::platform::{clock, disk};
+use crate::git::common_dir_of;
+use crate::platform::{OrLog, clock};
 use crate::secrets::redact::redact;
-use crate::snapshot::store::manifest::Turn;
+use crate::snapshot::model::{Operation, Turn};
 use crate::snapshot::store::vault::{Vault, key_of};
 
 const LONGEST_PROMPT: usize = 200;
 const LONGEST_SESSION: usize = 100;
 
-pub fn begin_turn(vault: &Vault, conversation: &str, prompt: &str) -> Turn {
+pub fn begin_turn(vault: &Vault, conversation: &str, prompt: &str, project: &Path) -> Turn {
     let line = prompt
         .lines()
         .map(str::trim)
@@ -25,9 +26,10 @@ pub fn begin_turn(vault: &Vault, conversation: &str, prompt: &str) -> Turn {
         session: conversation.chars().take(LONGEST_SESSION).collect(),
         started: clock::now(),
         prompt: redact(&line).chars().take(LONGEST_PROMPT).collect(),
+        home: Some(project.to_owned()),
     };
     let file = vault.note(conversation, "turn");
-    let _ = serde_json::to_vec(&turn).map(|text| vault.replace(&file, &text));
+    vault.replace_json(&file, &turn).or_log();
     turn
 }
 
@@ -36,18 +38,43 @@ fn current(vault: &Vault, conversation: &str) -> Option<Turn> {
 }
 
 /// Where guard saw no prompt, the first call starts a turn.
-pub fn turn(vault: &Vault, conversation: &str) -> Turn {
-    current(vault, conversation).unwrap_or_else(|| begin_turn(vault, conversation, ""))
+pub fn turn(vault: &Vault, conversation: &str, operation: &Operation) -> Turn {
+    let mut turn = current(vault, conversation)
+        .unwrap_or_else(|| begin_turn(vault, conversation, "", &operation.project));
+    let is_sibling = |home: &Path| {
+        common_dir_of(home).is_some_and(|(folder, _)| Some(folder) == operation.repository)
+    };
+    turn.home
+        .take_if(|home| *home == operation.project || !is_sibling(home));
+    turn
+}
+
+/// False if this loss was told while the call ran, as when two calls that overlap both see it.
+pub fn is_news(vault: &Vault, conversation: &str, loss: &str, started: SystemTime) -> bool {
+    let (file, key) = (vault.note(conversation, "losses"), key_of(Path::new(loss)));
+    let micros = |time: SystemTime| {
+        time.duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_micros()
+    };
+    let told = fs::read_to_string(&file).unwrap_or_default();
+    let mut times = told
+        .lines()
+        .filter_map(|line| line.strip_prefix(&key)?.trim().parse::<u128>().ok());
+    let is_news = times.all(|time| time < micros(started));
+    if is_news {
+        vault.append(
+            &file,
+            format!("{key} {}\n", micros(SystemTime::now())).as_bytes(),
+        );
+    }
+    is_news
 }
 
 pub fn note_made<'a>(vault: &Vault, conversation: &str, files: impl Iterator<Item = &'a Path>) {
     let lines: String = files.map(|file| key_of(file) + "\n").collect();
     if !lines.is_empty() {
-        let file = disk::private_options()
-            .append(true)
-            .create(true)
-            .open(vault.note(conversation, "made"));
-        let _ = file.and_then(|mut file| file.write_all(lines.as_bytes()));
+        vault.append(&vault.note(conversation, "made"), lines.as_bytes());
     }
 }
 

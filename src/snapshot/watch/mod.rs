@@ -4,7 +4,8 @@ mod between;
 mod checkpoints;
 mod closing;
 mod conversation;
-mod open_call;
+mod opening;
+mod recording;
 mod status;
 
 use std::path::{Path, PathBuf};
@@ -14,26 +15,32 @@ use anyhow::{Result, anyhow};
 
 pub use checkpoints::{at_prompt, at_stop};
 pub use closing::Loss;
-pub use open_call::{LONGEST_CALL, note_restore, unfinished_calls};
-pub use status::{WatchStatus, secret_files, watch_status};
+pub use status::{WatchStatus, check_vault, secret_files, watch_status};
 
-use self::open_call::OpenCall;
-use super::capture::{self, Look, Scope, can_watch, new_header};
-use super::store::manifest::{GapKind, Moment, Part};
-use super::store::vault::{Vault, lock_within};
-use super::{Kind, Request, SaveContext, Saved, retention};
+use self::opening::open;
 use crate::model::stake::Stake;
-use crate::model::text::{path_from, some_of};
+use crate::platform::OrLog;
+use crate::platform::disk::lock_within;
+use crate::snapshot::capture::{Scope, can_watch};
+use crate::snapshot::context::{Request, SaveContext, Saved};
+use crate::snapshot::model::Kind;
+use crate::snapshot::retention;
+use crate::snapshot::store::open_call::OpenCall;
+use crate::snapshot::store::vault::Vault;
 
 /// A tool call that is about to run.
 #[derive(Debug, Default)]
 pub struct Watched<'a> {
     pub conversation: &'a str,
+    /// The subagent that makes it.
+    pub agent: Option<&'a str>,
     /// The same in the event after the call.
     pub key: &'a str,
     pub scope: Scope,
     /// The paths in its command. With `true`, all below one counts as named too.
     pub named: Vec<(PathBuf, bool)>,
+    /// All that it can change, with all below each, if its effects are known.
+    pub owned: Option<Vec<PathBuf>>,
     pub is_opaque: bool,
     pub goes_on_in_background: bool,
     pub edits_secrets: bool,
@@ -46,6 +53,8 @@ pub struct Watched<'a> {
 pub struct News {
     pub losses: Vec<Loss>,
     pub status: Option<WatchStatus>,
+    /// Why a look could not be saved, and whether the one before it was.
+    pub failure: Option<(String, bool)>,
     /// This project's ignored files were saved for the first time.
     pub saved_ignored_first: bool,
 }
@@ -110,9 +119,14 @@ pub fn before_call(
             optional: &optional,
             ..request
         };
+        let note_failure = || status::note_failure(&vault, &context.places.project, &error);
         match request.kind {
-            Kind::Checkpoint => (Saved::default(), None),
+            Kind::Checkpoint => {
+                news.failure = Some(note_failure());
+                (Saved::default(), None)
+            }
             Kind::Quiet if known.is_empty() => {
+                note_failure();
                 let unsaved = vec![format!("what this call changes ({error:#})")];
                 (
                     Saved {
@@ -124,6 +138,8 @@ pub fn before_call(
             }
             _ => (
                 self::open(rest, &call, is_on, &mut news, context)
+                    .inspect_err(|_| drop(note_failure()))
+                    .or_log()
                     .unwrap_or_default()
                     .0,
                 Some(error),
@@ -139,98 +155,6 @@ pub fn before_call(
         shortfall,
         news,
     }
-}
-
-/// Takes the call's snapshot. Also returns what an override needs and it lacks.
-fn open(
-    request: Request<'_>,
-    call: &Watched<'_>,
-    keeps_record: bool,
-    news: &mut News,
-    context: SaveContext<'_>,
-) -> Result<(Saved, Option<anyhow::Error>)> {
-    let (vault, project) = (Vault::of(context.places), &context.places.project);
-    let _in_use = vault.enter()?;
-    let _turn = wait_for_turn(&vault, project);
-    let mut look = capture::look(request, &call.scope, context)?;
-    let kind = match request.kind {
-        Kind::Override => Kind::Override,
-        _ if look.has_stake() => Kind::Quiet,
-        _ => Kind::Checkpoint,
-    };
-    let lacking = call
-        .needs_everything
-        .then(|| what_stayed_out(&look, project))
-        .flatten();
-    let mut opened = OpenCall::new(call, &look, kind, request, keeps_record);
-    if let Some(twin) = opened.twin(&vault) {
-        look.saved.id = Some(twin);
-        return Ok((look.saved, lacking));
-    }
-    let is_whole = !call.scope.roots.is_empty();
-    if is_whole {
-        news.losses = closing::close_all_late(&mut opened, context);
-        between::keep_what_is_gone(&vault, project, &look);
-        // A call that removes one of them is compared with its last checkpoint.
-        let inner = look.parts.iter().flat_map(Part::inner_worktrees);
-        let busy =
-            inner.filter(|root| !opened.roots.contains(root) && between::has_calls(&vault, root));
-        checkpoints::save_worktrees(busy.collect(), call.conversation, context);
-    }
-    let mut status = is_whole.then(|| WatchStatus::after(&look, &vault, project, context, news));
-    if !look.is_empty() {
-        let mut header = new_header(
-            capture::Label {
-                kind,
-                ..request.label()
-            },
-            &vault,
-            project,
-        );
-        (header.moment, header.turn) = (
-            Some(Moment::Call),
-            Some(conversation::turn(&vault, call.conversation)),
-        );
-        opened.id = look.seal(header, &vault)?;
-        opened.is_repeat = status
-            .as_mut()
-            .is_none_or(|status| !status.lists(&opened.id, &look.state, &vault));
-        look.saved.id = (kind != Kind::Checkpoint).then(|| opened.id.clone());
-        // Without it there is only no record.
-        let _ = opened.save(&vault);
-    }
-    news.status = status.map(|status| status.with_mirrors(&look, &vault).save(&vault, project));
-    Ok((look.saved, lacking))
-}
-
-fn what_stayed_out(look: &Look, project: &Path) -> Option<anyhow::Error> {
-    let mut names: Vec<_> = look
-        .failure
-        .iter()
-        .map(|cause| format!("the project ({cause})"))
-        .collect();
-    for part in &look.parts {
-        let is_staked = |path: &Path| {
-            part.files
-                .iter()
-                .any(|entry| entry.at_stake && entry.path == path)
-        };
-        let gaps = part
-            .gaps
-            .iter()
-            .filter(|gap| gap.kind != GapKind::Harmless && !is_staked(&gap.path));
-        names.extend(gaps.map(|gap| {
-            format!(
-                "{} ({})",
-                path_from(project, &part.locate(&gap.path)),
-                gap.cause
-            )
-        }));
-    }
-    (!names.is_empty()).then(|| {
-        let names = some_of(names.into_iter());
-        anyhow!("an earlier step may put anything at stake, and the snapshot lacks {names}: run the destructive step by itself")
-    })
 }
 
 /// Lets another hook entry that sees the same call finish first, so that its snapshot can be shared.

@@ -1,6 +1,7 @@
 //! What the last look at a project covered, and what it did not.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,11 +13,11 @@ use super::News;
 use crate::git::{Repo, common_dir_of};
 use crate::model::encoding::Text;
 use crate::model::places::Places;
-use crate::platform::{clock, disk};
-use crate::snapshot::SaveContext;
+use crate::platform::{OrLog, clock, disk};
 use crate::snapshot::capture::{self, Look};
+use crate::snapshot::context::SaveContext;
+use crate::snapshot::model::{Gap, GapKind, State};
 use crate::snapshot::progress::Progress;
-use crate::snapshot::store::manifest::{Gap, GapKind, State};
 use crate::snapshot::store::mirror::Mirror;
 use crate::snapshot::store::vault::Vault;
 
@@ -63,7 +64,7 @@ impl WatchStatus {
         let last = Self::load(vault, root).unwrap_or_default();
         let parts = || look.parts.iter().filter(|part| part.is_watched);
         let gaps = parts().flat_map(|part| {
-            let gaps = part.gaps.iter().filter(|gap| gap.kind != GapKind::Harmless);
+            let gaps = part.gaps.iter().filter(|gap| gap.kind.is_uncovered());
             gaps.map(|gap| Gap {
                 path: part.locate(&gap.path),
                 ..gap.clone()
@@ -73,7 +74,7 @@ impl WatchStatus {
             let files = part
                 .files
                 .iter()
-                .filter(|entry| entry.node.is_file_or_link())
+                .filter(|entry| entry.value.is_file_or_link())
                 .map(|entry| &entry.path);
             let excluded = part
                 .gaps
@@ -132,19 +133,34 @@ impl WatchStatus {
     }
 
     pub(super) fn save(self, vault: &Vault, root: &Path) -> Self {
-        let _ =
-            serde_json::to_vec(&self).map(|text| vault.replace(&vault.note(root, "status"), &text));
+        if vault
+            .replace_json(&vault.note(root, "status"), &self)
+            .or_log()
+            .is_some()
+        {
+            disk::if_present(disk::remove_file(vault.note(root, "failure"))).or_log();
+        }
         self
     }
 }
 
-pub(super) fn note_failure(vault: &Vault, root: &Path, error: &anyhow::Error) {
-    let last = WatchStatus::load(vault, root).unwrap_or_default();
-    WatchStatus {
-        failure: Some(format!("{error:#}")),
-        ..last
+/// Returns the cause, and whether the look before this one was saved. A full disk may still take an empty file.
+pub(super) fn note_failure(vault: &Vault, root: &Path, error: &anyhow::Error) -> (String, bool) {
+    let (cause, file) = (format!("{error:#}"), vault.note(root, "failure"));
+    log::warn!("the look at {} failed: {cause}", root.display());
+    let created = disk::create_private(&file).or_log();
+    let is_first = created.is_some();
+    created.and_then(|mut file| file.write_all(cause.as_bytes()).or_log());
+    (cause, is_first)
+}
+
+/// Fails, with the cause, if a look could not be saved now. It makes no vault where there is none.
+pub fn check_vault(places: &Places) -> anyhow::Result<()> {
+    if places.vault.exists() {
+        Vault::of(places).check_writable()
+    } else {
+        Ok(())
     }
-    .save(vault, root);
 }
 
 pub(super) fn is_resting(vault: &Vault, root: &Path) -> bool {
@@ -154,7 +170,20 @@ pub(super) fn is_resting(vault: &Vault, root: &Path) -> bool {
 }
 
 pub fn watch_status(places: &Places) -> Option<WatchStatus> {
-    WatchStatus::load(&Vault::of(places), &places.project)
+    let vault = Vault::of(places);
+    let last = WatchStatus::load(&vault, &places.project);
+    let Ok(cause) = fs::read_to_string(vault.note(&places.project, "failure")) else {
+        return last;
+    };
+    let cause = if cause.is_empty() {
+        "the vault did not take the last look".to_owned()
+    } else {
+        cause
+    };
+    Some(WatchStatus {
+        failure: Some(cause),
+        ..last.unwrap_or_default()
+    })
 }
 
 /// The files that may be secret, as of the last look.

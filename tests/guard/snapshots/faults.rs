@@ -154,7 +154,7 @@ fn read_only_folders_are_restored_into_and_out_of() {
 fn damaged_manifest_points_to_the_ref_and_is_named_by_prune() {
     let trip = Trip::shop();
     let loss = trip.destroy("git reset --hard");
-    let manifest = trip.vault().join(format!("v2/snapshots/{}.jsonl", loss.id));
+    let manifest = trip.vault().join(format!("v3/snapshots/{}.jsonl", loss.id));
     trip.write(&manifest, "junk");
     let name = manifest.to_str().unwrap();
     assert_mentions(&trip.guard(&["prune"]).ok(), &[name]);
@@ -263,7 +263,7 @@ fn damaged_manifest_is_refused_and_hides_no_other_snapshot() {
         let sound = trip.routine("rm draft.txt").id;
         let id = trip.routine("rm -r src notes").id;
         damage(
-            &trip.vault().join(format!("v2/snapshots/{id}.jsonl")),
+            &trip.vault().join(format!("v3/snapshots/{id}.jsonl")),
             change,
         );
         assert_mentions(&trip.refuses(&[&id, "--force"]), &[&id]);
@@ -276,11 +276,21 @@ fn damaged_manifest_is_refused_and_hides_no_other_snapshot() {
 fn damaged_git_object_is_found_before_anything_is_written() {
     let trip = Trip::shop().with_limits(json!({ "checkpoints": false }));
     trip.write("notes/big", noise(100_000));
-    let id = trip.destroy("git reset --hard && git clean -fd").id;
+    let (big, id) = (
+        std::fs::read(trip.project.join("notes/big")).unwrap(),
+        trip.destroy("git reset --hard && git clean -fd").id,
+    );
     let objects = walk(&trip.project.join(".git/objects"), &[]).into_iter();
     let files = objects.filter(|(_, metadata)| metadata.is_file());
     let (biggest, _) = files.max_by_key(|(_, metadata)| metadata.len()).unwrap();
     damage(&biggest, flip_a_bit);
+    let copy = trip.root.join("copy");
+    trip.restore(&[&id, "--to", copy.to_str().unwrap()]).ok();
+    assert!(
+        std::fs::read(copy.join("notes/big")).unwrap() == big,
+        "the vault has it too"
+    );
+    damage(&trip.blob(&big), flip_a_bit);
     assert_mentions(&trip.refuses(&[&id, "--force"]), &["notes/big"]);
 }
 

@@ -39,6 +39,12 @@ const UNCOMPARED_REFS: [&str; 2] = ["refs/guard/", "refs/original/"];
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Fingerprint(BTreeSet<String>);
 
+impl FromIterator<String> for Fingerprint {
+    fn from_iter<T: IntoIterator<Item = String>>(lines: T) -> Self {
+        Self(lines.into_iter().collect())
+    }
+}
+
 impl Fingerprint {
     /// The project and its neighbours: their files, and what git says of each repository.
     pub fn of(sandbox: &Sandbox) -> Self {
@@ -79,6 +85,10 @@ impl Fingerprint {
                 )
             });
         Self(lines.collect())
+    }
+
+    pub fn into_lines(self) -> impl Iterator<Item = String> {
+        self.0.into_iter()
     }
 
     #[track_caller]

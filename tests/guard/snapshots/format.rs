@@ -6,10 +6,10 @@ use super::trip::{DAY, Trip, assert_mentions, noise, skip};
 use crate::sandbox::fixture;
 
 /// Each folder was written by `fixtures/snapshots/record.sh`.
-const VERSIONS: [&str; 2] = ["v1", "v2"];
+const VERSIONS: [&str; 3] = ["v1", "v2", "v3"];
 
-/// The project after the recorded command, and the id of its override.
-fn stored(version: &str) -> (Trip, String) {
+/// The project after the recorded command. No guard has opened its vault yet.
+fn untouched(version: &str) -> Trip {
     let stored = fixture("snapshots").join(version);
     let trip = Trip::empty().with_limits(json!({ "keepDays": 100_000 }));
     trip.sh(&format!(
@@ -17,6 +17,12 @@ fn stored(version: &str) -> (Trip, String) {
         git reset -q --hard; mkdir -p {vault:?}; cp -R {stored:?}/vault/. {vault:?}",
         vault = trip.vault()
     ));
+    trip
+}
+
+/// With the id of its override.
+fn stored(version: &str) -> (Trip, String) {
+    let trip = untouched(version);
     let id = trip.ids("override").remove(0);
     (trip, id)
 }
@@ -38,7 +44,7 @@ fn every_stored_version_is_restored() {
 }
 
 #[test]
-fn format_1_is_listed_shown_pinned_and_pruned_beside_format_2() {
+fn format_1_is_listed_shown_pinned_and_pruned_beside_a_new_snapshot() {
     let (trip, old) = stored("v1");
     let mut trip = trip
         .with("echo new >new.txt")
@@ -60,23 +66,81 @@ fn format_1_is_listed_shown_pinned_and_pruned_beside_format_2() {
     trip.guard(&["prune"]).ok();
     assert_eq!(trip.ids("override"), [""; 0]);
     let left = trip.sh(&format!(
-        "cd {:?}; find snapshots blobs -type f; cd - >/dev/null; git for-each-ref refs/guard",
+        "cd {:?}; find v3/snapshots v3/objects -type f; cd - >/dev/null; git for-each-ref refs/guard",
         trip.vault()
     ));
     assert_eq!(left, "");
 }
 
 #[test]
-fn format_2_keeps_nothing_where_an_older_guard_prunes() {
-    let (trip, _) = stored("v1");
-    trip.write("ignored.log", "ignored\n");
-    trip.call("rm ignored.log");
-    trip.sh(&format!(
-        "cd {:?}; rm -rf snapshots blobs staging",
-        trip.vault()
-    ));
-    trip.restore(&[]).ok();
-    assert_eq!(trip.read("ignored.log"), "ignored\n");
+fn migrated_vault_keeps_nothing_where_an_older_guard_prunes() {
+    for version in ["v1", "v2"] {
+        let (trip, id) = stored(version);
+        let old = ["v2", "snapshots", "blobs"].map(|name| trip.vault().join(name).exists());
+        assert_eq!(old, [false; 3], "{version}");
+        assert_restores(&trip, &id, version);
+    }
+}
+
+#[test]
+fn ref_of_every_version_is_restored_without_its_vault() {
+    for version in VERSIONS {
+        let trip = untouched(version);
+        std::fs::remove_dir_all(trip.vault()).unwrap();
+        trip.restore(&[&trip.ids("override")[0]]).ok();
+        assert_eq!(
+            trip.sh("cat untracked.txt; git stash list --format=%s"),
+            "untracked\nOn main: idea\n",
+            "{version}"
+        );
+    }
+}
+
+#[test]
+fn what_an_older_guard_stores_after_a_migration_is_migrated_too() {
+    let (trip, id) = stored("v1");
+    let later = fixture("snapshots/v2/vault");
+    trip.sh(&format!("cp -R {later:?}/. {:?}", trip.vault()));
+    let listed = trip.guard(&["list", "--all"]).ok();
+    assert_eq!(listed.matches("override").count(), 2, "{listed}");
+    trip.guard(&["prune"]).ok();
+    assert_restores(&trip, &id, "v1");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn migration_that_is_killed_at_any_step_is_finished_by_the_next() {
+    use rayon::prelude::*;
+
+    use crate::sandbox::{GUARD, run};
+
+    let was_killed = |version: &str, calls: &str, nth: usize| {
+        let trip = untouched(version);
+        let mut strace = trip.command("strace");
+        strace.args(["-o", "/dev/null", "-e", &format!("trace={calls}"), "-e"]);
+        let ran = run(
+            strace.args([
+                &format!("inject={calls}:signal=KILL:when={nth}"),
+                GUARD,
+                "list",
+            ]),
+            "",
+        );
+        trip.guard(&["prune"]).ok();
+        assert_restores(&trip, &trip.ids("override")[0], version);
+        ran.code != Some(0)
+    };
+    for version in ["v1", "v2"] {
+        let kills = ["/^rename(at)?$", "renameat2", "unlinkat"]
+            .par_iter()
+            .map(|calls| {
+                (1..)
+                    .step_by(if version == "v1" { 1 } else { 3 })
+                    .take_while(|nth| was_killed(version, calls, *nth))
+                    .count()
+            });
+        assert!(kills.sum::<usize>() > 5, "{version}");
+    }
 }
 
 /// Runs the commands that `docs/format.md` gives under a heading.
@@ -110,12 +174,14 @@ fn documented_commands_recover_by_hand() {
     assert_eq!(trip.read("src/main.rs"), edited);
     for (path, content) in [("var/big", big), ("src/main.rs", edited.into())] {
         assert_mentions(
-            &by_hand(&trip, "### From format 2", &id, path),
+            &by_hand(&trip, "### From the vault", &id, path),
             &[&id, "var/app.db"],
         );
         assert!(std::fs::read(trip.root.join("out")).unwrap() == content);
     }
-    let (trip, id) = stored("v1");
-    by_hand(&trip, "### From format 1", &id, "ignored.log");
-    assert_eq!(trip.read(trip.root.join("out")), "ignored\n");
+    for version in VERSIONS {
+        let (trip, id) = stored(version);
+        by_hand(&trip, "### From the vault", &id, "ignored.log");
+        assert_eq!(trip.read(trip.root.join("out")), "ignored\n");
+    }
 }

@@ -102,6 +102,13 @@ fn guard_prunes_by_itself() {
     trip.set_clock(3 * DAY);
     trip.prompt();
     let newer = trip.save("git clean -fd");
+    assert_eq!(
+        trip.ids("override").len(),
+        2,
+        "an only copy waits a day after a jump"
+    );
+    trip.set_clock(4 * DAY + HOUR);
+    trip.prompt();
     assert_eq!(trip.ids("override"), [newer]);
 }
 

@@ -187,7 +187,7 @@ fn fill(rng: &mut Rng, templates: &[&str], count: Range<usize>) -> Vec<String> {
         .collect()
 }
 
-fn seeds() -> Range<u64> {
+pub fn seeds() -> Range<u64> {
     let Ok(range) = std::env::var("GUARD_TEST_SEEDS") else {
         return QUICK_SEEDS;
     };

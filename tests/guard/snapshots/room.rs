@@ -178,10 +178,10 @@ fn damaged_manifest_stops_no_collection_and_expires() {
     trip.call("rm draft.txt");
     let damaged = trip
         .vault()
-        .join(format!("v2/snapshots/{}.jsonl", trip.ids("quiet")[0]));
+        .join(format!("v3/snapshots/{}.jsonl", trip.ids("quiet")[0]));
     trip.sh(&format!(
         "truncate -s 100 {damaged:?}; rm {:?}",
-        trip.vault().join("v2/catalog.jsonl")
+        trip.vault().join("v3/catalog.jsonl")
     ));
     trip.set_clock(2 * DAY);
     trip.guard(&["prune"]).ok();
@@ -222,9 +222,9 @@ fn old_mirror_stays_for_a_call_that_began_before_pruning_reached_it() {
     let mut trip = Trip::shop().with_limits(json!({ "keepDays": 1 }));
     trip.sh("echo 'rm -rf .git' >../tidy");
     let (vault, before) = (trip.vault(), trip.fingerprint());
-    let mirrors = || std::fs::read_dir(vault.join("v2/mirrors")).unwrap().count();
+    let mirrors = || std::fs::read_dir(vault.join("v3/mirrors")).unwrap().count();
     let date_mirror = |trip: &Trip, when: &str| {
-        trip.sh(&format!("touch -d '{when}' {vault:?}/v2/mirrors/*"));
+        trip.sh(&format!("touch -d '{when}' {vault:?}/v3/mirrors/*"));
     };
     trip.prompt();
     trip.set_clock(2 * DAY);
@@ -232,7 +232,7 @@ fn old_mirror_stays_for_a_call_that_began_before_pruning_reached_it() {
     trip.guard(&["prune"]).ok();
     date_mirror(&trip, "now");
 
-    let running_call = std::fs::File::open(vault.join("v2/in-use")).unwrap();
+    let running_call = std::fs::File::open(vault.join("v3/in-use")).unwrap();
     running_call.lock_shared().unwrap();
     std::thread::scope(|scope| {
         scope.spawn(|| trip.guard(&["prune"]).ok());

@@ -3,11 +3,12 @@
 use std::io::Write;
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use super::fingerprint::{Fingerprint, walk};
-use crate::sandbox::{GUARD, Ran, Sandbox, run};
+use crate::sandbox::{GUARD, Ran, Sandbox, Template, run};
 
 pub const MINUTE: i64 = 60;
 pub const HOUR: i64 = 60 * MINUTE;
@@ -20,9 +21,10 @@ pub const DIVERGED: &str = "git init -qb main; echo base >file; echo calm >calm
     git switch -q main; echo ours >file; git commit -qam ours";
 
 /// Whether [`Trip::destroy`] and [`Trip::routine`] send the event after a call, as most hosts do.
-/// Without it a restore goes by the rules' stakes, and with it by what was observed.
+/// With it a restore goes by what was observed. `GUARD_TEST_NO_AFTER=1` leaves it out, so that a
+/// restore goes by the rules' stakes.
 pub fn tells_of_ends() -> bool {
-    std::env::var_os("GUARD_TEST_AFTER").is_some()
+    std::env::var_os("GUARD_TEST_NO_AFTER").is_none()
 }
 
 pub struct Trip(Sandbox);
@@ -42,6 +44,10 @@ impl DerefMut for Trip {
 }
 
 impl Trip {
+    pub fn copy_of(template: &Template) -> Self {
+        Self(template.copy())
+    }
+
     pub fn shop() -> Self {
         Self(Sandbox::shop())
     }
@@ -218,6 +224,14 @@ impl Trip {
         self.guard(&[&["restore"], args].concat())
     }
 
+    /// A guard whose writes fail past this size of a file, as on a full disk.
+    pub fn guard_with_room_for(&self, kibibytes: u32) -> Command {
+        let script = format!("trap '' XFSZ; ulimit -f {kibibytes}; exec \"$0\" \"$@\"");
+        let mut bash = self.command("bash");
+        bash.args(["-c", &script, GUARD]);
+        bash
+    }
+
     /// What guard shows on a terminal at which `typed` is entered. None if there is no way to tell.
     #[track_caller]
     pub fn on_a_terminal(&self, args: &str, typed: &str) -> Option<String> {
@@ -273,7 +287,7 @@ impl Trip {
     /// Where the vault keeps this content.
     pub fn blob(&self, content: impl AsRef<[u8]>) -> PathBuf {
         let hash = blake3::hash(content.as_ref()).to_string();
-        self.vault().join("v2/objects").join(&hash[..2]).join(hash)
+        self.vault().join("v3/objects").join(&hash[..2]).join(hash)
     }
 
     pub fn lose_vault(&self) {

@@ -15,13 +15,13 @@ use gix::ObjectId;
 use gix::objs::Exists;
 
 use self::copying::Copying;
-use super::vault::{Vault, key_of, lock_within};
+use super::rescue;
+use super::vault::{Vault, key_of};
 use crate::git::{Repo, as_path};
-use crate::platform::disk;
+use crate::platform::disk::{self, lock_within};
 use crate::snapshot::git_write::pack::PackWriter;
-use crate::snapshot::git_write::rescue;
+use crate::snapshot::model::Stage;
 use crate::snapshot::progress::Progress;
-use crate::snapshot::store::manifest::Stage;
 
 const MOST_COMMITS_COPIED: usize = 5000;
 const ONLY_UNPUSHED: &str = "the vault cannot link to this repository's objects, as on another drive, so of its history guard keeps only the commits that are not pushed";

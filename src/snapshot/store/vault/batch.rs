@@ -37,12 +37,12 @@ struct Staged {
 
 impl<'a> Batch<'a> {
     /// The caller has entered the vault.
-    pub fn new(vault: &'a Vault) -> io::Result<Self> {
-        Ok(Self {
+    pub fn new(vault: &'a Vault) -> Self {
+        Self {
             vault,
             staged: Mutex::default(),
             growth: AtomicU64::new(0),
-        })
+        }
     }
 
     pub fn add(&self, bytes: &[u8]) -> io::Result<Hash> {

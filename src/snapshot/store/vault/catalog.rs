@@ -1,7 +1,7 @@
-//! Every header in one file, so that a listing need not open each manifest. It is only a cache.
+//! Every operation in one file, so that a listing need not open each manifest. It is only a cache.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -11,52 +11,48 @@ use rayon::iter::Either;
 use rayon::prelude::*;
 
 use super::Vault;
-use crate::platform::disk;
-use crate::snapshot::store::manifest::{Header, json_line};
+use crate::platform::OrLog;
+use crate::snapshot::model::{Operation, json_line};
 
 impl Vault {
     fn catalog(&self) -> PathBuf {
         self.folder("catalog.jsonl")
     }
 
-    /// The readable headers, newest first.
-    pub fn headers(&self) -> Result<Vec<Header>> {
+    /// The readable operations, newest first.
+    pub fn operations(&self) -> Result<Vec<Operation>> {
         let manifests = self.manifests()?;
         let catalog = fs::read(self.catalog()).unwrap_or_default();
-        // A header is added again when its call ends, so the last line counts.
+        // An operation is added again when its call ends, so the last line counts.
         let lines: HashMap<_, _> = (catalog.split_str("\n"))
             .filter_map(|line| Some((id_in(line)?, line)))
             .collect();
-        let (mut headers, unlisted): (Vec<Header>, Vec<_>) = manifests
+        let (mut operations, unlisted): (Vec<Operation>, Vec<_>) = manifests
             .par_iter()
             .with_min_len(64)
             .partition_map(|(id, path)| {
                 let line = lines.get(id.as_str());
-                let header = line.and_then(|line| serde_json::from_slice(line).ok());
-                header.map_or(Either::Right(path), Either::Left)
+                let operation = line.and_then(|line| serde_json::from_slice(line).ok());
+                operation.map_or(Either::Right(path), Either::Left)
             });
-        let unlisted = Vec::from_iter(unlisted.into_iter().filter_map(|path| read_header(path)));
+        let unlisted = Vec::from_iter(unlisted.into_iter().filter_map(|path| read_operation(path)));
         if !unlisted.is_empty() {
             self.add_to_catalog(&unlisted);
         }
-        headers.extend(unlisted);
-        headers.sort_by_cached_key(|header| std::cmp::Reverse(header.time));
-        Ok(headers)
+        operations.extend(unlisted);
+        operations.sort_by_cached_key(|operation| std::cmp::Reverse(operation.number));
+        Ok(operations)
     }
 
-    pub(super) fn add_to_catalog<'h>(&self, headers: impl IntoIterator<Item = &'h Header>) {
-        let file = disk::private_options()
-            .append(true)
-            .create(true)
-            .open(self.catalog());
-        if let (Ok(mut file), Ok(lines)) = (file, lines_of(headers)) {
-            let _ = file.write_all(&lines);
+    pub(super) fn add_to_catalog<'h>(&self, operations: impl IntoIterator<Item = &'h Operation>) {
+        if let Some(lines) = lines_of(operations).or_log() {
+            self.append(&self.catalog(), &lines);
         }
     }
 
     /// Drops the lines that no longer count. The caller has the vault alone.
     pub fn compact_catalog(&self) -> Result<()> {
-        let lines = lines_of(self.headers()?.iter().rev())?;
+        let lines = lines_of(self.operations()?.iter().rev())?;
         Ok(self.replace(&self.catalog(), &lines)?)
     }
 }
@@ -67,12 +63,12 @@ fn id_in(line: &[u8]) -> Option<&str> {
     rest.split_once_str("\"")?.0.to_str().ok()
 }
 
-fn lines_of<'h>(headers: impl IntoIterator<Item = &'h Header>) -> Result<Vec<u8>> {
-    let lines = headers.into_iter().map(json_line);
+fn lines_of<'h>(operations: impl IntoIterator<Item = &'h Operation>) -> Result<Vec<u8>> {
+    let lines = operations.into_iter().map(json_line);
     Ok(lines.collect::<Result<Vec<_>>>()?.concat())
 }
 
-fn read_header(path: &Path) -> Option<Header> {
+fn read_operation(path: &Path) -> Option<Operation> {
     let file = BufReader::new(File::open(path).ok()?);
-    Header::decode(&file.split(b'\n').next()?.ok()?).ok()
+    Operation::decode(&file.split(b'\n').next()?.ok()?).ok()
 }

@@ -1,6 +1,6 @@
 //! The private store in the user's data folder: manifests, and content by its hash.
 //!
-//! Format 2 is in a folder of its own, where a guard that knows only format 1 prunes nothing.
+//! Each format has a folder of its own, so that an older guard finds nothing of it to prune.
 
 mod batch;
 mod catalog;
@@ -8,28 +8,29 @@ mod objects;
 mod states;
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use blake3::Hash;
 
 pub use batch::Batch;
 pub use objects::Object;
 
-use super::manifest::{Content, Header, Manifest};
 use crate::model::places::Places;
-use crate::platform::disk::{self, Stat, if_present};
+use crate::platform::disk::{self, Stat, if_present, lock_within};
 use crate::platform::paths::as_bytes;
+use crate::platform::{OrLog, clock};
+use crate::snapshot::model::{Content, Snapshot};
 
 const MANIFEST_ENDING: &str = ".jsonl";
-const FOLDERS: [&str; 6] = [
+const FOLDERS: [&str; 7] = [
     "objects",
     "snapshots",
     "mirrors",
     "notes",
     "calls",
+    "unfinished",
     "staging",
 ];
 
@@ -46,11 +47,7 @@ impl Vault {
     }
 
     pub fn folder(&self, name: &str) -> PathBuf {
-        self.root.join("v2").join(name)
-    }
-
-    pub fn format_1_folder(&self, name: &str) -> PathBuf {
-        self.root.join(name)
+        self.root.join("v3").join(name)
     }
 
     /// Makes the vault if need be. No content is removed while the returned file is open.
@@ -113,30 +110,64 @@ impl Vault {
         Ok(file.persist(path).map(drop)?)
     }
 
-    fn manifest_folders(&self) -> [PathBuf; 2] {
-        [self.folder("snapshots"), self.format_1_folder("snapshots")]
+    pub fn replace_json(&self, path: &Path, value: &impl serde::Serialize) -> io::Result<()> {
+        self.replace(path, &serde_json::to_vec(value)?)
     }
 
-    /// Where the manifest is, or else where a new one goes.
+    /// For what can be lost without harm.
+    #[track_caller]
+    pub fn append(&self, path: &Path, bytes: &[u8]) {
+        let file = disk::private_options().append(true).create(true).open(path);
+        file.and_then(|mut file| file.write_all(bytes)).or_log();
+    }
+
+    /// Higher than any before it. It follows the clock when that is ahead, so losing the counter loses little.
+    pub fn next_number(&self) -> u64 {
+        let mut number = clock::now().as_microsecond().unsigned_abs();
+        let mut count = || {
+            let (mut file, mut last) = (self.lock_file("counter")?, [0; 8]);
+            file.lock()?;
+            if file.read(&mut last)? == last.len() {
+                number = number.max(u64::from_le_bytes(last).saturating_add(1));
+            }
+            file.rewind()?;
+            file.write_all(&number.to_le_bytes())
+        };
+        count().or_log();
+        number
+    }
+
+    /// A file that is there for as long as a revert has writes left to do.
+    pub fn unfinished_mark(&self, id: &str) -> PathBuf {
+        self.folder("unfinished").join(id)
+    }
+
+    pub fn unfinished_reverts(&self) -> Vec<String> {
+        let names = disk::list(&self.folder("unfinished")).unwrap_or_default();
+        names
+            .into_iter()
+            .filter_map(|name| name.into_string().ok())
+            .collect()
+    }
+
     pub fn manifest_path(&self, id: &str) -> PathBuf {
-        let [new, old] = self
-            .manifest_folders()
-            .map(|folder| folder.join(format!("{id}{MANIFEST_ENDING}")));
-        if old.exists() { old } else { new }
+        self.folder("snapshots")
+            .join(format!("{id}{MANIFEST_ENDING}"))
     }
 
     /// Each manifest's id and path.
     pub fn manifests(&self) -> Result<Vec<(String, PathBuf)>> {
         let mut found = Vec::new();
-        for folder in self.manifest_folders() {
-            for entry in if_present(fs::read_dir(folder))?.into_iter().flatten() {
-                let entry = entry?;
-                let name = entry.file_name();
-                let id = name
-                    .to_str()
-                    .and_then(|name| name.strip_suffix(MANIFEST_ENDING));
-                found.extend(id.map(|id| (id.to_owned(), entry.path())));
-            }
+        for entry in if_present(fs::read_dir(self.folder("snapshots")))?
+            .into_iter()
+            .flatten()
+        {
+            let entry = entry?;
+            let name = entry.file_name();
+            let id = name
+                .to_str()
+                .and_then(|name| name.strip_suffix(MANIFEST_ENDING));
+            found.extend(id.map(|id| (id.to_owned(), entry.path())));
         }
         Ok(found)
     }
@@ -145,80 +176,79 @@ impl Vault {
         Ok(self.manifests()?.into_iter().map(|(id, _)| id).collect())
     }
 
-    pub fn load(&self, id: &str) -> Result<Option<Manifest>> {
-        let Some(mut manifest) = self.load_without_state(id)? else {
+    pub fn load(&self, id: &str) -> Result<Option<Snapshot>> {
+        let Some(mut snapshot) = self.load_without_state(id)? else {
             return Ok(None);
         };
-        manifest.parts.extend(self.parts(&manifest.header.state)?);
-        Ok(Some(manifest))
+        let states = self.parts(&snapshot.operation.before)?;
+        for (part, state) in snapshot.parts.iter_mut().zip(states) {
+            let stakes = std::mem::replace(part, state).stakes;
+            part.stakes = stakes;
+        }
+        Ok(Some(snapshot))
     }
 
-    pub fn load_without_state(&self, id: &str) -> Result<Option<Manifest>> {
+    /// Its parts have only their roots, repositories and stakes.
+    pub fn load_without_state(&self, id: &str) -> Result<Option<Snapshot>> {
         let bytes = if_present(fs::read(self.manifest_path(id)))?;
-        bytes.map(|bytes| Manifest::decode(&bytes)).transpose()
+        bytes.map(|bytes| Snapshot::decode(&bytes)).transpose()
     }
 
     /// The snapshot exists from here on, and is on disk with all that is at stake in it.
     /// Its files' content must have been committed.
-    pub fn store(&self, manifest: &mut Manifest) -> Result<()> {
-        if manifest.header.format > 1 {
-            let batch = Batch::new(self)?;
-            manifest.header.state = batch.add_state(&mut manifest.parts)?;
-            batch.commit()?;
-        }
-        self.store_synced(manifest, [])
+    pub fn store(&self, snapshot: &mut Snapshot) -> Result<()> {
+        let batch = Batch::new(self);
+        snapshot.operation.before = batch.add_state(&mut snapshot.parts)?;
+        batch.commit()?;
+        self.store_synced(snapshot, [])
     }
 
-    /// For a manifest whose state is stored. `also` is content to sync that is not at stake.
+    /// For a snapshot whose state is stored. `also` is content to sync that is not at stake.
     pub fn store_synced(
         &self,
-        manifest: &Manifest,
+        snapshot: &Snapshot,
         also: impl IntoIterator<Item = Content>,
     ) -> Result<()> {
-        let Manifest { header, parts } = manifest;
-        let of_git = parts.iter().flat_map(|part| &part.git);
-        let of_git = of_git.flat_map(|git| git.operation.iter().chain(&git.archive));
-        let files = parts
-            .iter()
-            .flat_map(|part| &part.files)
-            .filter(|entry| entry.at_stake);
-        let contents = (files.chain(of_git).filter_map(|entry| entry.node.content()))
-            .chain(header.attachments.iter().map(|attached| attached.content))
-            .chain(also);
-        let texts = (header.state.iter().flat_map(|part| [part.files, part.rest]))
-            .chain(header.record.iter().map(|record| record.changes));
-        self.sync(texts.chain(contents.filter_map(in_vault)))?;
-
-        let inline = if header.format > 1 { &[][..] } else { parts };
-        let path = match header.format {
-            1 => self
-                .format_1_folder("snapshots")
-                .join(format!("{}{MANIFEST_ENDING}", header.id)),
-            _ => self.manifest_path(&header.id),
-        };
-        let folder = path.parent().unwrap_or(&path).to_owned();
-        disk::folder_builder(0o700)
-            .recursive(true)
-            .create(&folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(self.staging())?;
-        file.as_file_mut()
-            .write_all(&Manifest::encode_with(header, inline)?)?;
-        disk::sync(file.as_file())?;
-        file.persist(&path).map_err(io::Error::from)?;
-        disk::flush(&[folder])?;
-        self.add_to_catalog([header]);
-        Ok(())
+        let Snapshot { operation, parts } = snapshot;
+        let at_stake = parts.iter().flat_map(|part| {
+            let files = part.files.iter().filter(|entry| part.is_at_stake(entry));
+            let in_progress = part.git.iter().flat_map(|state| &state.in_progress);
+            let entries = files.chain(in_progress).chain(&part.stakes.archive);
+            let hashes = entries.filter_map(|entry| entry.value.content()?.in_vault());
+            hashes.filter(|hash| !part.stakes.in_ref.contains_key(hash))
+        });
+        let attached = operation.attachments.iter().map(|it| it.content);
+        let others = attached.chain(also).filter_map(Content::in_vault);
+        self.sync(operation.texts().chain(at_stake).chain(others))?;
+        self.write_manifest(snapshot, disk::sync)?;
+        Ok(disk::flush(&[self.folder("snapshots")])?)
     }
 
     /// For a checkpoint that holds no loss, which a crash may take.
-    pub fn store_unsynced(&self, header: &Header) -> Result<()> {
+    pub fn store_unsynced(&self, snapshot: &Snapshot) -> Result<()> {
+        self.write_manifest(snapshot, |_| Ok(()))
+    }
+
+    fn write_manifest(
+        &self,
+        snapshot: &Snapshot,
+        settle: fn(&File) -> io::Result<()>,
+    ) -> Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(self.staging())?;
-        file.as_file_mut()
-            .write_all(&Manifest::encode_with(header, &[])?)?;
-        file.persist(self.manifest_path(&header.id))
+        file.as_file_mut().write_all(&snapshot.encode()?)?;
+        settle(file.as_file())?;
+        file.persist(self.manifest_path(&snapshot.operation.id))
             .map_err(io::Error::from)?;
-        self.add_to_catalog([header]);
+        self.add_to_catalog([&snapshot.operation]);
         Ok(())
+    }
+
+    /// Fails, with the cause, if the vault takes nothing more.
+    pub fn check_writable(&self) -> Result<()> {
+        let _in_use = self.enter()?;
+        let written =
+            tempfile::tempfile_in(self.staging()).and_then(|mut file| file.write_all(&[1; 8192]));
+        written.context("cannot write to the vault")
     }
 
     /// The disk that the vault's files take, but for those that a project shares.
@@ -241,11 +271,7 @@ impl Vault {
 
     pub fn note_growth(&self, bytes: u64) {
         if bytes > 0 {
-            let file = disk::private_options()
-                .append(true)
-                .create(true)
-                .open(self.folder("size"));
-            let _ = file.and_then(|mut file| file.write_all(format!("{bytes}\n").as_bytes()));
+            self.append(&self.folder("size"), format!("{bytes}\n").as_bytes());
         }
     }
 
@@ -254,26 +280,7 @@ impl Vault {
     }
 }
 
-fn in_vault(content: Content) -> Option<Hash> {
-    match content {
-        Content::Vault(hash) => Some(hash),
-        Content::Git(_) => None,
-    }
-}
-
 /// A short file name that stands for a path or any other text.
 pub fn key_of(owner: &Path) -> String {
     blake3::hash(&as_bytes(owner)).to_hex()[..16].to_owned()
-}
-
-/// Waits only so long, since several hosts run the command when a hook times out.
-pub fn lock_within(file: File, patience: Duration) -> Option<File> {
-    let start = Instant::now();
-    while file.try_lock().is_err() {
-        if start.elapsed() >= patience {
-            return None;
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    }
-    Some(file)
 }

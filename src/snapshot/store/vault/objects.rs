@@ -50,12 +50,9 @@ impl Vault {
     }
 
     fn locate(&self, hash: &Hash) -> io::Result<(PathBuf, Object)> {
-        let whole = |path: PathBuf| {
-            let file = if_present(File::open(&path))?;
-            io::Result::Ok(file.map(|file| (path, Object::Whole(file))))
-        };
-        if let Some(found) = whole(self.object_path(hash))? {
-            return Ok(found);
+        let whole = self.object_path(hash);
+        if let Some(file) = if_present(File::open(&whole))? {
+            return Ok((whole, Object::Whole(file)));
         }
         let list = self.list_path(hash);
         if let Some(text) = if_present(fs::read_to_string(&list))? {
@@ -67,9 +64,10 @@ impl Vault {
             let pieces = pieces.ok_or_else(|| damaged("its list of pieces is damaged"))?;
             return Ok((list, Object::Pieces(pieces)));
         }
-        whole(fanned_out(self.format_1_folder("blobs"), hash))?.ok_or_else(|| {
-            io::Error::new(io::ErrorKind::NotFound, "the vault has lost its content")
-        })
+        Err(io::Error::new(
+            io::ErrorKind::NotFound,
+            "the vault has lost its content",
+        ))
     }
 
     pub fn object(&self, hash: &Hash) -> io::Result<Object> {

@@ -1,17 +1,26 @@
-//! Stores a snapshot's parts as texts, of which it shares with other snapshots all that is equal.
+//! Stores states and changes as texts, which share all that is equal in them.
 
 use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
 
 use super::{Batch, Vault};
-use crate::snapshot::store::manifest::{Part, State, StoredPart};
+use crate::snapshot::model::{Changes, Operation, Part, State, StoredPart, json_line};
 
 impl Batch<'_> {
     pub fn add_state(&self, parts: &mut [Part]) -> Result<State> {
         parts.iter_mut().map(|part| self.add_part(part)).collect()
     }
 
-    fn add_part(&self, part: &mut Part) -> Result<StoredPart> {
+    /// One line for the repositories and the moves, and one for each file.
+    pub fn add_changes(&self, changes: &Changes) -> Result<blake3::Hash> {
+        let mut text = json_line(changes)?;
+        for change in &changes.files {
+            text.extend(json_line(change)?);
+        }
+        Ok(self.add_text(&text)?)
+    }
+
+    pub fn add_part(&self, part: &mut Part) -> Result<StoredPart> {
         let mut files = Vec::new();
         for entry in &part.files {
             serde_json::to_writer(&mut files, entry)?;
@@ -34,20 +43,42 @@ impl Batch<'_> {
 
 impl Vault {
     pub fn without_files(&self, stored: &StoredPart) -> Result<Part> {
-        Ok(serde_json::from_slice(&self.read(&stored.rest)?)?)
+        Ok(Part {
+            root: stored.root.clone(),
+            repository: stored.repository.clone(),
+            ..serde_json::from_slice(&self.read(&stored.rest)?)?
+        })
+    }
+
+    /// Empty for an operation with no end.
+    pub fn changes(&self, operation: &Operation) -> Result<Changes> {
+        let Some(end) = &operation.end else {
+            return Ok(Changes::default());
+        };
+        let read = || -> Result<Changes> {
+            let text = self.read(&end.changes)?;
+            let mut lines = text.lines();
+            let mut changes: Changes = serde_json::from_slice(lines.next().unwrap_or_default())?;
+            changes.files = lines
+                .map(serde_json::from_slice)
+                .collect::<Result<_, _>>()?;
+            if let Some([old, new]) = &operation.relocation {
+                changes.relocate(old, new);
+            }
+            Ok(changes)
+        };
+        read().context("its record is damaged")
     }
 
     pub fn parts(&self, state: &[StoredPart]) -> Result<Vec<Part>> {
         let part = |stored: &StoredPart| -> Result<Part> {
             let files = self.read(&stored.files)?;
             Ok(Part {
-                root: stored.root.clone(),
-                repository: stored.repository.clone(),
                 files: files
                     .lines()
                     .map(serde_json::from_slice)
                     .collect::<Result<_, _>>()?,
-                ..serde_json::from_slice(&self.read(&stored.rest)?)?
+                ..self.without_files(stored)?
             })
         };
         let parts = state.iter().map(part).collect::<Result<_>>();

@@ -1,17 +1,28 @@
 //! Turns and calls: finding what they changed, and taking it back.
 
 mod browse;
+mod exact_bytes;
+mod order;
+mod owners;
+mod random_undo;
+mod stopped_undo;
 mod undo;
+mod unseen;
 mod views;
+
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
 use super::trip::Trip;
+use crate::sandbox::{GUARD, Ran, run};
 
 /// One conversation with an agent, whose calls really run.
 struct Agent<'a> {
     trip: &'a Trip,
     session: &'a str,
+    subagent: Option<&'a str>,
+    folder: PathBuf,
 }
 
 impl Trip {
@@ -19,6 +30,8 @@ impl Trip {
         Agent {
             trip: self,
             session,
+            subagent: None,
+            folder: self.project.clone(),
         }
     }
 
@@ -29,6 +42,23 @@ impl Trip {
         agent.prompt(prompt);
         commands.iter().for_each(|command| agent.call(command));
         agent.stop();
+    }
+
+    /// A whole turn in which a program that guard cannot read runs `script`.
+    #[track_caller]
+    fn program_turn(&self, script: &str) {
+        let agent = self.agent("s1");
+        agent.prompt("run it");
+        agent.run_program(script);
+        agent.stop();
+    }
+
+    /// Runs a bare `guard undo`, which may refuse. Returns all that it printed.
+    #[track_caller]
+    fn try_undo(&self) -> String {
+        let ran = self.guard(&["undo"]);
+        assert!(matches!(ran.code, Some(0 | 1)), "{ran:?}");
+        ran.stdout + &ran.stderr
     }
 
     #[track_caller]
@@ -47,12 +77,36 @@ impl Trip {
 }
 
 impl Agent<'_> {
-    #[track_caller]
-    fn tell(&self, mut payload: Value, event: &str) {
+    /// Works in a folder beside the project.
+    fn beside(mut self, name: &str) -> Self {
+        self.folder.set_file_name(name);
+        self
+    }
+
+    fn send(&self, mut payload: Value, event: &str) -> Ran {
         payload["session_id"] = json!(self.session);
-        payload["cwd"] = json!(self.trip.project);
+        if let Some(id) = self.subagent {
+            payload["agent_id"] = json!(id);
+            payload["agent_type"] = json!("general-purpose");
+        }
+        payload["cwd"] = json!(self.folder);
         payload["hook_event_name"] = json!(event);
-        let ran = self.trip.hook(&payload);
+        let mut hook = self.trip.command(GUARD);
+        if self.folder.is_dir() {
+            hook.current_dir(&self.folder);
+        }
+        run(hook.arg("hook"), payload.to_string())
+    }
+
+    #[track_caller]
+    fn sh(&self, script: &str) {
+        let mut bash = self.trip.command("bash");
+        run(bash.current_dir(&self.folder).args(["-ec", script]), "").ok();
+    }
+
+    #[track_caller]
+    fn tell(&self, payload: Value, event: &str) {
+        let ran = self.send(payload, event);
         assert_eq!(ran.verdict(), "allow", "{ran:?}");
     }
 
@@ -72,10 +126,17 @@ impl Agent<'_> {
         self.tell(payload, "PostToolUse");
     }
 
+    /// `work` happens between the two events of `command`, which is not run.
+    #[track_caller]
+    fn during(&self, command: &str, work: impl FnOnce()) {
+        let payload = self.trip.payload("Bash", json!({ "command": command }));
+        self.around(payload, work);
+    }
+
     #[track_caller]
     fn call(&self, command: &str) {
         let payload = self.trip.payload("Bash", json!({ "command": command }));
-        self.around(payload, || drop(self.trip.sh(command)));
+        self.around(payload, || self.sh(command));
     }
 
     /// Runs `script` as a program that guard cannot read.
@@ -84,12 +145,13 @@ impl Agent<'_> {
         let payload = self
             .trip
             .payload("Bash", json!({ "command": "some-program" }));
-        self.around(payload, || drop(self.trip.sh(script)));
+        self.around(payload, || self.sh(script));
     }
 
     #[track_caller]
     fn write(&self, path: &str, content: &str) {
-        let input = json!({ "file_path": self.trip.project.join(path), "content": content });
+        let path = self.folder.join(path);
+        let input = json!({ "file_path": path, "content": content });
         self.around(self.trip.payload("Write", input), || {
             self.trip.write(path, content)
         });

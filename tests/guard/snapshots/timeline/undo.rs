@@ -321,16 +321,27 @@ fn says_what_it_passes_over_and_what_may_be_a_persons() {
     let trip = Trip::shop();
     let agent = trip.agent("s1");
     agent.prompt("first");
-    agent.around(
-        trip.payload("Bash", json!({ "command": "touch made" })),
-        || {
-            trip.sh("touch made; echo mine >mine");
-        },
-    );
+    agent.during("./make", || drop(trip.sh("touch made; echo mine >mine")));
     agent.prompt("second");
-    agent.run_program("echo rows >>var/app.db");
+    agent.run_program("echo line >var/test.log");
     assert_mentions(
         &undo(&trip, &["--dry-run"]),
-        &["Passed over turn", "\"second\"", "may be among it: mine\n"],
+        &[
+            "Passed over turn",
+            "\"second\"",
+            "may be among it: made, mine\n",
+        ],
     );
+}
+
+#[test]
+fn stops_at_a_turn_that_changed_only_an_ignored_database() {
+    let trip = Trip::shop();
+    trip.turn("good", &["echo good >keep.txt"]);
+    trip.program_turn("echo rows >>var/app.db");
+    let (before, ran) = (trip.fingerprint(), trip.guard(&["undo"]));
+    assert_eq!(ran.code, Some(1), "{ran:?}");
+    let earlier = format!("guard undo {}", trip.id_of("echo good >keep.txt"));
+    assert_mentions(&ran.stderr, &["var/app.db", &earlier]);
+    before.assert_same(&trip.fingerprint(), "after the refusal");
 }

@@ -161,7 +161,7 @@ fn mirror_links_to_objects_and_leaves_them_as_they_are() {
     assert_eq!(trip.sh(objects), before);
     assert_eq!(trip.sh("find .git/objects -name 'pack-*' -links 1"), "");
     trip.sh(&format!(
-        "git --git-dir {:?}/v2/mirrors/*/git fsck --no-dangling",
+        "git --git-dir {:?}/v3/mirrors/*/git fsck --no-dangling",
         trip.vault()
     ));
 }

@@ -1,8 +1,10 @@
 //! The save before a call, the comparison after it, and restoring what was seen to go.
 
 mod cover;
+mod full_vault;
 mod git_folder;
 mod losses;
+mod notices;
 mod ordinary_work;
 mod timing;
 

@@ -1,0 +1,178 @@
+//! What became of the things that a look left out, and which changes depend on them.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+
+use super::view::View;
+use crate::git::Repos;
+use crate::platform::disk::{self, Stat};
+use crate::snapshot::model::{FileChange, Gap, GapKind, Move, Part, Value, is_in_git_folder};
+use crate::snapshot::store::open_call::OpenCall;
+use crate::snapshot::store::reader::Reader;
+
+/// Files are dated by a coarser clock than calls.
+const TICK: Duration = Duration::from_millis(20);
+
+fn missed(part: &Part) -> impl Iterator<Item = Gap> {
+    part.located_gaps()
+        .filter(|gap| matches!(gap.kind, GapKind::Unsaved | GapKind::Bulk))
+}
+
+/// What stayed out and has changed since, each with whether it is gone or emptied. By absolute paths.
+pub fn touched(part: &Part, since: SystemTime) -> impl Iterator<Item = (Gap, bool)> {
+    missed(part).filter_map(move |gap| {
+        let is_gone = match Stat::of(&gap.path).ok()? {
+            Some(now) if !now.has_changed_since(since) => return None,
+            Some(now) if now.is_folder() => {
+                gap.path.read_dir().ok()?.next().is_none().then_some(true)?
+            }
+            Some(now) if now.size == 0 => true,
+            Some(_) => is_written_since(&gap.path, since).then_some(false)?,
+            None => true,
+        };
+        Some((gap, is_gone))
+    })
+}
+
+fn is_written_since(file: &Path, time: SystemTime) -> bool {
+    let modified = file.symlink_metadata().and_then(|it| it.modified());
+    modified.is_ok_and(|modified| modified >= time)
+}
+
+/// What the look before left out, and is at another path now.
+pub fn moves<'a>(
+    call: &OpenCall,
+    made: impl Iterator<Item = &'a PathBuf>,
+    old: &View<'_>,
+    new: &View<'_>,
+) -> Result<Vec<Move>> {
+    let has_left =
+        |(path, identity): &&(PathBuf, String)| disk::identity(path).as_ref() != Some(identity);
+    let mut sought: Vec<_> = call.unseen.iter().filter(has_left).collect();
+    let gaps = new.parts.iter().flat_map(|view| view.part.located_gaps());
+    let mut found = Vec::new();
+    for to in made.cloned().chain(gaps.map(|gap| gap.path)) {
+        if sought.is_empty() {
+            break;
+        }
+        let identity = disk::identity(&to);
+        if let Some(at) = sought
+            .iter()
+            .position(|it| Some(&it.1) == identity.as_ref())
+            && old
+                .at(&to)?
+                .is_none_or(|before| before.value == Value::Absent)
+        {
+            found.push(Move {
+                from: sought.swap_remove(at).0.clone(),
+                to,
+            });
+        }
+    }
+    Ok(found)
+}
+
+fn unseen_change(path: PathBuf, before: Value, after: Value, repos: &Repos) -> FileChange {
+    let ignored = repos.owning(&path).is_some_and(|repo| {
+        let inside = path.strip_prefix(&repo.root).unwrap_or(&path);
+        repo.ignores(inside, !path.is_file()).unwrap_or(false)
+    });
+    FileChange {
+        ignored,
+        ..FileChange::new(path, before, after)
+    }
+}
+
+pub fn change_of(gap: &Gap, repos: &Repos) -> FileChange {
+    let after = if gap.path.symlink_metadata().is_ok() {
+        Value::Unknown
+    } else {
+        Value::Absent
+    };
+    unseen_change(gap.path.clone(), Value::Unknown, after, repos)
+}
+
+fn new_roots<'a>(old: &View<'_>, new: &'a View<'_>) -> impl Iterator<Item = &'a PathBuf> {
+    let watched = new
+        .parts
+        .iter()
+        .map(|view| view.part)
+        .filter(|part| part.is_watched);
+    let roots: Vec<_> = watched
+        .map(|part| &part.root)
+        .filter(|root| old.at_root(root).is_none())
+        .collect();
+    roots.into_iter()
+}
+
+/// The new files that could not be saved, and the new repositories, whose histories no look holds.
+pub fn arrivals(old: &View<'_>, new: &View<'_>, repos: &Repos) -> Result<Vec<FileChange>> {
+    let unsaved = new
+        .parts
+        .iter()
+        .flat_map(|view| missed(view.part))
+        .filter(|gap| gap.kind == GapKind::Unsaved);
+    let mut found = Vec::new();
+    for path in unsaved
+        .map(|gap| gap.path)
+        .chain(new_roots(old, new).cloned())
+    {
+        if old
+            .at(&path)?
+            .is_some_and(|before| before.value == Value::Absent)
+        {
+            found.push(unseen_change(path, Value::Absent, Value::Unknown, repos));
+        }
+    }
+    Ok(found)
+}
+
+/// Marks the new files that may be all that is left of something unsaved, or are part of a new repository.
+pub fn mark_dependents(
+    changes: &mut [FileChange],
+    has_vanished: bool,
+    since: SystemTime,
+    [old, new]: [&View<'_>; 2],
+    reader: &Reader,
+) {
+    let roots: Vec<_> = new_roots(old, new).collect();
+    let replaced: Vec<_> = changes
+        .iter()
+        .map(|it| it.before.clone())
+        .filter(Value::is_file_or_link)
+        .collect();
+    let hashes = LazyCell::new(|| {
+        let contents = replaced.iter().filter_map(Value::content);
+        contents
+            .filter_map(|it| reader.hash(it).ok())
+            .collect::<HashSet<_>>()
+    });
+    let is_saved = |value: &Value| match value.content() {
+        Some(content) => reader
+            .hash(content)
+            .is_ok_and(|hash| hashes.contains(&hash)),
+        None => replaced.contains(value),
+    };
+    for change in changes
+        .iter_mut()
+        .filter(|it| it.before == Value::Absent && it.after.is_file_or_link())
+    {
+        change.depends_on_unknown = roots.iter().any(|root| change.path.starts_with(root))
+            || (!change.follows_head
+                && !is_in_git_folder(&change.path)
+                && (has_vanished || is_older(&change.path, since))
+                && !is_saved(&change.after));
+    }
+}
+
+/// Whether the file was there before, under another name.
+fn is_older(file: &Path, time: SystemTime) -> bool {
+    file.symlink_metadata().is_ok_and(|it| {
+        let times = [it.created(), it.modified()];
+        times.into_iter().flatten().all(|dated| dated + TICK < time)
+    })
+}

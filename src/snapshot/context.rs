@@ -1,0 +1,65 @@
+//! What a save is asked for, works with, and tells.
+
+use crate::config::{Config, Limits};
+use crate::git::Repos;
+use crate::model::places::Places;
+use crate::model::stake::Stake;
+use crate::secrets::Secrets;
+use crate::snapshot::model::Kind;
+
+#[derive(Debug, Clone, Copy)]
+pub struct SaveContext<'a> {
+    pub places: &'a Places,
+    pub limits: &'a Limits,
+    pub secrets: &'a Secrets,
+    pub repos: &'a Repos,
+}
+
+impl<'a> SaveContext<'a> {
+    pub fn new(places: &'a Places, config: &'a Config, repos: &'a Repos) -> Self {
+        Self {
+            places,
+            limits: &config.snapshots,
+            secrets: &config.policy.secrets,
+            repos,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Request<'a> {
+    pub kind: Kind,
+    /// What must be saved whole, or the snapshot fails.
+    pub required: &'a [Stake],
+    /// What is saved as far as possible. The rest is named in [`Saved::unsaved`].
+    pub optional: &'a [Stake],
+    /// Stored with credentials redacted, as is `reason`.
+    pub command: &'a str,
+    pub reason: &'a str,
+    pub call_id: Option<&'a str>,
+}
+
+impl<'a> Request<'a> {
+    pub const CHECKPOINT: Self = Self {
+        kind: Kind::Checkpoint,
+        required: &[],
+        optional: &[],
+        command: "",
+        reason: "",
+        call_id: None,
+    };
+}
+
+#[derive(Debug, Default)]
+pub struct Saved {
+    /// None when nothing needed saving.
+    pub id: Option<String>,
+    /// Such as "4 files and 2 stashes".
+    pub summary: String,
+    /// What is at stake, by name: "src/main.rs, draft.txt and branch main".
+    pub stake: String,
+    /// What was at stake and could not be saved, each with its cause. Worth a warning.
+    pub unsaved: Vec<String>,
+    /// Sentences on what the snapshot does not cover by design, such as newer remote commits.
+    pub caveats: Vec<String>,
+}

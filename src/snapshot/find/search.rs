@@ -1,0 +1,102 @@
+//! Looks through many states, and reads a piece that they share only once.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+use blake3::Hash;
+use gix::bstr::ByteSlice;
+
+use crate::snapshot::model::{Entry, StoredPart};
+use crate::snapshot::store::vault::{Object, Vault};
+
+pub struct StateSearch<'a> {
+    vault: &'a Vault,
+    by_path: HashMap<PathBuf, HashMap<Hash, Rc<[Entry]>>>,
+    ignored: HashMap<Hash, Rc<[Entry]>>,
+    visited: HashSet<Hash>,
+}
+
+impl<'a> StateSearch<'a> {
+    pub fn new(vault: &'a Vault) -> Self {
+        Self {
+            vault,
+            by_path: HashMap::new(),
+            ignored: HashMap::new(),
+            visited: HashSet::new(),
+        }
+    }
+
+    /// `path` is relative to the part's root.
+    pub fn at_or_below(&mut self, part: &StoredPart, path: &Path) -> Result<Vec<Entry>> {
+        // Only a line that has the last name, as JSON spells it, is worth parsing.
+        let name = path.file_name().and_then(|name| name.to_str());
+        let quoted = serde_json::to_string(name.unwrap_or_default())?;
+        let finder = gix::bstr::Finder::new(&quoted[1..quoted.len() - 1]);
+        let is_candidate =
+            |text: &[u8]| finder.find(text).is_some() || text.contains_str("\"path\":[");
+        let pick = |text: &[u8]| {
+            let lines = is_candidate(text)
+                .then(|| text.lines())
+                .into_iter()
+                .flatten();
+            let mut entries = parse(lines.filter(|line| is_candidate(line)))?;
+            entries.retain(|entry| entry.path.starts_with(path));
+            Ok(entries)
+        };
+        let known = self.by_path.entry(path.to_owned()).or_default();
+        Ok(gather(self.vault, part.files, &pick, known)?.to_vec())
+    }
+
+    pub fn ignored(&mut self, part: &StoredPart) -> Result<Rc<[Entry]>> {
+        let pick = |text: &[u8]| {
+            parse(
+                text.lines()
+                    .filter(|line| line.contains_str("\"ignored\":true")),
+            )
+        };
+        gather(self.vault, part.files, &pick, &mut self.ignored)
+    }
+
+    /// The entries of the pieces that no earlier call of this returned.
+    pub fn unseen(&mut self, part: &StoredPart) -> Result<Vec<Entry>> {
+        let (mut found, mut queue) = (Vec::new(), vec![part.files]);
+        while let Some(hash) = queue.pop() {
+            if self.visited.insert(hash) {
+                match self.vault.object(&hash)? {
+                    Object::Pieces(pieces) => queue.extend(pieces.into_iter().rev()),
+                    whole => found.extend(parse(whole.into_bytes()?.lines())?),
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn parse<'t>(lines: impl Iterator<Item = &'t [u8]>) -> Result<Vec<Entry>> {
+    Ok(lines
+        .map(serde_json::from_slice)
+        .collect::<Result<_, _>>()?)
+}
+
+fn gather(
+    vault: &Vault,
+    hash: Hash,
+    pick: &impl Fn(&[u8]) -> Result<Vec<Entry>>,
+    known: &mut HashMap<Hash, Rc<[Entry]>>,
+) -> Result<Rc<[Entry]>> {
+    if let Some(entries) = known.get(&hash) {
+        return Ok(entries.clone());
+    }
+    let mut entries = Vec::new();
+    match vault.object(&hash)? {
+        Object::Pieces(pieces) => {
+            for piece in pieces {
+                entries.extend_from_slice(&gather(vault, piece, pick, known)?);
+            }
+        }
+        whole => entries = pick(&whole.into_bytes()?)?,
+    }
+    Ok(known.entry(hash).or_insert(entries.into()).clone())
+}

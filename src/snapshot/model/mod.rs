@@ -1,0 +1,23 @@
+//! The past as plain values: states, the operations between them, and what those changed.
+//! `docs/format.md` describes their stored form, which every later release must read.
+
+mod changes;
+mod manifest;
+mod operation;
+mod part;
+mod repository;
+mod stakes;
+pub mod summary;
+mod value;
+
+pub use changes::*;
+pub use manifest::*;
+pub use operation::*;
+pub use part::*;
+pub use repository::*;
+pub use stakes::*;
+pub use value::*;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,312 @@
+//! Reverts a selection of changes, three ways: what was before, what was left, and what is there now.
+//! One plan serves both the preview and the writes.
+
+mod by_path;
+mod conflicts;
+mod export;
+mod file_plan;
+mod git_folder;
+mod git_plan;
+mod index_plan;
+mod restoring;
+mod selection;
+mod sqlite;
+mod steps;
+mod unheld;
+mod wanted;
+mod way_back;
+mod write_files;
+mod write_git;
+mod write_index;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+
+pub use by_path::newest_for;
+pub use selection::Extent;
+pub(super) use selection::{Manner, Selection};
+pub use way_back::Applied;
+
+use self::file_plan::{FilePlan, is_vacant};
+use self::git_plan::GitPlan;
+use crate::model::text::path_from;
+use crate::snapshot::find::Snapshots;
+use crate::snapshot::git_write::lock::Locks;
+use crate::snapshot::kinds;
+use crate::snapshot::model::{Operation, Reverted};
+use crate::snapshot::root_kind::Writes;
+use crate::snapshot::store::vault::Vault;
+
+pub struct Plan {
+    selection: Selection,
+    files: FilePlan,
+    git: Vec<GitPlan>,
+    /// Of the other kinds of root.
+    others: Vec<Box<dyn Writes>>,
+    /// The earlier tries at it that were stopped.
+    tries: Vec<Operation>,
+    /// What it would replace or drop that needs `--force`.
+    pub losses: Vec<String>,
+    /// What a person should know of what is left as it is.
+    pub notes: Vec<String>,
+    /// What changed while a program ran whose writes guard cannot tell from a person's.
+    pub unattributed: Vec<String>,
+    pub is_export: bool,
+    _in_use: Option<File>,
+}
+
+impl Plan {
+    /// With `to`, the files go below that folder and git is left alone.
+    pub fn of_restore(
+        snapshots: &Snapshots<'_>,
+        id: &str,
+        extent: &Extent,
+        to: Option<&Path>,
+    ) -> Result<Self> {
+        Self::preview(snapshots, id, extent, to)?
+            .assessed()
+            .with_context(|| format!("cannot restore {id}"))
+    }
+
+    pub(super) fn of(selection: Selection, vault: &Vault) -> Result<Self> {
+        Self::unassessed(selection, None, vault)?.assessed()
+    }
+
+    /// Enough to tell what would come back, and not what that would cost.
+    fn preview(
+        snapshots: &Snapshots<'_>,
+        id: &str,
+        extent: &Extent,
+        to: Option<&Path>,
+    ) -> Result<Self> {
+        let vault = &snapshots.vault;
+        let (_in_use, snapshot) = (enter(vault)?, snapshots.load(id)?);
+        let plan = || {
+            Self::unassessed(
+                restoring::select(snapshot, extent, to.is_some(), vault)?,
+                to,
+                vault,
+            )
+        };
+        plan().with_context(|| format!("cannot restore {id}"))
+    }
+
+    fn unassessed(mut selection: Selection, to: Option<&Path>, vault: &Vault) -> Result<Self> {
+        let in_use = enter(vault)?;
+        let tries = if to.is_none() {
+            way_back::unfinished(&reverted(&selection), vault)
+        } else {
+            Vec::new()
+        };
+        let mut moves = std::mem::take(&mut selection.changes.moves);
+        for done in moves.extract_if(.., |it| {
+            !tries.is_empty() && !it.to.exists() && !is_vacant(&it.from)
+        }) {
+            selection.changes.relocate(&done.to, &done.from);
+        }
+        let project = &selection.operation.project.clone();
+        let mut wanted = wanted::of(&selection)?;
+        sqlite::complete(&mut wanted, &selection);
+        match to {
+            Some(folder) => wanted = export::redirect(wanted, project, folder),
+            None => check_roots(&selection)?,
+        }
+        let git = std::mem::take(&mut selection.changes.git).into_iter();
+        let git = git
+            .map(|change| GitPlan::new(change, &selection))
+            .collect::<Result<_>>()?;
+        let mut files = FilePlan::new(wanted, &selection)?;
+        sqlite::spare_settled_indexes(&mut files);
+        let mut notes = files.add_moves(&moves, project);
+        notes.append(&mut selection.notes);
+        Ok(Self {
+            others: kinds::revert(&selection.attachments, project, to, vault)?,
+            selection,
+            files,
+            git,
+            tries,
+            notes,
+            losses: Vec::new(),
+            unattributed: Vec::new(),
+            is_export: to.is_some(),
+            _in_use: in_use,
+        })
+    }
+
+    fn assessed(mut self) -> Result<Self> {
+        let Selection {
+            operation,
+            sources,
+            lacking,
+            manner,
+            ..
+        } = &self.selection;
+        let project = &operation.project;
+        if let Some(path) = lacking.first() {
+            bail!("it does not hold {}", path_from(project, path));
+        }
+        if self.is_export {
+            return export::check_replaces_nothing(&self.files).map(|()| self);
+        }
+        sqlite::check_closed(&self.files, project)?;
+        self.losses = self
+            .others
+            .iter()
+            .flat_map(|it| it.losses())
+            .cloned()
+            .collect();
+        if *manner == Manner::Undo {
+            let found = conflicts::find(
+                &self.files,
+                &self.git,
+                sources,
+                project,
+                !self.tries.is_empty(),
+            )?;
+            self.losses.extend(found.losses);
+            self.unattributed = found.unattributed;
+        } else {
+            let found = unheld::assess(&mut self.files, &self.git, sources, project)?;
+            self.losses.extend(found.losses);
+            self.notes.extend(found.notes);
+        }
+        self.files.remove_emptied_folders(&self.selection)?;
+        Ok(self)
+    }
+
+    /// The snapshot, or the first of the calls.
+    pub fn operation(&self) -> &Operation {
+        &self.selection.operation
+    }
+
+    /// Commands that would reverse a push.
+    pub fn pushes(&self) -> &[String] {
+        &self.selection.pushes
+    }
+
+    fn reverted(&self) -> Reverted {
+        reverted(&self.selection)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.git.iter().all(GitPlan::is_empty) && self.others.is_empty()
+    }
+
+    /// Whether an earlier try was stopped. It has to be finished, even if no write is left.
+    pub fn is_resumed(&self) -> bool {
+        !self.tries.is_empty()
+    }
+
+    /// Whether restoring a snapshot's stake would change anything. None if it cannot be restored.
+    pub fn would_change(snapshots: &Snapshots<'_>, id: &str) -> Option<bool> {
+        let plan = Self::preview(snapshots, id, &Extent::Stake, None).ok()?;
+        Some(!plan.is_empty() || !plan.pushes().is_empty())
+    }
+
+    /// Whether the snapshot holds files that were not at stake and are missing now.
+    pub fn holds_other_missing_files(snapshots: &Snapshots<'_>, id: &str) -> bool {
+        Self::preview(snapshots, id, &Extent::All, None).is_ok_and(|plan| {
+            let mut changes = plan.files.changes.values();
+            changes.any(|change| change.now.is_none() && change.writes_content())
+        })
+    }
+
+    /// Reads all that would be written, so that damage shows before anything is. Returns its size.
+    pub fn verify(&self) -> Result<u64> {
+        let verified = write_files::verify(
+            &self.files,
+            &self.selection.sources.reader,
+            &self.operation().project,
+        );
+        verified.map_err(|error| {
+            let id = &self.operation().id;
+            anyhow!("snapshot {id} is damaged, so nothing was changed: {error:#}\nIf a later command pruned git's objects, restore its snapshot first: guard list\nOther files still come back by name: guard restore {id} -- PATH")
+        })
+    }
+
+    pub fn apply(&self, snapshots: &Snapshots<'_>) -> Result<Applied> {
+        let (vault, sources, bytes) = (&snapshots.vault, &self.selection.sources, self.verify()?);
+        // Entering also clears the locks of a revert that was killed, even if nothing else is left to do.
+        let mut locks = BTreeMap::<PathBuf, Locks>::new();
+        for git in &self.git {
+            let repo = git.repo(sources);
+            if !locks.contains_key(&repo.common_dir) {
+                locks.insert(repo.common_dir.clone(), Locks::enter(repo)?);
+            }
+            write_git::check_free(git, repo).context("nothing was changed")?;
+        }
+        let displaces = !self.files.is_empty()
+            || !self.others.is_empty()
+            || !self.git.iter().all(GitPlan::only_adds_history);
+        let way_back = (!self.is_export && (displaces || self.is_resumed()))
+            .then(|| way_back::save(self, vault));
+        let way_back = way_back
+            .transpose()
+            .context("cannot save what the restore would change, so nothing was changed")?;
+        let id = way_back.as_deref().unwrap_or(&self.operation().id);
+        let refusals = self.write(&locks, id, bytes, vault).map_err(|error| {
+            let back = way_back.as_ref().map(|id| format!(", or go back with: guard restore {id}")).unwrap_or_default();
+            anyhow!("the restore stopped part of the way: {error:#}\nMend the cause and run it again{back}")
+        })?;
+        // Going back from a stopped revert is an end of it too.
+        let finished = self
+            .tries
+            .iter()
+            .map(|it| &it.id)
+            .chain([&self.operation().id])
+            .chain(&way_back);
+        let marks = finished.map(|id| vault.unfinished_mark(id)).collect();
+        Ok(Applied {
+            way_back,
+            refusals,
+            marks,
+        })
+    }
+
+    /// HEAD moves last: until it has, running a restore again works out the same files.
+    fn write(
+        &self,
+        locks: &BTreeMap<PathBuf, Locks>,
+        undo_id: &str,
+        bytes: u64,
+        vault: &Vault,
+    ) -> Result<Vec<String>> {
+        let sources = &self.selection.sources;
+        self.git.iter().try_for_each(write_git::add_history)?;
+        write_files::apply(&self.files, &sources.reader, undo_id, bytes)?;
+        for git in &self.git {
+            let repo = git.repo(sources);
+            write_git::apply(git, repo, &locks[&repo.common_dir], &self.files)?;
+        }
+        let refusals = self.others.iter().map(|it| it.apply(vault));
+        Ok(refusals.collect::<Result<Vec<_>>>()?.concat())
+    }
+}
+
+fn reverted(selection: &Selection) -> Reverted {
+    Reverted {
+        id: selection.operation.id.clone(),
+        calls: selection.calls.clone(),
+    }
+}
+
+/// A link in place of a whole project is someone's arrangement, which not even `--force` undoes.
+fn check_roots(selection: &Selection) -> Result<()> {
+    for root in selection.sources.parts.iter().map(|part| &part.root) {
+        if let Some(link) = root.ancestors().find(|folder| folder.is_symlink()) {
+            bail!(
+                "{} has become a symlink, and guard writes through none\nRun guard restore in the project, or add --to DIR",
+                path_from(Path::new(""), link)
+            );
+        }
+    }
+    Ok(())
+}
+
+/// Keeps the vault from being pruned, and makes none where there is none.
+fn enter(vault: &Vault) -> Result<Option<File>> {
+    vault.root.exists().then(|| vault.enter()).transpose()
+}

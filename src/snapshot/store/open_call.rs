@@ -1,0 +1,189 @@
+//! A call between the hook before it and the hook after it.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_with::serde_as;
+
+use crate::model::encoding::Text;
+use crate::platform::OrLog;
+use crate::platform::disk;
+
+use crate::snapshot::store::vault::{Vault, key_of};
+
+/// How long a snapshot can be shared with another hook entry that sees the same call.
+const TWIN_WINDOW: Duration = Duration::from_secs(30);
+pub const LONGEST_CALL: Duration = Duration::from_hours(6);
+const MOST_AWAITED: usize = 20;
+const MOST_EDITS_BESIDE: usize = 200;
+
+/// It holds no word of the command: names are digests.
+#[serde_as]
+#[derive(Debug, Serialize, Deserialize)]
+pub struct OpenCall {
+    /// Of its snapshot.
+    pub id: String,
+    pub name: String,
+    pub conversation: String,
+    /// The subagent that made it.
+    pub agent: Option<String>,
+    pub started: SystemTime,
+    #[serde_as(as = "Vec<Text>")]
+    pub roots: Vec<PathBuf>,
+    /// Its project's common git folder.
+    #[serde_as(as = "Option<Text>")]
+    pub repository: Option<PathBuf>,
+    pub fingerprint: String,
+    pub named: PathSet,
+    /// All that it can change, if its effects are known.
+    pub owned: Option<PathSet>,
+    /// What its look left out, each with what tells it after a move.
+    #[serde_as(as = "Vec<(Text, _)>")]
+    pub unseen: Vec<(PathBuf, String)>,
+    pub keeps_record: bool,
+    pub is_opaque: bool,
+    pub edits_secrets: bool,
+    pub is_in_background: bool,
+    /// An earlier snapshot has the same state, so this one can go if the call changes nothing.
+    pub is_repeat: bool,
+    /// A later look has closed it. If its own event still comes, that closes it again.
+    pub is_closed: bool,
+    /// Another conversation's call ran in the same worktree meanwhile.
+    pub is_overlapped: bool,
+    /// So did a call of another agent of its own conversation.
+    pub is_shared: bool,
+    /// The undo points of the restores since it began.
+    pub restores: Vec<String>,
+    /// The snapshots of the file tools that ran in its worktrees since it began.
+    pub edits_beside: Vec<String>,
+}
+
+/// Paths, by their digests.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct PathSet {
+    exact: HashSet<String>,
+    with_all_below: HashSet<String>,
+}
+
+impl PathSet {
+    pub fn add(&mut self, path: &Path, with_all_below: bool) {
+        match with_all_below {
+            true => self.with_all_below.insert(key_of(path)),
+            false => self.exact.insert(key_of(path)),
+        };
+    }
+
+    pub fn has(&self, file: &Path) -> bool {
+        self.exact.contains(&key_of(file)) || self.has_all_below(file)
+    }
+
+    pub fn has_all_below(&self, file: &Path) -> bool {
+        file.ancestors()
+            .any(|above| self.with_all_below.contains(&key_of(above)))
+    }
+}
+
+pub fn name_of(conversation: &str, key: &str) -> String {
+    key_of(Path::new(&format!("{conversation}\0{key}")))
+}
+
+impl OpenCall {
+    pub fn load(vault: &Vault, conversation: &str, key: &str) -> Option<Self> {
+        Self::read(&vault.folder("calls").join(name_of(conversation, key)))
+    }
+
+    fn read(file: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(file).ok()?).ok()
+    }
+
+    /// The oldest first.
+    pub fn all(vault: &Vault) -> Vec<Self> {
+        let folder = vault.folder("calls");
+        let names = disk::list(&folder).unwrap_or_default();
+        let mut calls: Vec<_> = names
+            .iter()
+            .filter_map(|name| Self::read(&folder.join(name)))
+            .collect();
+        calls.sort_by_key(|call| call.started);
+        calls
+    }
+
+    /// Forgets the closed ones whose events can no longer be expected.
+    pub fn all_that_may_report(vault: &Vault) -> Vec<Self> {
+        let mut calls = Self::all(vault);
+        let mut newer = calls.len();
+        calls.retain(|call| {
+            newer -= 1;
+            let is_old =
+                newer >= MOST_AWAITED || call.started.elapsed().is_ok_and(|age| age > LONGEST_CALL);
+            !(call.is_closed && is_old && call.remove(vault))
+        });
+        calls
+    }
+
+    fn file(&self, vault: &Vault) -> PathBuf {
+        vault.folder("calls").join(&self.name)
+    }
+
+    pub fn save(&self, vault: &Vault) -> Result<()> {
+        Ok(vault.replace(&self.file(vault), &serde_json::to_vec(self)?)?)
+    }
+
+    /// False if another hook entry that saw the same event was first.
+    pub fn remove(&self, vault: &Vault) -> bool {
+        disk::remove_file(self.file(vault)).is_ok()
+    }
+
+    /// The snapshot that another hook entry took for this very call.
+    pub fn twin(&self, vault: &Vault) -> Option<String> {
+        let other = Self::read(&self.file(vault))?;
+        let is_twin = other.fingerprint == self.fingerprint
+            && other.restores.is_empty()
+            && other.started.elapsed().is_ok_and(|age| age < TWIN_WINDOW)
+            && vault
+                .load_without_state(&other.id)
+                .is_ok_and(|found| found.is_some());
+        is_twin.then_some(other.id)
+    }
+
+    pub fn is_near(&self, roots: &[PathBuf]) -> bool {
+        // A project that has lost its `.git` is met again from a folder in it.
+        let is_in = |own: &PathBuf, root: &PathBuf| {
+            root == own || (root.starts_with(own) && !root.join(".git").exists())
+        };
+        self.roots
+            .iter()
+            .any(|own| roots.iter().any(|root| is_in(own, root)))
+    }
+}
+
+/// Tells the calls under way that what this undo point lists was guard's doing, not theirs.
+pub fn note_restore(vault: &Vault, undo_id: &str) {
+    for mut call in OpenCall::all(vault) {
+        call.restores.push(undo_id.to_owned());
+        call.save(vault).or_log();
+    }
+}
+
+/// Tells the calls under way that what this file tool changed is not their doing.
+pub fn note_edit(vault: &Vault, edit: &OpenCall) {
+    for mut call in OpenCall::all(vault) {
+        if call.is_near(&edit.roots) && call.edits_beside.len() < MOST_EDITS_BESIDE {
+            call.edits_beside.push(edit.id.clone());
+            call.save(vault).or_log();
+        }
+    }
+}
+
+/// The ids of the calls that no look has followed yet.
+pub fn unfinished_calls(vault: &Vault) -> HashSet<String> {
+    let calls = OpenCall::all(vault).into_iter();
+    calls
+        .filter(|call| call.keeps_record && !call.is_closed)
+        .map(|call| call.id)
+        .collect()
+}

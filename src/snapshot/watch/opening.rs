@@ -1,0 +1,158 @@
+//! Takes the snapshot before a call, and notes the call for the event after it.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use anyhow::{Result, anyhow};
+
+use super::{
+    News, WatchStatus, Watched, between, checkpoints, closing, conversation, wait_for_turn,
+};
+use crate::model::text::{path_from, some_of};
+use crate::platform::{OrLog, disk};
+use crate::snapshot::capture::{self, Look, new_operation};
+use crate::snapshot::context::{Request, SaveContext, Saved};
+use crate::snapshot::model::{Kind, Part};
+use crate::snapshot::store::open_call::{OpenCall, PathSet, name_of};
+use crate::snapshot::store::vault::{Vault, key_of};
+
+/// Takes the call's snapshot. Also returns what an override needs and it lacks.
+pub fn open(
+    request: Request<'_>,
+    call: &Watched<'_>,
+    keeps_record: bool,
+    news: &mut News,
+    context: SaveContext<'_>,
+) -> Result<(Saved, Option<anyhow::Error>)> {
+    let (vault, project) = (Vault::of(context.places), &context.places.project);
+    let _in_use = vault.enter()?;
+    let _turn = wait_for_turn(&vault, project);
+    let mut look = capture::look(request, &call.scope, context)?;
+    let kind = match request.kind {
+        Kind::Override => Kind::Override,
+        _ if look.has_stake() => Kind::Quiet,
+        _ => Kind::Checkpoint,
+    };
+    let lacking = call
+        .needs_everything
+        .then(|| what_stayed_out(&look, project))
+        .flatten();
+    let request = Request { kind, ..request };
+    let mut opened = open_call(call, &look, request, keeps_record);
+    if let Some(twin) = opened.twin(&vault) {
+        look.saved.id = Some(twin);
+        return Ok((look.saved, lacking));
+    }
+    let is_whole = !call.scope.roots.is_empty();
+    if is_whole {
+        news.losses = closing::close_all_late(&mut opened, &look, context);
+        between::keep_what_is_gone(&vault, project, &look);
+        // A call that removes one of them is compared with its last checkpoint.
+        let inner = look.parts.iter().flat_map(Part::inner_worktrees);
+        let busy =
+            inner.filter(|root| !opened.roots.contains(root) && between::has_calls(&vault, root));
+        checkpoints::save_worktrees(busy.collect(), call.conversation, context);
+    }
+    let mut status = is_whole.then(|| WatchStatus::after(&look, &vault, project, context, news));
+    if !look.is_empty() {
+        let mut operation = new_operation(request, &vault, project);
+        operation.turn = Some(conversation::turn(&vault, call.conversation, &operation));
+        opened.id = look.seal(operation, &vault)?;
+        opened.is_repeat = status
+            .as_mut()
+            .is_none_or(|status| !status.lists(&opened.id, &look.state, &vault));
+        look.saved.id = (kind != Kind::Checkpoint).then(|| opened.id.clone());
+        // Without it there is only no record.
+        opened.save(&vault).or_log();
+    }
+    news.status = status.map(|status| status.with_mirrors(&look, &vault).save(&vault, project));
+    Ok((look.saved, lacking))
+}
+
+fn open_call(
+    call: &Watched<'_>,
+    look: &Look,
+    request: Request<'_>,
+    keeps_record: bool,
+) -> OpenCall {
+    let mut named = PathSet::default();
+    call.named
+        .iter()
+        .for_each(|(path, with_all_below)| named.add(path, *with_all_below));
+    let owned = call.owned.as_ref().map(|paths| {
+        let mut owned = PathSet::default();
+        for (steps, path) in paths.iter().flat_map(|path| path.ancestors().enumerate()) {
+            owned.add(path, steps == 0);
+        }
+        owned
+    });
+    let stakes = Vec::from_iter(
+        look.parts
+            .iter()
+            .map(|it| (&it.stakes.files, &it.stakes.refs, &it.stakes.whole)),
+    );
+    let likeness = format!(
+        "{:?}",
+        (
+            request.call_id,
+            request.kind,
+            request.command,
+            &look.state,
+            stakes,
+            &look.attachments
+        )
+    );
+    let gaps = look
+        .parts
+        .iter()
+        .flat_map(Part::located_gaps)
+        .filter(|gap| gap.kind.is_uncovered());
+    OpenCall {
+        id: String::new(),
+        name: name_of(call.conversation, call.key),
+        conversation: call.conversation.to_owned(),
+        agent: call.agent.map(str::to_owned),
+        started: SystemTime::now(),
+        roots: look
+            .parts
+            .iter()
+            .map(|part| part.root.clone())
+            .filter(|root| root.parent().is_some())
+            .collect(),
+        repository: look.watched.first().map(|repo| repo.common_dir.clone()),
+        fingerprint: key_of(Path::new(&likeness)),
+        named,
+        owned,
+        unseen: gaps
+            .filter_map(|gap| disk::identity(&gap.path).map(|it| (gap.path, it)))
+            .collect(),
+        keeps_record,
+        is_opaque: call.is_opaque,
+        edits_secrets: call.edits_secrets,
+        is_in_background: call.goes_on_in_background,
+        is_repeat: false,
+        is_closed: false,
+        is_overlapped: false,
+        is_shared: false,
+        restores: Vec::new(),
+        edits_beside: Vec::new(),
+    }
+}
+
+fn what_stayed_out(look: &Look, project: &Path) -> Option<anyhow::Error> {
+    let mut names: Vec<_> = look
+        .failure
+        .iter()
+        .map(|cause| format!("the project ({cause})"))
+        .collect();
+    let gaps = look
+        .parts
+        .iter()
+        .flat_map(Part::located_gaps)
+        .filter(|gap| gap.kind.is_uncovered());
+    names.extend(gaps.map(|gap| format!("{} ({})", path_from(project, &gap.path), gap.cause)));
+    (!names.is_empty()).then(|| {
+        let names = some_of(names.into_iter());
+        anyhow!("an earlier step may put anything at stake, and the snapshot lacks {names}: run the destructive step by itself")
+    })
+}

@@ -1,0 +1,277 @@
+//! Records what a call changed, from the looks before and after it.
+
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{Loss, between, conversation};
+use crate::platform::disk;
+use crate::platform::{OrLog, clock};
+use crate::snapshot::capture::{self, Look, Scope};
+use crate::snapshot::compare::{self, CallFacts, Comparison, notice};
+use crate::snapshot::context::{Request, SaveContext};
+use crate::snapshot::model::{Changes, End, FileChange, Kind, Operation, Snapshot, Value};
+use crate::snapshot::progress::Progress;
+use crate::snapshot::store::open_call::{LONGEST_CALL, OpenCall};
+use crate::snapshot::store::saver::FileSaver;
+use crate::snapshot::store::vault::{Vault, key_of};
+
+const SAMPLE: usize = 5;
+
+pub struct Closed {
+    pub operation: Operation,
+    pub loss: Option<Loss>,
+    pub has_lost: bool,
+}
+
+/// None if the snapshot is gone, or its project has only been renamed.
+pub fn load(call: &OpenCall, vault: &Vault) -> Result<Option<Snapshot>> {
+    Ok(vault
+        .load(&call.id)?
+        .filter(|it| !is_renamed(&it.operation)))
+}
+
+/// At the same roots, and at each single path that they may not account for.
+pub fn look_again(before: &Snapshot, context: SaveContext<'_>) -> Result<Look> {
+    let roots = before
+        .parts
+        .iter()
+        .filter(|part| part.is_watched && part.root.is_dir());
+    let paths = before.parts.iter().flat_map(|part| {
+        let entries = part
+            .files
+            .iter()
+            .filter(|it| !part.is_watched || it.ignored || part.is_at_stake(it));
+        entries.map(|entry| part.locate(&entry.path))
+    });
+    let scope = Scope {
+        roots: roots.map(|part| part.root.clone()).collect(),
+        paths: paths.collect(),
+        ..Scope::default()
+    };
+    capture::look(Request::CHECKPOINT, &scope, context)
+}
+
+pub fn record(
+    call: &OpenCall,
+    mut before: Snapshot,
+    look: &Look,
+    is_unsure: bool,
+    context: SaveContext<'_>,
+) -> Result<Closed> {
+    let vault = Vault::of(context.places);
+    let removed = between::removed_worktrees(&before.parts, &vault);
+    let has_more_parts = !removed.is_empty();
+    before.parts.extend(removed);
+    before.parts.sort_by(|a, b| a.root.cmp(&b.root));
+    let is_intact = |part| compare::is_intact(part, call.started, context);
+    let is_same = look.state == before.operation.before
+        && look.failure.is_none()
+        && before.parts.iter().all(is_intact);
+    if is_same && before.operation.end.is_none() {
+        return Ok(Closed {
+            operation: before.operation,
+            loss: None,
+            has_lost: false,
+        });
+    }
+    let progress = Progress::within(capture::TIME_IF_REQUIRED);
+    let saver = FileSaver::new(&vault, &progress);
+    let made = LazyCell::new(|| conversation::made(&vault, &call.conversation));
+    let written = changes_of(&call.edits_beside, &vault).flat_map(|changes| changes.files);
+    let edited_beside: HashMap<PathBuf, Value> = written
+        .map(|it| (it.path, it.after))
+        .filter(|it| it.1 != Value::Unknown)
+        .collect();
+    let facts = CallFacts {
+        call,
+        was_made_by_agent: &|file| made.contains(&key_of(file)),
+        shares_repository: &|| shares_repository(call, &vault),
+        reverts: changes_of(&call.restores, &vault).collect(),
+        edited_beside,
+    };
+    let found = compare::compare(&mut before.parts, &look.parts, &facts, &saver, context)
+        .with_context(|| {
+            format!(
+                "cannot tell what the call changed; if anything is missing: guard restore {}",
+                call.id
+            )
+        })?;
+    let (loss, changes) = (loss_of(&found, &before, call, is_unsure), &found.changes);
+    log::info!(
+        "call {} changed {} paths and {} repositories",
+        call.id,
+        changes.files.len(),
+        changes.git.len()
+    );
+    if !changes.is_empty() || before.operation.end.is_some() {
+        let relative = |it: &FileChange| {
+            it.path
+                .strip_prefix(&before.operation.project)
+                .unwrap_or(&it.path)
+                .to_owned()
+        };
+        let end = End {
+            after: look.state.clone(),
+            changed: changes.of_files().count(),
+            sample: changes.of_files().take(SAMPLE).map(relative).collect(),
+            lost: found.has_lost(),
+            noticed: loss.is_some(),
+            unsure: is_unsure,
+            shared: call.is_shared,
+            opaque: call.is_opaque,
+            ..End::new(
+                vault.next_number(),
+                clock::now(),
+                saver.batch.add_changes(changes)?,
+            )
+        };
+        if has_more_parts {
+            before.operation.before = saver.batch.add_state(&mut before.parts)?;
+        }
+        saver.batch.commit()?;
+        store(&mut before, end, changes, &vault)?;
+        if !is_unsure {
+            conversation::note_made(&vault, &call.conversation, new_ignored_files(changes));
+        }
+        if let Some(repository) = call.repository.as_ref().filter(|_| {
+            changes
+                .git
+                .iter()
+                .any(|it| !it.refs.is_empty() || it.stash.is_some())
+        }) {
+            vault
+                .replace(
+                    &vault.note(repository, "refs"),
+                    key_of(&before.operation.project).as_bytes(),
+                )
+                .or_log();
+        }
+    }
+    Ok(Closed {
+        operation: before.operation,
+        loss,
+        has_lost: found.has_lost(),
+    })
+}
+
+fn changes_of(ids: &[String], vault: &Vault) -> impl Iterator<Item = Changes> {
+    let stored = ids
+        .iter()
+        .filter_map(|id| vault.load_without_state(id).or_log()?);
+    stored.filter_map(|it| vault.changes(&it.operation).or_log())
+}
+
+/// Whether a call in another worktree of the repository is running, or has moved a ref since this one began.
+fn shares_repository(call: &OpenCall, vault: &Vault) -> bool {
+    let Some(note) = call.repository.as_ref().map(|it| vault.note(it, "refs")) else {
+        return false;
+    };
+    let has_moved = note
+        .metadata()
+        .and_then(|it| it.modified())
+        .is_ok_and(|time| time >= call.started)
+        && fs::read_to_string(&note)
+            .is_ok_and(|mover| call.roots.iter().all(|root| key_of(root) != mover));
+    let is_running = |other: &OpenCall| {
+        other.repository == call.repository
+            && other.owned.is_none()
+            && !other.is_closed
+            && !other.is_near(&call.roots)
+            && other.started.elapsed().is_ok_and(|age| age < LONGEST_CALL)
+    };
+    has_moved || OpenCall::all(vault).iter().any(is_running)
+}
+
+fn new_ignored_files(changes: &Changes) -> impl Iterator<Item = &Path> {
+    let moved: HashSet<_> = changes
+        .files
+        .iter()
+        .filter_map(|it| it.before.content())
+        .collect();
+    let is_new = move |it: &&FileChange| {
+        it.ignored
+            && it.before == Value::Absent
+            && !it.depends_on_unknown
+            && it.after.content().is_none_or(|it| !moved.contains(&it))
+    };
+    changes
+        .files
+        .iter()
+        .filter(is_new)
+        .map(|it| it.path.as_path())
+}
+
+fn store(before: &mut Snapshot, end: End, changes: &Changes, vault: &Vault) -> Result<()> {
+    let (operation, has_lost) = (&mut before.operation, end.lost);
+    if has_lost && operation.kind == Kind::Checkpoint {
+        operation.kind = Kind::Quiet;
+    }
+    if operation.kind != Kind::Override && !end.unsure || has_lost && operation.kind == Kind::Quiet
+    {
+        operation.summary = notice::summary(changes);
+    }
+    operation.end = Some(end).filter(|_| !changes.is_empty());
+    if operation.kind == Kind::Checkpoint {
+        return vault.store_unsynced(before);
+    }
+    // What was at stake has been on disk since before the call.
+    let unstaked = changes
+        .files
+        .iter()
+        .filter(|it| it.lost || (has_lost && !it.named));
+    vault.store_synced(
+        before,
+        unstaked.filter_map(|change| change.before.content()),
+    )
+}
+
+fn loss_of(
+    found: &Comparison,
+    before: &Snapshot,
+    call: &OpenCall,
+    is_unsure: bool,
+) -> Option<Loss> {
+    let words = notice::words(found, before, &|file| call.named.has(file))?;
+    let contents = found
+        .lost_files
+        .iter()
+        .filter(|file| !file.is_named)
+        .map(|file| file.content);
+    let stashes = found
+        .changes
+        .git
+        .iter()
+        .flat_map(|it| it.dropped_stashes())
+        .map(|it| it.id);
+    Some(Loss {
+        id: words.is_saved.then(|| call.id.clone()),
+        command: before.operation.occasion().to_owned(),
+        fingerprint: format!(
+            "{}{:?}{:?}",
+            words.text,
+            Vec::from_iter(contents),
+            Vec::from_iter(stashes)
+        ),
+        what: words.text,
+        is_unsure: is_unsure || call.is_shared,
+    })
+}
+
+/// A snapshot follows its project, and a record would call all of it deleted.
+fn is_renamed(operation: &Operation) -> bool {
+    let Some(parent) = operation
+        .project
+        .parent()
+        .filter(|_| operation.project_id.is_some() && !operation.project.exists())
+    else {
+        return false;
+    };
+    let siblings = disk::list(parent).unwrap_or_default();
+    siblings
+        .iter()
+        .any(|name| disk::identity(&parent.join(name)) == operation.project_id)
+}
