@@ -46,8 +46,8 @@ pub fn run(bench: &Bench, files: usize) -> Result<()> {
             median_milliseconds: Some(15.0),
             ..Target::default()
         },
-        10_000 => Target::ratio(2.0),
-        _ => at(100_000, Target::ratio(1.5)),
+        10_000 => Target::ratio(1.5),
+        _ => at(100_000, Target::ratio(1.25)),
     };
     let few = format!("Override with {EDITED} edited and {UNTRACKED} untracked");
     let many = format!("Override with {} untracked", bench.scale.many_untracked);
@@ -92,7 +92,16 @@ pub fn run(bench: &Bench, files: usize) -> Result<()> {
     }
     if !matches!(files, 500 | 50_000) {
         rows.extend([
-            (row("Denial", STATUS, prompt_denial, 11), denial as Work),
+            (
+                row(
+                    "The hook before a call that follows an interrupted one",
+                    STATUS,
+                    Target::ratio(1.0),
+                    11,
+                ),
+                after_an_interrupt as Work,
+            ),
+            (row("Denial", STATUS, prompt_denial, 11), denial),
             (
                 row("Checkpoint with no change", STATUS, Target::ratio(1.0), 11),
                 idle_checkpoint,
@@ -227,6 +236,25 @@ fn around(
     bench.compare(row, &call, &|| repository.status_of(edited + untracked))
 }
 
+fn after_an_interrupt(repository: &Repository, row: &Row) -> Result<()> {
+    let Repository { bench, world, .. } = repository;
+    repository.make_dirty(UNTRACKED)?;
+    world.settle()?;
+    let call = || {
+        world.hook(Hook::Guard, &build_and_test(world), |_| Ok(()))?;
+        world.write_fresh(&tracked_file(0))?;
+        let next = build_and_test(world);
+        let sample = world.hook(Hook::Guard, &next, has_no_opinion)?;
+        let listed: Value = serde_json::from_str(&world.guard(&["list", "--json"])?.stdout)?;
+        ensure!(
+            listed[1]["changed"] == json!([tracked_file(0)]),
+            "the change was not recorded"
+        );
+        world.hook_after(&next).map(|_| sample)
+    };
+    bench.compare(row, &call, &|| repository.status())
+}
+
 fn denial(repository: &Repository, row: &Row) -> Result<()> {
     let Repository { bench, world, .. } = repository;
     repository.make_dirty(UNTRACKED)?;
@@ -248,8 +276,8 @@ fn idle_checkpoint(repository: &Repository, row: &Row) -> Result<()> {
     world.settle()?;
     let stored = || -> Result<_> {
         let blobs = world.sh(&format!(
-            "find {:?} -type f | sort",
-            world.vault().join("v3/objects")
+            "find {:?}/v*/objects -type f | sort",
+            world.vault()
         ))?;
         Ok((world.snapshots("checkpoint")?, blobs.stdout))
     };

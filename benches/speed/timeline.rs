@@ -12,6 +12,7 @@ const NEEDLE: &str = "round_half_even";
 
 pub fn run(bench: &Bench) -> Result<()> {
     let count = bench.scale.stored_snapshots * 2 / 5;
+    past_gone_turns(bench, count)?;
     let row = |work: &str, snapshots: usize, milliseconds: f64| Row {
         name: format!("`guard {work}` among {snapshots} snapshots"),
         baseline: EMPTY_PROGRAM,
@@ -58,9 +59,9 @@ pub fn run(bench: &Bench) -> Result<()> {
     call(&world, "rm lost.rs", || world.sh("rm lost.rs").map(drop))?;
     // Twenty minutes of work is about a hundred calls.
     let recent = count.min(100);
-    work(&world, count - recent)?;
+    work(&world, count - recent, "")?;
     let since = jiff::Timestamp::now().to_string();
-    work(&world, recent)?;
+    work(&world, recent, "")?;
     let baseline = || world.empty_program();
     for (row, args, expected) in &views {
         let view = || {
@@ -86,7 +87,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         bench.compare(row, &undo, &baseline)?;
     }
     if bench.wants(&by_path) {
-        work(&world, bench.scale.stored_snapshots - count)?;
+        work(&world, bench.scale.stored_snapshots - count, "")?;
     }
     let restore = || {
         let run = world.guard(&["restore", "--", "lost.rs"])?;
@@ -97,9 +98,42 @@ pub fn run(bench: &Bench) -> Result<()> {
     bench.compare(&by_path, &restore, &baseline)
 }
 
-fn work(world: &World<'_>, calls: usize) -> Result<()> {
+/// The person throws away the work of every turn but the first.
+fn past_gone_turns(bench: &Bench, count: usize) -> Result<()> {
+    let row = Row {
+        name: format!("`guard undo` past {count} snapshots whose changes are gone"),
+        baseline: EMPTY_PROGRAM,
+        target: Target {
+            milliseconds: Some(300.0),
+            ..Target::default()
+        },
+        rounds: 11,
+    };
+    if !bench.wants(&row) {
+        return Ok(());
+    }
+    let world = World::new(bench, 10 * FILES_PER_FOLDER)?;
+    call(&world, "generate-code", || {
+        world.write_fresh("first.rs").map(drop)
+    })?;
+    work(&world, count, "rm -f draft?.rs")?;
+    world.sh("rm -f draft?.rs")?;
+    let undo = || {
+        let run = world.guard(&["undo"])?;
+        ensure!(world.read("first.rs").is_err(), "it printed {}", run.stdout);
+        let (_, id) = run.stdout.trim().rsplit_once(' ').context("no way back")?;
+        world.guard(&["restore", id])?;
+        Ok(run.sample)
+    };
+    bench.compare(&row, &undo, &|| world.empty_program())
+}
+
+fn work(world: &World<'_>, calls: usize, between_turns: &str) -> Result<()> {
     for number in 0..calls {
         if number % CALLS_PER_TURN == 0 {
+            if !between_turns.is_empty() {
+                world.sh(between_turns)?;
+            }
             let prompt = json!({
                 "session_id": "bench",
                 "cwd": world.project,

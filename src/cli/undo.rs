@@ -126,6 +126,12 @@ fn undo_last_turn(
                 calls[0].id
             );
         }
+        if !plan.is_resumed() && timeline.has_missed_a_call_since(calls[calls.len() - 1]) {
+            bail!(
+                "guard could not save before a later call, so what that changed is not known\nTo undo the turn before it: guard undo {}",
+                calls[0].id
+            );
+        }
         let note =
             |title| format!("Passed over {title}, which changed only files that git ignores");
         plan.notes.extend(passed_over.map(note));

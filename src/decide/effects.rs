@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::watching::itself;
 use crate::model::places::resolve;
 use crate::model::word::{Origin, RedirectKind, Word};
+use crate::platform::disk::Stat;
 use crate::platform::paths::typed;
 use crate::shell::{Invocation, Script};
 
@@ -18,62 +19,116 @@ pub fn of(script: &Script) -> Option<Vec<PathBuf>> {
     let writers = Vec::from_iter(script.invocations.iter().filter(|run| !run.only_reads()));
     let mut all = Vec::new();
     for (at, run) in writers.iter().enumerate() {
-        let paths = written_by(run)?;
-        // A later step may write through a link that this one puts in place.
-        let brings_links = run.program == "ln"
-            || (matches!(&*run.program, "mv" | "cp")
-                && paths.iter().any(|it| it.is_symlink() || it.is_dir()));
-        if (brings_links && at + 1 < writers.len()) || all.len() + paths.len() > MOST {
+        let dir = run
+            .dir
+            .as_ref()
+            .filter(|_| !run.is_opaque() && !run.is_remote() && !run.guessed)?;
+        let redirects = run
+            .redirects
+            .iter()
+            .filter(|it| it.kind != RedirectKind::Read);
+        let mut files = redirects
+            .map(|it| Some(typed(dir, text_of(&it.target)?)))
+            .collect::<Option<Vec<_>>>()?;
+        // A glob may match what an earlier step has yet to make.
+        if at > 0
+            && run
+                .args
+                .iter()
+                .any(|it| matches!(it.origin, Origin::Glob(_)))
+        {
             return None;
         }
-        all.extend(paths);
+        if run.writes_operands() {
+            files.extend(written_operands(run, dir, at + 1 == writers.len())?);
+        }
+        // A file with several names changes under each.
+        let has_other_names = |file: &PathBuf| {
+            Stat::of(&resolve(file))
+                .is_ok_and(|it| it.is_some_and(|it| it.is_file() && it.links > 1))
+        };
+        if all.len() + files.len() > MOST || files.iter().any(has_other_names) {
+            return None;
+        }
+        all.extend(files.iter().flat_map(|file| [itself(file), resolve(file)]));
     }
     let is_gits = |path: &PathBuf| path.iter().any(|name| name == ".git");
     (!all.iter().any(is_gits)).then_some(all)
 }
 
-fn written_by(run: &Invocation) -> Option<Vec<PathBuf>> {
-    // These take the names of their files from elsewhere.
-    let is_indirect = matches!(&*run.program, "git" | "apply_patch" | "applypatch");
-    if run.is_opaque() || run.is_remote() || run.guessed || (is_indirect && run.writes_operands()) {
-        return None;
-    }
-    let operands = run.args.iter().filter(|_| run.writes_operands());
-    let redirects = run
-        .redirects
-        .iter()
-        .filter(|it| it.kind != RedirectKind::Read);
-    let (dir, mut paths) = (run.dir.as_ref()?, Vec::new());
-    for word in operands.chain(redirects.map(|it| &it.target)) {
-        if !matches!(
-            word.origin,
-            Origin::Literal | Origin::Expanded | Origin::Glob(_)
-        ) || word.raw.is_some()
-        {
-            return None;
-        }
-        for file in names_in(word, &run.program).map(|text| typed(dir, text)) {
-            paths.extend([itself(&file), resolve(&file)]);
-        }
-    }
-    Some(paths)
+fn text_of(word: &Word) -> Option<&str> {
+    let is_known = matches!(
+        word.origin,
+        Origin::Literal | Origin::Expanded | Origin::Glob(_)
+    );
+    (is_known && word.raw.is_none()).then_some(&word.text)
 }
 
-/// The word itself, a value that is joined to an option, and the link that `ln` makes without being told where.
-fn names_in<'a>(word: &'a Word, program: &str) -> impl Iterator<Item = &'a Path> {
-    let text = word.text.as_str();
-    let joined = text
-        .split_once('=')
-        .map(|it| it.1)
-        .or(text.strip_prefix('-').and_then(|it| it.get(1..)));
-    let link = Path::new(text)
-        .file_name()
-        .filter(|_| program == "ln")
-        .map(Path::new);
-    [text]
-        .into_iter()
-        .chain(joined)
-        .filter(|it| !it.is_empty())
-        .map(Path::new)
-        .chain(link)
+/// An option's value may pass for an operand, which names only a file that is not there.
+fn written_operands(run: &Invocation, dir: &Path, is_last: bool) -> Option<Vec<PathBuf>> {
+    let words = run.args.iter().map(text_of).collect::<Option<Vec<_>>>()?;
+    let (mixed, rest) = words.split_at(
+        words
+            .iter()
+            .position(|it| *it == "--")
+            .unwrap_or(words.len()),
+    );
+    let (options, mut operands): (Vec<&str>, Vec<&str>) = mixed
+        .iter()
+        .partition(|it| it.len() > 1 && it.starts_with('-'));
+    operands.extend(rest.iter().skip(1));
+    operands.retain(|it| !it.is_empty());
+    let has_only = |letters: &str| {
+        options
+            .iter()
+            .all(|it| it[1..].chars().all(|letter| letters.contains(letter)))
+    };
+    let located = |names: &[&str]| names.iter().map(|name| typed(dir, name)).collect();
+    match &*run.program {
+        "rm" | "rmdir" | "unlink" | "shred" | "mkdir" | "touch" | "chmod" | "chown" | "tee"
+        | "truncate" => Some(located(&operands)),
+        "dd" => Some(located(&Vec::from_iter(
+            operands.iter().filter_map(|it| it.strip_prefix("of=")),
+        ))),
+        // With a suffix after it, `-i` makes a backup.
+        "sed"
+            if has_only("Eeinrsz")
+                && !words
+                    .windows(2)
+                    .any(|it| it[0] == "-i" && it[1].starts_with('.')) =>
+        {
+            options
+                .iter()
+                .all(|it| it.find('i').is_none_or(|at| at + 1 == it.len()))
+                .then(|| located(&operands))
+        }
+        "cp" | "mv" | "ln" if has_only("RafinprsuvP") => {
+            let (target, sources) = operands
+                .split_last()
+                .filter(|(_, sources)| !sources.is_empty())?;
+            let (target, mut written) = (typed(dir, target), Vec::new());
+            for name in sources {
+                let source = typed(dir, name);
+                let is_into =
+                    target.is_dir() && !target.is_symlink() && !name.ends_with(['/', '.']);
+                let copy = if is_into {
+                    target.join(source.file_name()?)
+                } else {
+                    target.clone()
+                };
+                // A later step, or the copy of a folder over another, may write through a link.
+                let brings_links = run.program == "ln" || source.is_symlink() || source.is_dir();
+                if (brings_links && !is_last) || (copy.is_dir() && (source.is_dir() || !is_into)) {
+                    return None;
+                }
+                written.extend(
+                    [copy]
+                        .into_iter()
+                        .chain((run.program == "mv").then_some(source)),
+                );
+            }
+            Some(written)
+        }
+        _ => None,
+    }
 }

@@ -22,6 +22,8 @@ pub enum Conversion {
     Lfs,
     /// Nothing that git has gives these bytes without running a filter.
     Other,
+    /// The same, and the filter left git less than the file has, so the rest is uncommitted work.
+    Stripped,
 }
 
 /// As git does, it leaves alone what is binary or has a CR already.
@@ -100,6 +102,11 @@ impl Repo {
         });
         Ok(if is_crlf {
             Conversion::Crlf
+        } else if is_filtered
+            && stat.size > blob_size
+            && self.filter_test()?(as_path(entry.path(self.index()?)))?
+        {
+            Conversion::Stripped
         } else {
             Conversion::Other
         })

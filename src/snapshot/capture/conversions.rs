@@ -58,13 +58,28 @@ pub fn add_converted(draft: &mut Draft, scan: &WorktreeScan, capture: &Capture<'
     let folder_of = |entry: &Entry| entry.path(index).rsplit_once_str("/").map(|it| it.0);
     for group in clean.chunk_by(|a, b| folder_of(a) == folder_of(b)) {
         let key = key_of(group, index, usual);
-        let mut found = old.get(&key).cloned().unwrap_or_default();
-        for (at, entry) in group.iter().enumerate().filter(|_| !old.contains_key(&key)) {
+        let mut conversion_of = |entry: &Entry| {
             let is_rewritten = match &mut is_rewritten {
                 Some(test) => test,
                 None => is_rewritten.insert(repo.rewrite_test()?),
             };
-            let conversion = repo.conversion_of(entry, is_rewritten(path_of(entry))?, usual)?;
+            repo.conversion_of(entry, is_rewritten(path_of(entry))?, usual)
+        };
+        // An LFS object can go while its file stays as it is.
+        let is_lasting = |known: &&Vec<(usize, Conversion)>| {
+            let mut in_lfs = known
+                .iter()
+                .filter(|it| it.1 == Conversion::Lfs)
+                .filter_map(|it| group.get(it.0));
+            in_lfs.all(|entry| {
+                repo.conversion_of(entry, true, usual)
+                    .is_ok_and(|it| it == Conversion::Lfs)
+            })
+        };
+        let known = old.get(&key).filter(is_lasting);
+        let mut found = known.cloned().unwrap_or_default();
+        for (at, entry) in group.iter().enumerate().filter(|_| known.is_none()) {
+            let conversion = conversion_of(entry)?;
             found.extend((conversion != usual).then_some((at, conversion)));
         }
         unusual.extend(
@@ -88,9 +103,12 @@ pub fn add_converted(draft: &mut Draft, scan: &WorktreeScan, capture: &Capture<'
             Conversion::None => Some(Content::Git(entry.id)),
             Conversion::Crlf => Some(Content::Crlf(entry.id)),
             Conversion::Lfs => Some(Content::Lfs(entry.id)),
-            Conversion::Other => None,
+            Conversion::Other | Conversion::Stripped => None,
         };
         pending.known.take_if(|_| conversion != Conversion::None);
+        pending
+            .clean
+            .take_if(|_| conversion == Conversion::Stripped);
     }
     Ok(())
 }

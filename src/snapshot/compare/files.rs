@@ -1,6 +1,6 @@
 //! The files, links and folders that differ between two looks.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 
@@ -62,11 +62,40 @@ pub fn changes(old: &View<'_>, new: &View<'_>, reader: &Reader) -> Result<Vec<Se
     Ok(seen)
 }
 
-/// Starts a change from what a file tool wrote meanwhile. False if that was all of it.
+/// Starts a change from what was written meanwhile. False if that was all of it.
 pub fn rebase(seen: &mut Seen, written: &Value, reader: &Reader) -> bool {
     (seen.change.before, seen.change.checkout_of) = (written.clone(), None);
     seen.uncommitted = written.content().and_then(Content::in_vault);
     !is_unchanged(&seen.change.path, written, &seen.change.after, reader)
+}
+
+/// The files that were written meanwhile, and that both looks have alike. The call may have put them back.
+pub fn put_back(
+    written: &HashMap<PathBuf, Value>,
+    seen: &[Seen],
+    new: &View<'_>,
+) -> Result<Vec<Seen>> {
+    let differing: HashSet<_> = seen
+        .iter()
+        .map(|it| &it.change.path)
+        .filter(|_| !written.is_empty())
+        .collect();
+    let mut found = Vec::new();
+    for (file, value) in written.iter().filter(|(file, _)| !differing.contains(file)) {
+        if let Some(now) = new.at(file)?.filter(|now| !now.value.is_folder()) {
+            let ignored = now.entry.is_some_and(|it| it.ignored);
+            let is_committed_now = now.value.blob().is_some();
+            found.push(Seen {
+                is_committed_now,
+                ..FileChange {
+                    ignored,
+                    ..FileChange::new(file.clone(), value.clone(), now.value)
+                }
+                .into()
+            });
+        }
+    }
+    Ok(found)
 }
 
 fn differently_listed(view: &PartView<'_>, other: Option<&PartView<'_>>) -> Vec<PathBuf> {

@@ -123,14 +123,14 @@ pub fn compare(
             .iter()
             .any(|moved| it.change.path.starts_with(&moved.to))
     });
-    let mut has_vanished = false;
+
     for (gap, is_gone) in before
         .iter()
         .flat_map(|part| unknown::touched(part, call.started))
     {
         if moves.iter().all(|it| it.from != gap.path) && facts.owns(&gap.path, &staked) {
-            seen.push(unknown::change_of(&gap, context.repos).into());
-            has_vanished |= is_gone;
+            seen.push(unknown::change_of(&gap, is_gone, context.repos).into());
+
             // What a command moves by name is not missed.
             found
                 .vanished
@@ -139,8 +139,9 @@ pub fn compare(
     }
     moves.retain(|it| facts.owns(&it.from, &staked));
 
+    seen.extend(files::put_back(&facts.written_beside, &seen, &new)?);
     seen.retain_mut(|it| {
-        let written = facts.edited_beside.get(&it.change.path);
+        let written = facts.written_beside.get(&it.change.path);
         facts.owns(&it.change.path, &staked)
             && written.is_none_or(|written| files::rebase(it, written, &reader))
     });
@@ -182,7 +183,6 @@ pub fn compare(
     found.changes.moves = moves;
     unknown::mark_dependents(
         &mut found.changes.files,
-        has_vanished,
         call.started,
         [&old, &new],
         &reader,

@@ -6,8 +6,8 @@ use std::time::UNIX_EPOCH;
 
 use gix::bstr::{BString, ByteSlice};
 
+use crate::git::Repo;
 use crate::git::refs::{StashEntry, Target, is_shared};
-use crate::git::{Repo, as_bytes};
 use crate::snapshot::model::{Changes, GitChange, GitState, Seen, Value, has_stash};
 use crate::snapshot::store::open_call::OpenCall;
 
@@ -20,8 +20,8 @@ pub struct CallFacts<'a> {
     pub shares_repository: &'a dyn Fn() -> bool,
     /// What `guard restore` or `undo` changed meanwhile.
     pub reverts: Vec<Changes>,
-    /// What file tools wrote meanwhile.
-    pub edited_beside: HashMap<PathBuf, Value>,
+    /// The files as file tools and finished reverts left them meanwhile.
+    pub written_beside: HashMap<PathBuf, Value>,
 }
 
 impl CallFacts<'_> {
@@ -29,23 +29,14 @@ impl CallFacts<'_> {
     pub(super) fn owns(&self, file: &Path, staked: &HashSet<PathBuf>) -> bool {
         let is_reverted = |changes: &Changes| {
             let mut moved = changes.moves.iter().flat_map(|it| [&it.from, &it.to]);
-            changes.file(file).is_some() || moved.any(|path| file.starts_with(path))
+            (changes.file(file).is_some() && !self.written_beside.contains_key(file))
+                || moved.any(|path| file.starts_with(path))
         };
         !self.reverts.iter().any(is_reverted) && (staked.contains(file) || self.can_write(file))
     }
 
     pub(super) fn can_write(&self, file: &Path) -> bool {
-        self.call.owned.as_ref().is_none_or(|owned| {
-            // A backup has its original's name with something after it.
-            let name = as_bytes(Path::new(file.file_name().unwrap_or_default()))
-                .to_str_lossy()
-                .into_owned();
-            let mut originals = name
-                .char_indices()
-                .skip(1)
-                .map(|(at, _)| file.with_file_name(&name[..at]));
-            owned.has(file) || originals.any(|original| owned.has_all_below(&original))
-        })
+        self.call.owned.as_ref().is_none_or(|owned| owned.has(file))
     }
 
     /// Takes out of a change what was guard's doing or another worktree's, and marks what may have been.
@@ -108,9 +99,14 @@ impl CallFacts<'_> {
             has_others = true;
         }
         theirs.retain(|name| !is_head(heads[1], name));
-        change
+        let is_shared_now = has_others && (self.shares_repository)();
+        let elsewhere = change
             .refs
-            .retain(|name, it| !theirs.contains(name) || it.ended_as(&None));
+            .extract_if(.., |name, it| theirs.contains(name) && !it.ended_as(&None));
+        change.moved_elsewhere = elsewhere
+            .map(|(name, _)| name)
+            .filter(|_| !is_shared_now)
+            .collect();
         if let Some(stash) = &mut change.stash
             && let Seen::Is(after) = &mut stash.after
         {
@@ -120,7 +116,7 @@ impl CallFacts<'_> {
             });
         }
         change.stash.take_if(|it| it.ended_as(&it.before));
-        if has_others && (self.shares_repository)() {
+        if is_shared_now {
             for (name, it) in &mut change.refs {
                 it.doubt.is_unsure =
                     is_shared(name) && !heads.iter().any(|head| is_head(head, name));

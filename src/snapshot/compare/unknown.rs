@@ -87,13 +87,16 @@ fn unseen_change(path: PathBuf, before: Value, after: Value, repos: &Repos) -> F
     }
 }
 
-pub fn change_of(gap: &Gap, repos: &Repos) -> FileChange {
+pub fn change_of(gap: &Gap, is_gone: bool, repos: &Repos) -> FileChange {
     let after = if gap.path.symlink_metadata().is_ok() {
         Value::Unknown
     } else {
         Value::Absent
     };
-    unseen_change(gap.path.clone(), Value::Unknown, after, repos)
+    FileChange {
+        lost: is_gone,
+        ..unseen_change(gap.path.clone(), Value::Unknown, after, repos)
+    }
 }
 
 fn new_roots<'a>(old: &View<'_>, new: &'a View<'_>) -> impl Iterator<Item = &'a PathBuf> {
@@ -131,10 +134,10 @@ pub fn arrivals(old: &View<'_>, new: &View<'_>, repos: &Repos) -> Result<Vec<Fil
     Ok(found)
 }
 
-/// Marks the new files that may be all that is left of something unsaved, or are part of a new repository.
+/// Marks the files that came from where no look reaches, or are part of a new repository.
 pub fn mark_dependents(
     changes: &mut [FileChange],
-    has_vanished: bool,
+
     since: SystemTime,
     [old, new]: [&View<'_>; 2],
     reader: &Reader,
@@ -157,14 +160,12 @@ pub fn mark_dependents(
             .is_ok_and(|hash| hashes.contains(&hash)),
         None => replaced.contains(value),
     };
-    for change in changes
-        .iter_mut()
-        .filter(|it| it.before == Value::Absent && it.after.is_file_or_link())
-    {
-        change.depends_on_unknown = roots.iter().any(|root| change.path.starts_with(root))
+    for change in changes.iter_mut().filter(|it| it.after.is_file_or_link()) {
+        change.depends_on_unknown = (change.before == Value::Absent
+            && roots.iter().any(|root| change.path.starts_with(root)))
             || (!change.follows_head
                 && !is_in_git_folder(&change.path)
-                && (has_vanished || is_older(&change.path, since))
+                && is_older(&change.path, since)
                 && !is_saved(&change.after));
     }
 }

@@ -147,6 +147,23 @@ impl<'a> PartView<'a> {
         Ok(view)
     }
 
+    /// A look lists a folder that is empty, so one with nothing left in it was not there.
+    fn is_deleted_folder(&self, path: &Path, repo: &Repo, tree: ObjectId) -> Result<bool> {
+        let mut below = self.part.at_and_below(path).peekable();
+        Ok(below.peek().is_some()
+            && below.all(|entry| entry.value == Value::Absent)
+            && !self
+                .part
+                .gaps
+                .iter()
+                .any(|gap| gap.path.starts_with(path) || path.starts_with(&gap.path))
+            && repo
+                .trees
+                .leaves(tree, path)?
+                .iter()
+                .all(|(file, _)| self.listed.contains_key(file.as_path())))
+    }
+
     fn implied(&self, path: &Path) -> Result<Option<Value>> {
         if self.part.hides_committed(path) || path.starts_with(".git") || path == Path::new("") {
             return Ok(None);
@@ -156,6 +173,9 @@ impl<'a> PartView<'a> {
         {
             return Ok(match leaf.kind {
                 EntryKind::Commit => None,
+                EntryKind::Tree if self.is_deleted_folder(path, repo, *tree)? => {
+                    Some(Value::Absent)
+                }
                 _ => Some(state.value_of(leaf, repo)?),
             });
         }

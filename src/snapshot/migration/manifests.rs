@@ -1,6 +1,7 @@
 //! Turns a manifest of format 1 or 2 into a snapshot.
 
 use std::collections::{HashMap, HashSet};
+use std::io::{self, ErrorKind::InvalidData, ErrorKind::NotFound};
 use std::rc::Rc;
 
 use anyhow::{Context, Result, ensure};
@@ -13,6 +14,7 @@ use serde_json::{Map, Value as Json, json};
 use super::changes;
 use super::parts::OldPart;
 use crate::git::Repos;
+use crate::platform::OrLog;
 use crate::snapshot::model::{
     Changes, End, FORMAT, Kind, Operation, Part, Snapshot, StoredPart, checked_lines, format_of,
     parse,
@@ -21,7 +23,25 @@ use crate::snapshot::store::vault::{Batch, Vault};
 
 pub enum Failure {
     Damaged(anyhow::Error),
-    Writing(anyhow::Error),
+    Passing(anyhow::Error),
+}
+
+impl Failure {
+    /// A read that may work next time is no damage.
+    fn of_reading(error: anyhow::Error) -> Self {
+        match error.downcast_ref::<io::Error>().map(io::Error::kind) {
+            None | Some(NotFound | InvalidData) => Self::Damaged(error),
+            Some(_) => Self::Passing(error),
+        }
+    }
+}
+
+/// A snapshot is of use without what came after it.
+fn unless_damaged<T>(result: Result<T, Failure>) -> Result<Option<T>, Failure> {
+    match result {
+        Err(Failure::Damaged(error)) => Ok(Err(error).or_log()),
+        result => result.map(Some),
+    }
 }
 
 struct OldManifest {
@@ -123,13 +143,16 @@ impl<'a> Converter<'a> {
         let stored = |state: &[Rc<Converted>]| state.iter().map(|it| it.stored.clone()).collect();
         operation.before = stored(&before);
         let mut parts = Vec::from_iter(before.iter().map(|it| it.part.clone()));
-        let add = |changes: &Changes| batch.add_changes(changes).map_err(Failure::Writing);
-        if let Some(end) = &mut operation.end {
-            let after = self.state(&end.after, batch)?;
+        let add = |changes: &Changes| batch.add_changes(changes).map_err(Failure::Passing);
+        if let Some(mut end) = operation.end.take() {
+            let after = unless_damaged(self.state(&end.after, batch))?.unwrap_or_default();
             let text = self.vault.read(&end.changes).map_err(anyhow::Error::from);
             let later = Vec::from_iter(after.iter().map(|it| &it.part));
             let changes = text.and_then(|text| changes::of_call(&text, &parts, &later));
-            (end.changes, end.after) = (add(&changes.map_err(Failure::Damaged)?)?, stored(&after));
+            if let Some(changes) = unless_damaged(changes.map_err(Failure::of_reading))? {
+                (end.changes, end.after) = (add(&changes)?, stored(&after));
+                operation.end = Some(end);
+            }
         } else if operation.kind == Kind::Restore {
             let written: HashSet<_> = before
                 .iter()
@@ -153,7 +176,11 @@ impl<'a> Converter<'a> {
             let key = [stored.files, stored.rest];
             let part = match self.recent.get(&key) {
                 Some(part) => part.clone(),
-                None => store(self.read(stored).map_err(Failure::Damaged)?, batch, |_| {})?,
+                None => store(
+                    self.read(stored).map_err(Failure::of_reading)?,
+                    batch,
+                    |_| {},
+                )?,
             };
             if self.recent.len() == MOST_REMEMBERED {
                 self.recent.clear();
@@ -197,7 +224,7 @@ fn store(
 ) -> Result<Rc<Converted>, Failure> {
     let (brought_back, mut part) = (std::mem::take(&mut old.brought_back), old.convert());
     adjust(&mut part);
-    let stored = batch.add_part(&mut part).map_err(Failure::Writing)?;
+    let stored = batch.add_part(&mut part).map_err(Failure::Passing)?;
     Ok(Rc::new(Converted {
         part,
         stored,

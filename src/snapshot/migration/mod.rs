@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use blake3::Hash;
+use serde_json::{Value as Json, json};
 
 pub use manifests::decode_ref;
 
@@ -96,6 +97,7 @@ fn finish(vault: &Vault) -> Result<()> {
         .concat(),
         vault,
     )?;
+    carry_over_notes(&old.join("v2"), vault)?;
     let size = fs::read_to_string(old.join("v2/size")).unwrap_or_default();
     vault.note_growth(
         size.lines()
@@ -140,6 +142,25 @@ fn merge_mirrors(mirrors: &Path, vault: &Vault) -> Result<()> {
     Ok(disk::flush(&[vault.folder("mirrors")])?)
 }
 
+/// A turn or a call can be under way during an upgrade.
+fn carry_over_notes(old: &Path, vault: &Vault) -> Result<()> {
+    for note in children(&old.join("notes"))? {
+        let target = vault.folder(note.strip_prefix(old)?);
+        if !target.exists() {
+            disk::rename(&note, &target)?;
+        }
+    }
+    for file in children(&old.join("calls"))? {
+        if let Ok(mut call @ Json::Object(_)) = serde_json::from_slice(&fs::read(&file)?) {
+            call["named"] =
+                json!({ "exact": call["named"], "with_all_below": call["named_folders"] });
+            (call["unseen"], call["is_shared"]) = (json!([]), false.into());
+            vault.replace_json(&vault.folder(file.strip_prefix(old)?), &call)?;
+        }
+    }
+    Ok(())
+}
+
 fn convert_manifests(files: &[PathBuf], vault: &Vault) -> Result<()> {
     let mut converter = Converter::new(vault);
     for files in files.chunks(1000) {
@@ -155,7 +176,7 @@ fn convert_manifests(files: &[PathBuf], vault: &Vault) -> Result<()> {
             }
             match converter.convert(&fs::read(file)?, &batch) {
                 Ok(snapshot) => snapshots.push(snapshot),
-                Err(Failure::Writing(error)) => return Err(error),
+                Err(Failure::Passing(error)) => return Err(error),
                 // It stays as it is, and pruning keeps the content that it names.
                 Err(Failure::Damaged(error)) => {
                     log::warn!("{} is not migrated: {error:#}", file.display());
@@ -164,6 +185,13 @@ fn convert_manifests(files: &[PathBuf], vault: &Vault) -> Result<()> {
             }
         }
         batch.commit()?;
+        vault.number_above(
+            snapshots
+                .iter()
+                .map(|it| it.operation.end_number())
+                .max()
+                .unwrap_or(0),
+        );
         vault.sync(snapshots.iter().flat_map(|it| it.operation.texts()))?;
         snapshots
             .iter()

@@ -1,6 +1,6 @@
 //! How one state differs from another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use gix::ObjectId;
@@ -162,6 +162,10 @@ pub struct GitChange {
     /// The entries that were dropped without being applied.
     #[serde(skip_serializing_if = "is_default")]
     pub lost_stashes: usize,
+    /// The branches of other worktrees that moved with no call there to account for it. They are left to those.
+    #[serde_as(as = "BTreeSet<Text>")]
+    #[serde(skip_serializing_if = "is_default")]
+    pub moved_elsewhere: BTreeSet<BString>,
     /// By paths relative to the worktree.
     #[serde_as(as = "Vec<(Text, _)>")]
     pub index: BTreeMap<PathBuf, Change<Vec<Stage>>>,
@@ -262,6 +266,7 @@ impl GitChange {
             && self.stash.is_none()
             && self.in_progress.is_none()
             && self.refs.is_empty()
+            && self.moved_elsewhere.is_empty()
             && self.index.is_empty()
             && self.config.is_empty()
     }

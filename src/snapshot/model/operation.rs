@@ -86,6 +86,9 @@ pub struct Reverted {
     /// Empty for a restore.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,
+    /// The stopped tries at it, whose changes it has among its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub finishes: Vec<String>,
 }
 
 /// From a prompt to the agent's stop. `session` and `started` tell one from another.

@@ -71,9 +71,9 @@ impl GitPlan {
             index: index_plan::changes(&change, repo, sources)?,
             config: config(&change, repo)?,
             objects: source.lost_object_files()?,
-            reflogs: match selection.has_reflogs {
-                true => reflogs(&change, repo, sources, &after)?,
-                false => Vec::new(),
+            reflogs: match selection.is_partial {
+                true => Vec::new(),
+                false => reflogs(&change, repo, sources, &after)?,
             },
             change,
             before,

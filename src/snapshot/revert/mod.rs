@@ -36,7 +36,7 @@ use crate::model::text::path_from;
 use crate::snapshot::find::Snapshots;
 use crate::snapshot::git_write::lock::Locks;
 use crate::snapshot::kinds;
-use crate::snapshot::model::{Operation, Reverted};
+use crate::snapshot::model::Operation;
 use crate::snapshot::root_kind::Writes;
 use crate::snapshot::store::vault::Vault;
 
@@ -96,8 +96,8 @@ impl Plan {
 
     fn unassessed(mut selection: Selection, to: Option<&Path>, vault: &Vault) -> Result<Self> {
         let in_use = enter(vault)?;
-        let tries = if to.is_none() {
-            way_back::unfinished(&reverted(&selection), vault)
+        let tries = if to.is_none() && !selection.is_partial {
+            way_back::unfinished(&selection, vault)
         } else {
             Vec::new()
         };
@@ -187,10 +187,6 @@ impl Plan {
         &self.selection.pushes
     }
 
-    fn reverted(&self) -> Reverted {
-        reverted(&self.selection)
-    }
-
     pub fn is_empty(&self) -> bool {
         self.files.is_empty() && self.git.iter().all(GitPlan::is_empty) && self.others.is_empty()
     }
@@ -256,7 +252,7 @@ impl Plan {
             .tries
             .iter()
             .map(|it| &it.id)
-            .chain([&self.operation().id])
+            .chain((!self.is_export && !self.selection.is_partial).then_some(&self.operation().id))
             .chain(&way_back);
         let marks = finished.map(|id| vault.unfinished_mark(id)).collect();
         Ok(Applied {
@@ -283,13 +279,6 @@ impl Plan {
         }
         let refusals = self.others.iter().map(|it| it.apply(vault));
         Ok(refusals.collect::<Result<Vec<_>>>()?.concat())
-    }
-}
-
-fn reverted(selection: &Selection) -> Reverted {
-    Reverted {
-        id: selection.operation.id.clone(),
-        calls: selection.calls.clone(),
     }
 }
 

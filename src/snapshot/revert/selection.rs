@@ -48,8 +48,8 @@ pub struct Selection {
     pub changes: Changes,
     pub attachments: Vec<Attachment>,
     pub sources: Sources,
-    /// Lost lines of reflogs come back too.
-    pub has_reflogs: bool,
+    /// Only some paths were asked for.
+    pub is_partial: bool,
     /// What a person should know of what is left as it is.
     pub notes: Vec<String>,
     /// Commands that would reverse a push.
@@ -67,7 +67,7 @@ impl Selection {
             changes,
             attachments: Vec::new(),
             sources,
-            has_reflogs: true,
+            is_partial: false,
             notes: Vec::new(),
             pushes: Vec::new(),
             lacking: BTreeSet::new(),

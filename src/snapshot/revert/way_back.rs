@@ -8,9 +8,9 @@ use anyhow::Result;
 use gix::objs::Exists;
 use rayon::prelude::*;
 
-use super::Plan;
 use super::file_plan;
 use super::git_plan::GitPlan;
+use super::{Plan, Selection};
 use crate::git::Repo;
 use crate::git::index::leaf_of;
 use crate::platform::disk::{self, Stat};
@@ -19,8 +19,8 @@ use crate::platform::{OrLog, clock};
 use crate::snapshot::capture::{attach, new_operation};
 use crate::snapshot::context::Request;
 use crate::snapshot::model::{
-    Change, Changes, Content, End, Entry, FileChange, GitChange, GitState, Kind, Operation, Part,
-    Reverted, Section, Snapshot, Value, WholeStake, summary,
+    Change, Changes, Content, End, Entry, FileChange, GitChange, GitState, Kind, Move, Operation,
+    Part, Reverted, Section, Snapshot, Value, WholeStake, summary,
 };
 use crate::snapshot::progress::Progress;
 use crate::snapshot::store::saver::FileSaver;
@@ -29,14 +29,15 @@ use crate::snapshot::store::vault::Vault;
 use crate::snapshot::store::{open_call, rescue};
 
 /// The earlier tries at this revert that were stopped, oldest first.
-pub fn unfinished(reverts: &Reverted, vault: &Vault) -> Vec<Operation> {
+pub fn unfinished(selection: &Selection, vault: &Vault) -> Vec<Operation> {
+    let is_same = |it: &Reverted| it.id == selection.operation.id && it.calls == selection.calls;
     let stored = vault
         .unfinished_reverts()
         .into_iter()
         .filter_map(|id| vault.load_without_state(&id).or_log()?);
     let mut tries: Vec<_> = stored
         .map(|it| it.operation)
-        .filter(|it| it.reverts.as_ref() == Some(reverts))
+        .filter(|it| it.reverts.as_ref().is_some_and(is_same))
         .collect();
     tries.sort_by_key(|it| it.number);
     tries
@@ -61,18 +62,6 @@ impl Drop for Applied {
 
 /// Returns the id of a snapshot of all that the plan is about to change.
 pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
-    let covers = |earlier: &&Operation| {
-        let has_all = |saved: Changes| {
-            plan.files
-                .changes
-                .keys()
-                .all(|file| saved.file(file).is_some() || file.is_dir())
-        };
-        plan.losses.is_empty() && vault.changes(earlier).is_ok_and(has_all)
-    };
-    if let Some(earlier) = plan.tries.first().filter(covers) {
-        return Ok(earlier.id.clone());
-    }
     let (_in_use, progress) = (vault.enter()?, Progress::unlimited());
     let (saver, sources) = (FileSaver::new(vault, &progress), &plan.selection.sources);
     let mut changes = Changes {
@@ -84,6 +73,13 @@ pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
         changes.relocate(&moved.from, &moved.to);
     }
     changes.moves = plan.files.moves.clone();
+    let earlier = plan
+        .tries
+        .last()
+        .map(|it| vault.changes(it))
+        .transpose()?
+        .unwrap_or_default();
+    add_earlier_files(&mut changes, earlier.files, earlier.moves);
     let mut parts = parts_of(&changes.files, sources, &plan.selection.operation.project)?;
     for git in plan.git.iter().filter(|git| !git.only_adds_history()) {
         let repo = git.repo(sources);
@@ -106,9 +102,34 @@ pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
         part.repository = Some(repo.common_dir.clone());
         changes.git.push(change);
     }
+    let stopped = plan
+        .tries
+        .last()
+        .map(|it| vault.load(&it.id))
+        .transpose()?
+        .flatten();
+    for old in stopped
+        .into_iter()
+        .flat_map(|it| it.parts)
+        .filter(|it| it.git.is_some())
+    {
+        let part = parts
+            .entry(old.root.clone())
+            .or_insert_with(|| Part::at(&old.root));
+        (part.git, part.repository) = (old.git, old.repository);
+        part.stakes.archive.extend(old.stakes.archive);
+    }
+    earlier
+        .git
+        .into_iter()
+        .for_each(|it| add_earlier_git(&mut changes, it));
     let parts = Vec::from_iter(parts.into_values());
 
-    let reverts = plan.reverted();
+    let reverts = Reverted {
+        id: plan.operation().id.clone(),
+        calls: plan.selection.calls.clone(),
+        finishes: plan.tries.iter().map(|it| it.id.clone()).collect(),
+    };
     let command = format!(
         "guard {} {}",
         if reverts.calls.is_empty() {
@@ -143,6 +164,35 @@ pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
     vault.store(&mut snapshot)?;
     open_call::note_restore(vault, &snapshot.operation.id);
     Ok(snapshot.operation.id)
+}
+
+/// The way back from a revert that took several tries leads to before the first.
+fn add_earlier_files(changes: &mut Changes, files: Vec<FileChange>, moves: Vec<Move>) {
+    let mut all: BTreeMap<_, _> = files.into_iter().map(|it| (it.path.clone(), it)).collect();
+    for change in changes.files.drain(..) {
+        // A try can stop between removing a file and writing it, or before it gives a folder its mode.
+        if change.before.is_file_or_link() || !all.contains_key(&change.path) {
+            all.insert(change.path.clone(), change);
+        }
+    }
+    changes.files = all.into_values().collect();
+    changes.moves.retain(|it| !moves.contains(it));
+    changes.moves.extend(moves);
+}
+
+fn add_earlier_git(changes: &mut Changes, mut earlier: GitChange) {
+    for later in changes
+        .git
+        .extract_if(.., |it| it.root == earlier.root)
+        .collect::<Vec<_>>()
+    {
+        earlier.head = later.head.or(earlier.head);
+        earlier.stash = earlier.stash.or(later.stash);
+        earlier.refs.extend(later.refs);
+        earlier.index.extend(later.index);
+        earlier.config.extend(later.config);
+    }
+    changes.git.push(earlier);
 }
 
 fn file_changes(plan: &Plan, saver: &FileSaver<'_>) -> Result<Vec<FileChange>> {

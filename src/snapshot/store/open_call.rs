@@ -13,6 +13,7 @@ use crate::model::encoding::Text;
 use crate::platform::OrLog;
 use crate::platform::disk;
 
+use crate::platform::clock;
 use crate::snapshot::store::vault::{Vault, key_of};
 
 /// How long a snapshot can be shared with another hook entry that sees the same call.
@@ -186,4 +187,23 @@ pub fn unfinished_calls(vault: &Vault) -> HashSet<String> {
         .filter(|call| call.keeps_record && !call.is_closed)
         .map(|call| call.id)
         .collect()
+}
+
+/// An empty file's time is something that even a full disk may take.
+pub fn note_missed_call(vault: &Vault, project: &Path) {
+    let file = fs::File::create(vault.note(project, "missed"));
+    file.and_then(|file| file.set_modified(clock::system_now()))
+        .or_log();
+}
+
+/// When a call last ran in this project without a snapshot, since none could be saved.
+pub fn last_missed_call(vault: &Vault, project: &Path) -> Option<jiff::Timestamp> {
+    vault
+        .note(project, "missed")
+        .metadata()
+        .ok()?
+        .modified()
+        .ok()?
+        .try_into()
+        .ok()
 }

@@ -19,7 +19,7 @@ pub use take_back::{Outcome, TakeBack};
 use crate::model::places::Places;
 use crate::snapshot::find::Snapshots;
 use crate::snapshot::model::{Kind, Operation};
-use crate::snapshot::store::open_call::unfinished_calls;
+use crate::snapshot::store::open_call::{last_missed_call, unfinished_calls};
 use rayon::prelude::*;
 
 pub struct Timeline<'a> {
@@ -128,14 +128,18 @@ impl<'a> Timeline<'a> {
     pub fn of(snapshots: &'a Snapshots<'a>, operations: Vec<Operation>) -> Self {
         let (mut undone, mut restored, mut half_undone) =
             (HashSet::new(), HashSet::new(), HashSet::new());
-        let unfinished = snapshots.vault.unfinished_reverts();
+        let (unfinished, mut superseded) = (
+            snapshots.vault.unfinished_reverts(),
+            HashSet::<&String>::new(),
+        );
         for (id, reverts) in operations
             .iter()
             .filter_map(|it| Some((&it.id, it.reverts.as_ref()?)))
         {
-            if unfinished.contains(id) {
+            superseded.extend(&reverts.finishes);
+            if unfinished.contains(id) && !superseded.contains(id) {
                 half_undone.extend(reverts.calls.iter().cloned());
-            } else if !restored.contains(id) {
+            } else if !restored.contains(id) && !superseded.contains(id) {
                 undone.extend(reverts.calls.iter().cloned());
                 restored.extend(reverts.calls.is_empty().then(|| reverts.id.clone()));
             }
@@ -251,6 +255,12 @@ impl<'a> Timeline<'a> {
                 && !operation.command.contains("guard undo")
         };
         self.operations.iter().find(is_unfinished)
+    }
+
+    /// Whether guard could not save before a call that came after this one.
+    pub fn has_missed_a_call_since(&self, call: &Operation) -> bool {
+        last_missed_call(&self.snapshots.vault, &self.snapshots.places.project)
+            .is_some_and(|time| time > call.time)
     }
 
     /// The files that a call changed, relative to its project.

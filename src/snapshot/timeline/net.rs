@@ -141,7 +141,17 @@ impl<'a> Net<'a> {
                 ends_last: last_end <= end.number,
             };
             last_end = last_end.max(end.number);
+            let of_dependents = changes.files.iter().filter(|it| {
+                net.files
+                    .get(&it.path)
+                    .is_some_and(|it| it.depends_on_unknown)
+            });
+            let carried: HashSet<_> = of_dependents.filter_map(|it| it.before.content()).collect();
             for mut change in changes.files {
+                change.depends_on_unknown |= change
+                    .after
+                    .content()
+                    .is_some_and(|it| carried.contains(&it));
                 change.doubt = doubt;
                 // A command that guard can read changes no file but those that it names.
                 change.doubt.is_opaque |=
@@ -166,7 +176,35 @@ impl<'a> Net<'a> {
             }
         }
         net.settle(contents);
+        net.mark_what_may_stand_in(contents);
         net
+    }
+
+    /// Where something unsaved went, any new file may be all that is left of it, unless it is a saved file's copy.
+    fn mark_what_may_stand_in(&mut self, contents: &Contents<'_>) {
+        if !self
+            .files
+            .values()
+            .any(|it| it.before == Value::Unknown && it.lost)
+        {
+            return;
+        }
+        let hash = |it: &NetFile<'_>, value: &Value| {
+            contents.hash(it.calls[0], &it.path, value.content()?).ok()
+        };
+        let saved: HashSet<_> = self
+            .files
+            .values()
+            .filter_map(|it| hash(it, &it.before))
+            .collect();
+        for file in self
+            .files
+            .values_mut()
+            .filter(|it| it.before == Value::Absent && !is_in_git_folder(&it.path))
+        {
+            file.change.depends_on_unknown |= !file.follows_head
+                && hash(file, &file.after).is_some_and(|it| !saved.contains(&it));
+        }
     }
 
     fn add_file(&mut self, next: FileChange, call: &'a Operation, contents: &Contents<'_>) {
@@ -191,6 +229,7 @@ impl<'a> Net<'a> {
         net.ignored |= next.ignored;
         net.named |= next.named;
         net.lost |= next.lost;
+        net.depends_on_unknown |= next.depends_on_unknown;
         if last.end_number() <= call.end_number() {
             (net.after, *last) = (next.after, call);
         }
@@ -215,6 +254,7 @@ impl<'a> Net<'a> {
             .for_each(|it| step.follow(&mut own.in_progress, it));
         step.follow_all(&mut own.index, change.index);
         step.follow_all(&mut own.refs, own_refs);
+        own.moved_elsewhere.extend(change.moved_elsewhere);
         let shared = self
             .git
             .entry(first_root.to_owned())

@@ -11,6 +11,7 @@ use crate::git::Digest;
 use crate::model::rebuildable::is_by_product;
 use crate::model::text::{path_from, some_of};
 use crate::platform::disk::Stat;
+use crate::snapshot::model::summary::ref_name;
 use crate::snapshot::model::{Changes, GitChange, Operation, Part, Stage, Value, has_stash};
 use crate::snapshot::revert::{Manner, Plan, Selection};
 use crate::snapshot::store::sources::Sources;
@@ -70,7 +71,7 @@ impl<'a> TakeBack<'a> {
         if !is_gone || self.timeline.is_being_undone(first) {
             let mut plan = self.plan(calls, net, &taken).context("cannot undo")?;
             if !plan.is_empty() || plan.is_resumed() {
-                plan.notes.extend(self.notes(calls, &left));
+                plan.notes.extend(self.notes(calls, net, &left));
                 return Ok(Outcome::Plan(Box::new(plan)));
             }
         }
@@ -83,7 +84,11 @@ impl<'a> TakeBack<'a> {
             it.is_work()
                 || (was_there && (it.after != Value::Absent || it.before == Value::Unknown))
         };
-        let reasons = self.notes(calls, &Vec::from_iter(left.iter().copied().filter(matters)));
+        let reasons = self.notes(
+            calls,
+            net,
+            &Vec::from_iter(left.iter().copied().filter(matters)),
+        );
         Ok(match () {
             () if !reasons.is_empty() => Outcome::BeyondUndo(reasons),
             () if !left.is_empty() => Outcome::OnlyByProducts,
@@ -91,7 +96,7 @@ impl<'a> TakeBack<'a> {
         })
     }
 
-    fn notes(&self, calls: &[&Operation], left: &[&NetFile<'_>]) -> Vec<String> {
+    fn notes(&self, calls: &[&Operation], net: &Net<'_>, left: &[&NetFile<'_>]) -> Vec<String> {
         let cause = |it: &NetFile<'_>| match (&it.before, &it.after) {
             (Value::Unknown, _) => "Not brought back, as guard had not saved them",
             _ if !it.is_work() => "Left in place, as git ignores them",
@@ -110,6 +115,18 @@ impl<'a> TakeBack<'a> {
                 .into_iter()
                 .map(|(cause, names)| format!("{cause}: {}", some_of(names.into_iter()))),
         );
+        let is_taken_back = |name| net.git.values().any(|it| it.refs.contains_key(name));
+        for name in net
+            .git
+            .values()
+            .flat_map(|it| &it.moved_elsewhere)
+            .filter(|it| !is_taken_back(*it))
+        {
+            notes.push(format!(
+                "Left in place, as another worktree has it: {}",
+                ref_name(name.as_ref())
+            ));
+        }
         for call in calls
             .iter()
             .filter(|it| !it.attachments.is_empty() && !self.timeline.is_restored(it))

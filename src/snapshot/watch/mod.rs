@@ -25,7 +25,7 @@ use crate::snapshot::capture::{Scope, can_watch};
 use crate::snapshot::context::{Request, SaveContext, Saved};
 use crate::snapshot::model::Kind;
 use crate::snapshot::retention;
-use crate::snapshot::store::open_call::OpenCall;
+use crate::snapshot::store::open_call::{OpenCall, note_missed_call};
 use crate::snapshot::store::vault::Vault;
 
 /// A tool call that is about to run.
@@ -119,7 +119,10 @@ pub fn before_call(
             optional: &optional,
             ..request
         };
-        let note_failure = || status::note_failure(&vault, &context.places.project, &error);
+        let note_failure = || {
+            note_missed_call(&vault, &context.places.project);
+            status::note_failure(&vault, &context.places.project, &error)
+        };
         match request.kind {
             Kind::Checkpoint => {
                 news.failure = Some(note_failure());

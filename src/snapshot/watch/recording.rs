@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -13,7 +13,9 @@ use crate::platform::{OrLog, clock};
 use crate::snapshot::capture::{self, Look, Scope};
 use crate::snapshot::compare::{self, CallFacts, Comparison, notice};
 use crate::snapshot::context::{Request, SaveContext};
-use crate::snapshot::model::{Changes, End, FileChange, Kind, Operation, Snapshot, Value};
+use crate::snapshot::model::{
+    Changes, End, FileChange, Kind, Operation, Snapshot, Value, is_in_git_folder,
+};
 use crate::snapshot::progress::Progress;
 use crate::snapshot::store::open_call::{LONGEST_CALL, OpenCall};
 use crate::snapshot::store::saver::FileSaver;
@@ -71,7 +73,7 @@ pub fn record(
     let is_same = look.state == before.operation.before
         && look.failure.is_none()
         && before.parts.iter().all(is_intact);
-    if is_same && before.operation.end.is_none() {
+    if is_same && before.operation.end.is_none() && call.restores.is_empty() {
         return Ok(Closed {
             operation: before.operation,
             loss: None,
@@ -81,17 +83,27 @@ pub fn record(
     let progress = Progress::within(capture::TIME_IF_REQUIRED);
     let saver = FileSaver::new(&vault, &progress);
     let made = LazyCell::new(|| conversation::made(&vault, &call.conversation));
-    let written = changes_of(&call.edits_beside, &vault).flat_map(|changes| changes.files);
-    let edited_beside: HashMap<PathBuf, Value> = written
-        .map(|it| (it.path, it.after))
-        .filter(|it| it.1 != Value::Unknown)
-        .collect();
+    let unfinished = vault.unfinished_reverts();
+    let (mut reverts, mut written_beside) = (Vec::new(), HashMap::new());
+    for (operation, changes) in meanwhile(call, &vault) {
+        let is_known = |it: &&FileChange| match operation.kind {
+            Kind::Restore => {
+                it.is_of_file()
+                    && !is_in_git_folder(&it.path)
+                    && !unfinished.contains(&operation.id)
+            }
+            _ => it.after != Value::Unknown,
+        };
+        let written = changes.files.iter().filter(is_known);
+        written_beside.extend(written.map(|it| (it.path.clone(), it.after.clone())));
+        reverts.extend((operation.kind == Kind::Restore).then_some(changes));
+    }
     let facts = CallFacts {
         call,
         was_made_by_agent: &|file| made.contains(&key_of(file)),
         shares_repository: &|| shares_repository(call, &vault),
-        reverts: changes_of(&call.restores, &vault).collect(),
-        edited_beside,
+        reverts,
+        written_beside,
     };
     let found = compare::compare(&mut before.parts, &look.parts, &facts, &saver, context)
         .with_context(|| {
@@ -158,11 +170,21 @@ pub fn record(
     })
 }
 
-fn changes_of(ids: &[String], vault: &Vault) -> impl Iterator<Item = Changes> {
-    let stored = ids
+/// The reverts and the file tools that ran during a call, oldest first.
+fn meanwhile(call: &OpenCall, vault: &Vault) -> Vec<(Operation, Changes)> {
+    let stored = call
+        .restores
         .iter()
+        .chain(&call.edits_beside)
         .filter_map(|id| vault.load_without_state(id).or_log()?);
-    stored.filter_map(|it| vault.changes(&it.operation).or_log())
+    let mut found = Vec::from_iter(stored.filter_map(|it| {
+        vault
+            .changes(&it.operation)
+            .or_log()
+            .map(|changes| (it.operation, changes))
+    }));
+    found.sort_by_key(|(operation, _)| operation.number);
+    found
 }
 
 /// Whether a call in another worktree of the repository is running, or has moved a ref since this one began.

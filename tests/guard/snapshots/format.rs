@@ -107,6 +107,20 @@ fn what_an_older_guard_stores_after_a_migration_is_migrated_too() {
     assert_restores(&trip, &id, "v1");
 }
 
+#[test]
+fn snapshot_is_migrated_without_a_state_after_it_that_is_lost() {
+    let trip = untouched("v2");
+    let manifests = trip.sh(&format!("head -qn1 {:?}/v2/snapshots/*", trip.vault()));
+    let mut headers = manifests
+        .lines()
+        .map(|line| line.parse::<serde_json::Value>().unwrap());
+    let lost = headers
+        .find_map(|it| Some(it["record"]["after"][0]["rest"].as_str()?.to_owned()))
+        .unwrap();
+    std::fs::remove_file(trip.vault().join("v2/objects").join(&lost[..2]).join(&lost)).unwrap();
+    assert_restores(&trip, &trip.ids("override")[0], "v2");
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn migration_that_is_killed_at_any_step_is_finished_by_the_next() {

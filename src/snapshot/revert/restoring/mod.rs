@@ -85,7 +85,7 @@ pub fn select(
                     .is_some_and(|it| it.starts_with(path))
             };
             selection.lacking = paths.iter().filter(|it| !is_held(it)).cloned().collect();
-            selection.has_reflogs = false;
+            selection.is_partial = true;
         }
         _ => selection.attachments = selection.operation.attachments.clone(),
     }

@@ -46,7 +46,7 @@ impl Vault {
         }
     }
 
-    pub fn folder(&self, name: &str) -> PathBuf {
+    pub fn folder(&self, name: impl AsRef<Path>) -> PathBuf {
         self.root.join("v3").join(name)
     }
 
@@ -123,7 +123,11 @@ impl Vault {
 
     /// Higher than any before it. It follows the clock when that is ahead, so losing the counter loses little.
     pub fn next_number(&self) -> u64 {
-        let mut number = clock::now().as_microsecond().unsigned_abs();
+        self.number_above(clock::now().as_microsecond().unsigned_abs())
+    }
+
+    pub fn number_above(&self, floor: u64) -> u64 {
+        let mut number = floor + 1;
         let mut count = || {
             let (mut file, mut last) = (self.lock_file("counter")?, [0; 8]);
             file.lock()?;

@@ -112,3 +112,24 @@ fn what_a_checkout_strips_comes_back() {
     trip.guard(&["undo"]).ok();
     assert_eq!(trip.read("a.dat"), content);
 }
+
+#[test]
+fn lfs_file_is_saved_once_its_local_object_has_gone() {
+    let trip = committed(LFS, "weights\n");
+    trip.prompt();
+    trip.sh("rm -r .git/lfs");
+    trip.program_turn("true");
+    trip.guard(&["prune"]).ok();
+    trip.program_turn("rm a.dat");
+    trip.guard(&["undo"]).ok();
+    assert_eq!(trip.read("a.dat"), "weights\n");
+}
+
+#[test]
+fn losing_what_a_clean_filter_strips_is_a_loss() {
+    let content = "code\noutput: nine hours\n";
+    let trip = committed(STRIPPING, content);
+    trip.program_turn("rm a.dat; git checkout -q a.dat");
+    trip.restore(&[]).ok();
+    assert_eq!(trip.read("a.dat"), content);
+}

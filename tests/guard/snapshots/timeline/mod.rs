@@ -37,7 +37,7 @@ impl Trip {
 
     /// A whole turn of shell calls.
     #[track_caller]
-    fn turn(&self, prompt: &str, commands: &[&str]) {
+    pub fn turn(&self, prompt: &str, commands: &[&str]) {
         let agent = self.agent("s1");
         agent.prompt(prompt);
         commands.iter().for_each(|command| agent.call(command));

@@ -111,3 +111,13 @@ fn turn_that_worked_in_another_worktree_is_undone_or_named() {
         assert_mentions(&(ran.stdout + &ran.stderr), &["linked"]);
     }
 }
+
+#[test]
+fn turn_that_only_made_a_worktree_is_not_passed_over() {
+    let trip = Trip::shop();
+    trip.turn("good", &["echo good >keep.txt"]);
+    trip.turn("branch off", &["git worktree add -q -b side ../side"]);
+    let ran = trip.guard(&["undo"]);
+    assert!(ran.code == Some(1) && trip.has("keep.txt"), "{ran:?}");
+    assert_mentions(&ran.stderr, &["branch side"]);
+}

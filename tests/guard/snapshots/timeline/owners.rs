@@ -142,3 +142,58 @@ fn restore_spares_what_the_person_moved_into_place() {
     let ran = trip.restore(&[]);
     assert_eq!(trip.read("b.md"), "new\n", "{ran:?}");
 }
+
+#[test]
+fn persons_edits_to_a_source_or_a_like_name_stay() {
+    for command in ["mkdir -p d", "cp -rp draft.txt lib"] {
+        let trip = Trip::shop();
+        let agent = trip.agent("s1");
+        agent.prompt("go");
+        let mut theirs = None;
+        agent.during(command, || {
+            trip.sh("echo mine | tee -a draft.txt docs.md package.json >library.md");
+            theirs = Some(trip.fingerprint());
+            trip.sh(command);
+        });
+        agent.stop();
+        trip.guard(&["undo"]).ok();
+        theirs.unwrap().assert_same(&trip.fingerprint(), command);
+    }
+}
+
+#[test]
+fn all_that_a_known_command_writes_in_roundabout_ways_goes_back() {
+    for (set_up, command) in [
+        (
+            "mkdir t to; ln -s ../README.md to/x; echo t >t/x",
+            "cp t/* to/",
+        ),
+        ("true", "cp -vtsrc README.md"),
+        ("mkdir a", "cp README.md a/new.md && mv a/*.md src"),
+        ("true", "sed -i.old s/a/b/ draft.txt"),
+        ("ln draft.txt twin.txt", "echo more >>draft.txt"),
+        ("true", "ln -s ../README.md src/link; echo more >>src/link"),
+    ] {
+        let trip = Trip::shop().with(set_up);
+        trip.turn("good", &["echo good >keep.txt"]);
+        let before = trip.fingerprint();
+        trip.turn("bad", &[command]);
+        trip.guard(&["undo"]).ok();
+        before.assert_same(&trip.fingerprint(), command);
+    }
+}
+
+#[test]
+fn what_a_call_destroys_after_its_own_undo_is_recorded() {
+    let trip = Trip::shop();
+    trip.program_turn("rm draft.txt");
+    let agent = trip.agent("s1");
+    agent.prompt("once more");
+    agent.during("guard undo && ./tool", || {
+        trip.guard(&["undo"]).ok();
+        trip.sh("rm draft.txt");
+    });
+    agent.stop();
+    trip.guard(&["undo"]).ok();
+    assert_eq!(trip.read("draft.txt"), "draft\n");
+}

@@ -3,7 +3,7 @@
 //! `GUARD_TEST_EVERY_WRITE=1 cargo test --test guard stopped_undo` stops it at every write.
 
 use crate::sandbox::run;
-use crate::snapshots::trip::{Trip, noise};
+use crate::snapshots::trip::{Trip, noise, undo_id};
 
 #[test]
 fn undo_that_ran_out_of_room_is_finished_by_running_it_again() {
@@ -13,13 +13,23 @@ fn undo_that_ran_out_of_room_is_finished_by_running_it_again() {
         trip.write("big.bin", noise(300 << 10));
         let before = trip.fingerprint();
         trip.program_turn("rm big.bin; echo bad >new.txt");
-        let id = trip.id_of("some-program");
+        let (id, after) = (trip.id_of("some-program"), trip.fingerprint());
         let args: &[&str] = if by_id { &["undo", &id] } else { &["undo"] };
 
         let failed = run(trip.guard_with_room_for(100).args(args), "");
         assert_eq!(failed.code, Some(1), "{failed:?}");
+        let (stopped, peek) = (trip.ids("restore").remove(0), trip.root.join("peek"));
+        trip.restore(&[&stopped, "--to", peek.to_str().unwrap()])
+            .ok();
+        std::fs::remove_dir_all(peek).unwrap();
         let printed = trip.guard(args).ok();
         before.assert_same(&trip.fingerprint(), &printed);
+
+        trip.restore(&[&undo_id(&printed)]).ok();
+        after.assert_same(&trip.fingerprint(), "the way back covers both tries");
+        trip.guard(&["undo"]).ok();
+        before.assert_same(&trip.fingerprint(), "the turn stood again");
+
         trip.guard(&["undo"]).ok();
         assert!(!trip.has("keep.txt"), "the next undo takes the turn before");
     }

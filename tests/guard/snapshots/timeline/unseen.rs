@@ -106,3 +106,28 @@ fn changed_database_comes_back_or_is_named() {
     let is_named = ran.stdout.contains("app.db") || ran.stderr.contains("app.db");
     assert!(trip.read("var/app.db") == rows || is_named, "{ran:?}");
 }
+
+#[test]
+fn what_is_left_of_a_large_ignored_folder_stays_over_several_calls() {
+    for calls in [
+        ["mkdir uploads; mv var/up/* uploads", "mv uploads media"],
+        ["cp -R var/up media", "rm -r var/up"],
+        ["mkdir media; mv var/up/7 seven", "mv seven media/7"],
+    ] {
+        let trip = shop_with_bulk();
+        let agent = trip.agent("s1");
+        agent.prompt("go");
+        calls
+            .iter()
+            .for_each(|script| drop(agent.run_program(script)));
+        agent.stop();
+        assert_in_either_place(&trip, ["var/up/7", "media/7"], &trip.try_undo());
+    }
+}
+
+#[test]
+fn file_moved_out_of_a_large_ignored_folder_over_another_is_not_replaced() {
+    let trip = shop_with_bulk();
+    trip.program_turn("mv var/up/7 draft.txt");
+    assert_in_either_place(&trip, ["var/up/7", "draft.txt"], &trip.try_undo());
+}

@@ -53,3 +53,12 @@ fn status_does_not_say_covered_until_a_look_is_saved_again() {
     trip.call("perl -e 1");
     assert!(is_covered(&trip));
 }
+
+#[test]
+fn undo_does_not_pass_over_a_call_that_could_not_be_saved() {
+    let trip = Trip::shop();
+    trip.turn("good", &["echo good >keep.txt"]);
+    hook_with_no_room(&trip, &trip.payload("Bash", json!({ "command": "./tool" }))).reply();
+    let ran = trip.guard(&["undo"]);
+    assert!(ran.code == Some(1) && trip.has("keep.txt"), "{ran:?}");
+}
