@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use gix::attrs::StateRef;
-use gix::index::entry::Mode;
+use gix::index::entry::{Flags, Mode};
 use gix::worktree::stack::state::{attributes, ignore};
 
 use super::{Repo, as_bytes};
+use gix::bstr::ByteSlice;
 
 impl Repo {
     /// Whether an ignore rule matches. git applies them only to what it does not track.
@@ -17,7 +18,18 @@ impl Repo {
             Some(stack) => stack,
             None => {
                 let source = ignore::Source::WorktreeThenIdMappingIfNotSkipped;
-                slot.insert(self.git.excludes(self.index()?, None, source)?.detach())
+                // gix goes through all of an index for its ignore files, and reads from it only those not checked out.
+                let index = self.index()?;
+                let is_sparse = index
+                    .entries()
+                    .iter()
+                    .any(|it| it.flags.contains(Flags::SKIP_WORKTREE));
+                let empty = gix::index::State::new(self.hash());
+                slot.insert(
+                    self.git
+                        .excludes(if is_sparse { index } else { &empty }, None, source)?
+                        .detach(),
+                )
             }
         };
         let mode = if is_folder { Mode::DIR } else { Mode::FILE };
@@ -77,7 +89,8 @@ impl Repo {
     pub fn may_convert(&self) -> Result<bool> {
         let index = self.index()?;
         let mut paths = index.entries().iter().map(|entry| entry.path(index));
-        Ok(paths.any(|path| path.ends_with(b".gitattributes"))
+        Ok((index.path_backing().contains_str(".gitattributes")
+            && paths.any(|path| path.ends_with(b".gitattributes")))
             || self.setting("core.autocrlf").is_some()
             || self
                 .git

@@ -169,6 +169,8 @@ pub fn children<'a>(
             Some(slash) => {
                 entries.partition_point(|entry| entry.path(index).starts_with(&path[..=slash]))
             }
+            // Only a path in conflict has several entries.
+            None if entries[0].stage_raw() == 0 => 1,
             None => entries
                 .iter()
                 .take_while(|entry| *entry.path(index) == *path)

@@ -53,6 +53,7 @@ pub type FolderKey = [u8; 16];
 
 fn key_of(stat: &Stat, children: &[Child<'_>]) -> FolderKey {
     let mut bytes = stat.version();
+    bytes.reserve(32 * children.len());
     bytes.extend(stat.device.to_le_bytes());
     for child in children {
         bytes.extend_from_slice(child.name);
@@ -70,6 +71,9 @@ impl Survey {
     }
 
     fn merge(mut self, mut other: Self) -> Self {
+        if self.modes.is_empty() {
+            std::mem::swap(&mut self.modes, &mut other.modes);
+        }
         self.changed.append(&mut other.changed);
         self.touched.append(&mut other.touched);
         self.modes.append(&mut other.modes);
@@ -145,6 +149,7 @@ impl Walk<'_> {
         let (folders, files): (Vec<_>, Vec<_>) = children.iter().partition(|child| child.is_folder);
         let in_files = files.par_chunks(BATCH).map(|batch| {
             let mut survey = Survey::default();
+            survey.modes.reserve(batch.len());
             batch
                 .iter()
                 .for_each(|child| self.file(&handle, child, &mut survey));
