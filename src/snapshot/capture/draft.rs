@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::mpsc::Receiver;
 
 use anyhow::{Context, Result, bail};
 use gix::ObjectId;
@@ -153,6 +154,7 @@ pub struct Draft {
     /// The number and the bytes of the ignored files that were saved.
     pub ignored_saved: (usize, u64),
     pub(super) known: Option<Known>,
+    pub(super) known_ahead: Option<Receiver<Known>>,
     pub(super) scan: OnceCell<Rc<WorktreeScan>>,
 }
 
@@ -183,6 +185,7 @@ impl Draft {
             has_git_stake: false,
             ignored_saved: (0, 0),
             known: None,
+            known_ahead: None,
             scan: OnceCell::new(),
         }
     }
@@ -325,6 +328,7 @@ impl Draft {
 
     pub fn known(&mut self, capture: &Capture<'_>) -> &mut Known {
         let load = || Known::load(Vault::of(capture.places), &self.root, capture.started);
-        self.known.get_or_insert_with(load)
+        let ahead = self.known_ahead.take().and_then(|it| it.recv().ok());
+        self.known.get_or_insert_with(|| ahead.unwrap_or_else(load))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver};
 
 use blake3::Hash;
 use foldhash::HashMap;
@@ -28,16 +29,15 @@ pub enum Fact {
 #[derive(Clone, Copy, PartialEq)]
 struct Line {
     content: Option<Hash>,
+    size: u64,
     /// When it was learnt. Zero once the content is sure to be on disk.
     since: i64,
 }
 
-type SizeOf = dyn Fn(&Hash) -> std::io::Result<u64>;
-
-/// Stored as lines of a key, a hash and a time. Pruning drops the lines whose content it removes.
+/// Stored as lines of a key, a hash, a time and a size. Pruning drops the lines whose content it removes.
 pub struct Known {
     vault: Vault,
-    size_of: Box<SizeOf>,
+
     file: PathBuf,
     started: Timestamp,
     old: HashMap<u128, Line>,
@@ -49,14 +49,24 @@ impl Known {
     pub fn load(vault: Vault, root: &Path, started: Timestamp) -> Self {
         let file = vault.note(root, "known");
         let text = std::fs::read_to_string(&file).unwrap_or_default();
+        let size_of = vault.sizes();
         let parse = |line: &str| {
             let mut words = line.split(' ');
             let key = u128::from_str_radix(words.next()?, 16).ok()?;
             let (content, since) = (words.next()?.parse().ok(), words.next()?.parse().ok()?);
-            Some((key, Line { content, since }))
+            let size = words.next()?.parse().ok()?;
+            // What was not synced is missing or short after a crash.
+            let is_whole = |hash: Hash| since == 0 || size_of(&hash).ok() == Some(size);
+            content.is_none_or(is_whole).then_some((
+                key,
+                Line {
+                    content,
+                    size,
+                    since,
+                },
+            ))
         };
         Self {
-            size_of: Box::new(vault.sizes()),
             vault,
             file,
             started,
@@ -65,15 +75,18 @@ impl Known {
         }
     }
 
+    /// Loads it on another core, while this one opens the repository.
+    pub fn load_ahead(vault: Vault, root: &Path, started: Timestamp) -> Receiver<Self> {
+        let ((sender, receiver), root) = (mpsc::channel(), root.to_owned());
+        rayon::spawn(move || drop(sender.send(Self::load(vault, &root, started))));
+        receiver
+    }
+
     /// The content of a file that has not changed since it was saved.
     pub fn recall(&mut self, path: &Path, stat: &Stat) -> Option<Hash> {
         let key = key(path, stat.version());
         let mut line = *self.old.get(&key)?;
         let content = line.content?;
-        // It was not synced, and a crash leaves such a file missing or short.
-        if line.since != 0 && (self.size_of)(&content).ok() != Some(stat.size) {
-            return None;
-        }
         if self.started.as_second() - line.since > WRITTEN_OUT {
             line.since = 0;
         }
@@ -86,6 +99,7 @@ impl Known {
         if !stat.has_changed_since(clock::as_system_time(self.started)) {
             let line = Line {
                 content: Some(content),
+                size: stat.size,
                 since: self.started.as_second(),
             };
             self.new.insert(key(path, stat.version()), line);
@@ -104,6 +118,7 @@ impl Known {
     pub fn learn_that(&mut self, path: &Path, fact: Fact) {
         let line = Line {
             content: None,
+            size: 0,
             since: self.started.as_second(),
         };
         self.new
@@ -114,11 +129,19 @@ impl Known {
     pub fn save(&self) {
         if self.new != self.old {
             let mut text = String::new();
-            for (key, Line { content, since }) in &self.new {
+            for (
+                key,
+                Line {
+                    content,
+                    size,
+                    since,
+                },
+            ) in &self.new
+            {
                 let content = content.map(|hash| hash.to_hex());
                 let _ = writeln!(
                     text,
-                    "{key:x} {} {since}",
+                    "{key:x} {} {since} {size}",
                     content.as_deref().unwrap_or("-")
                 );
             }

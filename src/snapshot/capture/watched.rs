@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::draft::{Draft, EntryList, Need, Pending};
 use super::drafts::Drafts;
+use super::known::Known;
 use super::ref_stakes::add_refs;
 use super::scan::scan_of;
 use super::unlisted::{OWN_REPOSITORY, add_ignored, add_plain_folder};
@@ -16,6 +17,7 @@ use crate::model::places::Places;
 use crate::platform::disk::Stat;
 use crate::snapshot::model::GapKind;
 use crate::snapshot::store::saver::LARGE;
+use crate::snapshot::store::vault::Vault;
 
 /// The home folder, all above it and a temporary root are no one project.
 pub fn can_watch(root: &Path, places: &Places) -> bool {
@@ -78,6 +80,7 @@ fn watch_one(drafts: &mut Drafts<'_>, root: &Path) -> Result<Vec<(PathBuf, PathB
         return Ok(Vec::new());
     }
     let capture = drafts.capture;
+    let known = Known::load_ahead(Vault::of(capture.places), root, capture.started);
     let draft = match repo_at(drafts, root)? {
         Some(repo) => drafts.of(repo)?,
         None if root.join(".git").exists() => {
@@ -85,7 +88,7 @@ fn watch_one(drafts: &mut Drafts<'_>, root: &Path) -> Result<Vec<(PathBuf, PathB
         }
         None => drafts.plain(root),
     };
-    draft.is_watched = true;
+    (draft.is_watched, draft.known_ahead) = (true, Some(known));
     let inner = match draft.repo.is_some() {
         true => add_repository(draft, capture),
         false => add_plain_folder(draft, capture),

@@ -117,9 +117,9 @@ fn what_is_left_of_a_large_ignored_folder_stays_over_several_calls() {
         let trip = shop_with_bulk();
         let agent = trip.agent("s1");
         agent.prompt("go");
-        calls
-            .iter()
-            .for_each(|script| drop(agent.run_program(script)));
+        for script in calls {
+            agent.run_program(script);
+        }
         agent.stop();
         assert_in_either_place(&trip, ["var/up/7", "media/7"], &trip.try_undo());
     }
