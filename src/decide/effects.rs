@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::watching::itself;
-use crate::model::places::resolve;
+use super::watching::{itself, target_of};
+
 use crate::model::word::{Origin, RedirectKind, Word};
 use crate::platform::disk::Stat;
 use crate::platform::paths::typed;
@@ -44,13 +44,17 @@ pub fn of(script: &Script) -> Option<Vec<PathBuf>> {
         }
         // A file with several names changes under each.
         let has_other_names = |file: &PathBuf| {
-            Stat::of(&resolve(file))
+            Stat::of(&target_of(file))
                 .is_ok_and(|it| it.is_some_and(|it| it.is_file() && it.links > 1))
         };
         if all.len() + files.len() > MOST || files.iter().any(has_other_names) {
             return None;
         }
-        all.extend(files.iter().flat_map(|file| [itself(file), resolve(file)]));
+        all.extend(
+            files
+                .iter()
+                .flat_map(|file| [itself(file), target_of(file)]),
+        );
     }
     let is_gits = |path: &PathBuf| path.iter().any(|name| name == ".git");
     (!all.iter().any(is_gits)).then_some(all)

@@ -19,6 +19,7 @@ use crate::snapshot::watch::{Loss, News, Watched};
 /// More operands than this are a glob's, and a rule has put those at stake if need be.
 const MOST_NAMED: usize = 2000;
 const LONGEST_PATH: usize = 4096;
+const MOST_LINKS: usize = 40;
 const MOST_MOVED: usize = 200;
 const LARGEST_MOVE: u64 = 32 << 20;
 
@@ -114,9 +115,16 @@ fn written_by_tool(tool: &Tool, places: &Places) -> Vec<PathBuf> {
             Err(_) => typed(&places.cwd, path),
         });
     let files: BTreeSet<_> = files
-        .flat_map(|file| [resolve(&file), itself(&file)])
+        .flat_map(|file| [target_of(&file), itself(&file)])
         .collect();
     files.into_iter().collect()
+}
+
+/// What a write to this path reaches, which a link may name before it exists.
+pub fn target_of(file: &Path) -> PathBuf {
+    let next = |link: &PathBuf| Some(itself(&link.parent()?.join(link.read_link().ok()?)));
+    let hops = std::iter::successors(Some(resolve(file)), next);
+    hops.take(MOST_LINKS).last().unwrap_or_default()
 }
 
 /// A link stands for itself.

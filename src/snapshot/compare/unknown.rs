@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use super::view::View;
-use crate::git::Repos;
+use crate::git::{Digest, Repos, as_bytes};
 use crate::platform::disk::{self, Stat};
 use crate::snapshot::model::{FileChange, Gap, GapKind, Move, Part, Value, is_in_git_folder};
 use crate::snapshot::store::open_call::OpenCall;
@@ -143,22 +143,43 @@ pub fn mark_dependents(
     reader: &Reader,
 ) {
     let roots: Vec<_> = new_roots(old, new).collect();
-    let replaced: Vec<_> = changes
-        .iter()
-        .map(|it| it.before.clone())
-        .filter(Value::is_file_or_link)
-        .collect();
-    let hashes = LazyCell::new(|| {
-        let contents = replaced.iter().filter_map(Value::content);
-        contents
-            .filter_map(|it| reader.hash(it).ok())
+    let replaced = Vec::from_iter(changes.iter().map(|it| it.before.clone()));
+    let saved = LazyCell::new(|| {
+        let listed = old
+            .parts
+            .iter()
+            .flat_map(|view| &view.part.files)
+            .map(|it| &it.value);
+        let hash = |value: &Value| match value {
+            Value::Link { target } => Some(blake3::hash(&as_bytes(target))),
+            _ => reader.hash(value.content()?).ok(),
+        };
+        listed
+            .chain(&replaced)
+            .filter_map(hash)
             .collect::<HashSet<_>>()
     });
-    let is_saved = |value: &Value| match value.content() {
-        Some(content) => reader
-            .hash(content)
-            .is_ok_and(|hash| hashes.contains(&hash)),
-        None => replaced.contains(value),
+    let repos = || old.parts.iter().flat_map(|view| &view.git);
+    let committed = LazyCell::new(|| {
+        let leaves =
+            repos().filter_map(|(repo, _, tree)| repo.trees.leaves(*tree, Path::new("")).ok());
+        leaves
+            .flatten()
+            .map(|(_, leaf)| leaf.id)
+            .collect::<HashSet<_>>()
+    });
+    let is_saved = |file: &Path| {
+        let digest = || {
+            Digest::of(
+                file,
+                &Stat::of(file).ok()??,
+                repos().next().map(|it| it.0.hash()),
+            )
+            .ok()
+        };
+        digest().is_some_and(|it| {
+            saved.contains(&it.vault) || it.git.is_some_and(|id| committed.contains(&id))
+        })
     };
     for change in changes.iter_mut().filter(|it| it.after.is_file_or_link()) {
         change.depends_on_unknown = (change.before == Value::Absent
@@ -166,7 +187,7 @@ pub fn mark_dependents(
             || (!change.follows_head
                 && !is_in_git_folder(&change.path)
                 && is_older(&change.path, since)
-                && !is_saved(&change.after));
+                && !is_saved(&change.path));
     }
 }
 

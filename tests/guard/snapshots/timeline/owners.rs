@@ -169,6 +169,7 @@ fn all_that_a_known_command_writes_in_roundabout_ways_goes_back() {
             "cp t/* to/",
         ),
         ("true", "cp -vtsrc README.md"),
+        ("ln -s ../new.txt src/link", "echo new >src/link"),
         ("mkdir a", "cp README.md a/new.md && mv a/*.md src"),
         ("true", "sed -i.old s/a/b/ draft.txt"),
         ("ln draft.txt twin.txt", "echo more >>draft.txt"),
