@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::watching::{itself, target_of};
+use super::watching::{LONGEST_PATH, itself, target_of};
 
 use crate::model::word::{Origin, RedirectKind, Word};
 use crate::platform::disk::Stat;
@@ -23,6 +23,9 @@ pub fn of(script: &Script) -> Option<Vec<PathBuf>> {
             .dir
             .as_ref()
             .filter(|_| !run.is_opaque() && !run.is_remote() && !run.guessed)?;
+        if dir.as_os_str().len() > LONGEST_PATH {
+            return None;
+        }
         let redirects = run
             .redirects
             .iter()
@@ -65,7 +68,7 @@ fn text_of(word: &Word) -> Option<&str> {
         word.origin,
         Origin::Literal | Origin::Expanded | Origin::Glob(_)
     );
-    (is_known && word.raw.is_none()).then_some(&word.text)
+    (is_known && word.raw.is_none() && word.text.len() <= LONGEST_PATH).then_some(&word.text)
 }
 
 /// An option's value may pass for an operand, which names only a file that is not there.

@@ -18,7 +18,7 @@ use crate::snapshot::watch::{Loss, News, Watched};
 
 /// More operands than this are a glob's, and a rule has put those at stake if need be.
 const MOST_NAMED: usize = 2000;
-const LONGEST_PATH: usize = 4096;
+pub const LONGEST_PATH: usize = 4096;
 const MOST_LINKS: usize = 40;
 const MOST_MOVED: usize = 200;
 const LARGEST_MOVE: u64 = 32 << 20;
