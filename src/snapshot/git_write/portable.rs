@@ -206,7 +206,8 @@ fn check_operation(repo: &Repo, state: &mut GitState, skipped: &mut Vec<String>)
             && in_progress::NAMES
                 .iter()
                 .any(|name| entry.path.starts_with(name));
-        let is_plain = entry.value.is_folder() || entry.value.content().is_some();
+        let is_plain =
+            entry.value.is_folder() || matches!(entry.value.content(), Some(Content::Git(_)));
         ensure!(
             is_own && is_plain,
             "it names {}, which is no part of a merge or rebase",

@@ -17,7 +17,7 @@ use crate::snapshot::store::reader::Reader;
 pub struct InTheWay {
     pub path: PathBuf,
 
-    /// Another takes its place, and it moves inside that one. Otherwise only the undo point keeps it.
+    /// Another takes its place, and it moves inside that one. Otherwise only the way back keeps it.
     pub is_replaced: bool,
     /// Its tips that the one in the snapshot never knew.
     pub unknown_tips: BTreeSet<ObjectId>,

@@ -196,7 +196,7 @@ fn clear_away(folder: &InTheWay, undo_id: &str) -> Result<()> {
     }
 }
 
-/// The undo point has the file as it was planned, so one that changed since must not be touched.
+/// The way back has the file as it was planned, so one that changed since must not be touched.
 fn check_unchanged(file: &Path, planned: Option<Stat>) -> Result<()> {
     // Removing one hard link changes the status time of the others.
     let essence = |stat: Stat| (stat.inode, stat.size, stat.modified);
@@ -266,7 +266,7 @@ fn write(reader: &Reader, file: &Path, change: &Change) -> Result<()> {
         make().or_else(|error| disk::remove_file(&temporary).map_or(Err(error), |()| make()))?;
         let replaced = change.now.filter(|now| !now.is_folder());
         check_unchanged(file, replaced)?;
-        // ext4 answers a rename over a file with a write to disk, and the undo point is there already.
+        // ext4 answers a rename over a file with a write to disk, and the way back is there already.
         replaced.map(|_| disk::remove_file(file)).transpose()?;
         disk::rename(&temporary, file)?;
         Ok(())

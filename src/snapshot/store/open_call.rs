@@ -57,7 +57,7 @@ pub struct OpenCall {
     pub is_overlapped: bool,
     /// So did a call of another agent of its own conversation.
     pub is_shared: bool,
-    /// The undo points of the restores since it began.
+    /// The ways back of the reverts since it began.
     pub restores: Vec<String>,
     /// The snapshots of the file tools that ran in its worktrees since it began.
     pub edits_beside: Vec<String>,
@@ -162,7 +162,7 @@ impl OpenCall {
     }
 }
 
-/// Tells the calls under way that what this undo point lists was guard's doing, not theirs.
+/// Tells the calls under way that what this way back lists was guard's doing, not theirs.
 pub fn note_restore(vault: &Vault, undo_id: &str) {
     for mut call in OpenCall::all(vault) {
         call.restores.push(undo_id.to_owned());
