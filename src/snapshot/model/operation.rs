@@ -241,7 +241,7 @@ impl Operation {
         self.relocation = Some([old, new].map(Path::to_owned));
     }
 
-    /// The vault's names for its states and its changes.
+    /// The vault's names for its state before and its changes.
     pub fn texts(&self) -> impl Iterator<Item = blake3::Hash> {
         let before = self.before.iter().flat_map(|part| [part.files, part.rest]);
         before.chain(self.end.iter().map(|end| end.changes))
