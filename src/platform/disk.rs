@@ -146,6 +146,12 @@ pub fn list(folder: &Path) -> io::Result<Vec<OsString>> {
     Ok(names)
 }
 
+/// The paths in a folder, and none if it is not there.
+pub fn children(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let names = if_present(list(folder))?.unwrap_or_default();
+    Ok(names.iter().map(|name| folder.join(name)).collect())
+}
+
 /// `path` and all below it, each folder before its content.
 pub fn walk(path: &Path) -> io::Result<Vec<(PathBuf, Stat)>> {
     let (mut found, mut queue) = (Vec::new(), vec![path.to_owned()]);

@@ -183,13 +183,17 @@ pub fn survey(part: &Part, all: &[Part], saver: &FileSaver<'_>, vault: &Vault) -
             && content.blob().is_some()
             && !keeps_objects
         {
-            let Ok(stream) = reader.open(*content) else {
+            let Ok(mut stream) = reader.open(*content) else {
                 lacks_files = true;
                 continue;
             };
             *content = Content::Vault(match *content {
                 Content::Lfs(_) => saver.batch.add_stream(stream)?,
-                _ => saver.batch.add(&reader.bytes(*content)?)?,
+                _ => {
+                    let mut bytes = Vec::new();
+                    stream.read_to_end(&mut bytes)?;
+                    saver.batch.add(&bytes)?
+                }
             });
         }
         let change = FileChange {

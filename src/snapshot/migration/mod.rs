@@ -75,11 +75,6 @@ fn take_over(vault: &Vault) -> Result<()> {
     ])?)
 }
 
-fn children(folder: &Path) -> Result<Vec<PathBuf>> {
-    let names = if_present(disk::list(folder))?.unwrap_or_default();
-    Ok(names.iter().map(|name| folder.join(name)).collect())
-}
-
 fn finish(vault: &Vault) -> Result<()> {
     if !is_under_way(vault) {
         return Ok(());
@@ -91,8 +86,8 @@ fn finish(vault: &Vault) -> Result<()> {
     merge_mirrors(&old.join("v2/mirrors"), vault)?;
     convert_manifests(
         &[
-            children(&old.join("snapshots"))?,
-            children(&old.join("v2/snapshots"))?,
+            disk::children(&old.join("snapshots"))?,
+            disk::children(&old.join("v2/snapshots"))?,
         ]
         .concat(),
         vault,
@@ -110,10 +105,13 @@ fn finish(vault: &Vault) -> Result<()> {
 
 fn merge_objects(objects: &Path, vault: &Vault) -> Result<()> {
     let mut changed = vec![vault.folder("objects")];
-    for folder in children(objects)?.into_iter().filter(|it| it.is_dir()) {
+    for folder in disk::children(objects)?
+        .into_iter()
+        .filter(|it| it.is_dir())
+    {
         let target = vault.folder("objects").join(folder.strip_prefix(objects)?);
         if target.exists() || disk::rename(&folder, &target).is_err() {
-            for file in children(&folder)? {
+            for file in disk::children(&folder)? {
                 let twin = target.join(file.strip_prefix(&folder)?);
                 let hash = Hash::from_hex(file.file_stem().unwrap_or_default().as_encoded_bytes());
                 // Of two equal copies, the old one is sure to be on disk.
@@ -131,7 +129,7 @@ fn merge_objects(objects: &Path, vault: &Vault) -> Result<()> {
 }
 
 fn merge_mirrors(mirrors: &Path, vault: &Vault) -> Result<()> {
-    for mirror in children(mirrors)? {
+    for mirror in disk::children(mirrors)? {
         let mut target = vault.folder("mirrors").join(mirror.strip_prefix(mirrors)?);
         if target.exists() {
             fs::write(mirror.join("retired"), "")?;
@@ -144,13 +142,13 @@ fn merge_mirrors(mirrors: &Path, vault: &Vault) -> Result<()> {
 
 /// A turn or a call can be under way during an upgrade.
 fn carry_over_notes(old: &Path, vault: &Vault) -> Result<()> {
-    for note in children(&old.join("notes"))? {
+    for note in disk::children(&old.join("notes"))? {
         let target = vault.folder(note.strip_prefix(old)?);
         if !target.exists() {
             disk::rename(&note, &target)?;
         }
     }
-    for file in children(&old.join("calls"))? {
+    for file in disk::children(&old.join("calls"))? {
         if let Ok(mut call @ Json::Object(_)) = serde_json::from_slice(&fs::read(&file)?) {
             call["named"] =
                 json!({ "exact": call["named"], "with_all_below": call["named_folders"] });

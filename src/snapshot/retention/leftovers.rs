@@ -26,11 +26,6 @@ fn remove_all(path: &Path) -> std::io::Result<()> {
     if_present(disk::remove_file(path).or_else(|_| disk::remove_dir_all(path))).map(drop)
 }
 
-fn children(folder: &Path) -> std::io::Result<Vec<PathBuf>> {
-    let names = if_present(disk::list(folder))?.unwrap_or_default();
-    Ok(names.iter().map(|name| folder.join(name)).collect())
-}
-
 /// Returns the manifests that cannot be read. A damaged one expires by its file's age.
 pub fn sort_out_unreadable(vault: &Vault, limits: &Limits) -> Result<Vec<PathBuf>> {
     let mut unreadable = Vec::new();
@@ -73,7 +68,7 @@ pub fn tidy_mirrors(pruner: &Pruner<'_>, kept: &[Operation], slack: Duration) ->
                 continue;
             }
         }
-        for record in children(&mirror.removed_worktrees())? {
+        for record in disk::children(&mirror.removed_worktrees())? {
             if is_old(&record) {
                 discard(vault, &record, pruner.alone()?)?;
             }
@@ -142,7 +137,7 @@ fn discard(vault: &Vault, folder: &Path, alone: fs::File) -> std::io::Result<()>
 /// Removes what killed guards left, and notes that nothing has touched for long. The caller has the
 /// vault alone.
 pub fn clear(vault: &Vault, limits: &Limits) -> Result<()> {
-    children(&vault.staging())?
+    disk::children(&vault.staging())?
         .iter()
         .try_for_each(|path| remove_all(path))?;
     let most = limits.keep_days.max(1).saturating_mul(86_400);
@@ -156,9 +151,9 @@ pub fn clear(vault: &Vault, limits: &Limits) -> Result<()> {
         })
     };
     let notes = [
-        children(&vault.folder("notes"))?,
-        children(&vault.folder("calls"))?,
-        children(&vault.folder("unfinished"))?,
+        disk::children(&vault.folder("notes"))?,
+        disk::children(&vault.folder("calls"))?,
+        disk::children(&vault.folder("unfinished"))?,
     ]
     .concat();
     Ok(notes

@@ -92,7 +92,7 @@ impl Reader {
         }
     }
 
-    pub fn is_digest_of(&self, digest: &Digest, content: Content) -> bool {
+    fn is_digest_of(&self, digest: &Digest, content: Content) -> bool {
         match (content, digest.git) {
             (Content::Git(id), Some(found)) if id.kind() == found.kind() => id == found,
             _ => self.hash(content).is_ok_and(|hash| hash == digest.vault),

@@ -66,6 +66,21 @@ fn persons_commit_during_mkdir_stays() {
     theirs.unwrap().assert_same(&trip.fingerprint(), &printed);
 }
 
+fn assert_undo_leaves(persons_edits: &str, command: &str) {
+    let trip = Trip::shop();
+    let agent = trip.agent("s1");
+    agent.prompt("go");
+    let mut theirs = None;
+    agent.during(command, || {
+        trip.sh(persons_edits);
+        theirs = Some(trip.fingerprint());
+        trip.sh(command);
+    });
+    agent.stop();
+    trip.guard(&["undo"]).ok();
+    theirs.unwrap().assert_same(&trip.fingerprint(), command);
+}
+
 #[test]
 fn persons_edits_during_a_command_with_known_effects_stay() {
     for command in [
@@ -73,18 +88,10 @@ fn persons_edits_during_a_command_with_known_effects_stay() {
         "echo new >src/lib.rs",
         "rm draft.txt",
     ] {
-        let trip = Trip::shop();
-        let agent = trip.agent("s1");
-        agent.prompt("go");
-        let mut theirs = None;
-        agent.during(command, || {
-            trip.sh("echo mine >mine; echo mine >>docs/guide.md; git add mine; git tag mine");
-            theirs = Some(trip.fingerprint());
-            trip.sh(command);
-        });
-        agent.stop();
-        trip.guard(&["undo"]).ok();
-        theirs.unwrap().assert_same(&trip.fingerprint(), command);
+        assert_undo_leaves(
+            "echo mine >mine; echo mine >>docs/guide.md; git add mine; git tag mine",
+            command,
+        );
     }
 }
 
@@ -146,18 +153,10 @@ fn restore_spares_what_the_person_moved_into_place() {
 #[test]
 fn persons_edits_to_a_source_or_a_like_name_stay() {
     for command in ["mkdir -p d", "cp -rp draft.txt lib"] {
-        let trip = Trip::shop();
-        let agent = trip.agent("s1");
-        agent.prompt("go");
-        let mut theirs = None;
-        agent.during(command, || {
-            trip.sh("echo mine | tee -a draft.txt docs.md package.json >library.md");
-            theirs = Some(trip.fingerprint());
-            trip.sh(command);
-        });
-        agent.stop();
-        trip.guard(&["undo"]).ok();
-        theirs.unwrap().assert_same(&trip.fingerprint(), command);
+        assert_undo_leaves(
+            "echo mine | tee -a draft.txt docs.md package.json >library.md",
+            command,
+        );
     }
 }
 
