@@ -43,10 +43,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .as_ref()
         .map(|id| snapshots.complete(id))
         .transpose()?;
-    let (timeline, contents) = (
-        Timeline::around(&snapshots, id.as_deref())?,
-        Contents::new(&snapshots),
-    );
+    let timeline = Timeline::around(&snapshots, id.as_deref())?;
+    let contents = Contents::new(&snapshots);
     let Some((title, net)) = choose(&timeline, &contents, id.as_deref(), &args)? else {
         eprintln!(
             "No call has changed this worktree{}.",

@@ -54,10 +54,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         .as_ref()
         .map(|id| snapshots.complete(id))
         .transpose()?;
-    let (timeline, contents) = (
-        Timeline::around(&snapshots, id.as_deref())?,
-        Contents::new(&snapshots),
-    );
+    let timeline = Timeline::around(&snapshots, id.as_deref())?;
+    let contents = Contents::new(&snapshots);
     let named = id.as_deref().map(|id| timeline.operation(id)).transpose()?;
     if let Some(Operation { id, .. }) =
         named.filter(|operation| operation.turn.is_none() || operation.kind == Kind::Restore)

@@ -20,9 +20,8 @@ impl Repo {
                 let source = ignore::Source::WorktreeThenIdMappingIfNotSkipped;
                 // gix goes through all of an index for its ignore files, and reads from it only those not checked out.
                 let index = self.index()?;
-                let is_sparse = index
-                    .entries()
-                    .iter()
+                let is_sparse = self
+                    .flagged()?
                     .any(|it| it.flags.contains(Flags::SKIP_WORKTREE));
                 let empty = gix::index::State::new(self.hash());
                 slot.insert(

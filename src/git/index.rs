@@ -60,6 +60,16 @@ impl Repo {
         Ok(())
     }
 
+    /// The few entries that are in conflict, only to be added, assumed unchanged or not checked out.
+    pub fn flagged(&self) -> Result<impl Iterator<Item = &Entry>> {
+        let flags =
+            Flags::STAGE_MASK | Flags::INTENT_TO_ADD | Flags::ASSUME_VALID | Flags::SKIP_WORKTREE;
+        let entries = self.index()?.entries();
+        let found = (0..entries.len()).filter(|at| entries[*at].flags.intersects(flags));
+        let positions = self.flagged.get_or_init(|| found.collect());
+        Ok(positions.iter().map(|at| &entries[*at]))
+    }
+
     /// The entries of one path: none, one, or the stages of a conflict.
     pub fn stages(&self, path: &Path) -> Result<&[Entry]> {
         let (index, path) = (self.index()?, as_bytes(path));
@@ -122,7 +132,7 @@ impl Repo {
     fn find_staged(&self) -> Result<BTreeSet<PathBuf>> {
         let index = self.index()?;
         let differences = self.trees.diff(self.head_tree()?, self.index_tree()?)?;
-        let treeless = index.entries().iter().filter(|entry| !fits_a_tree(entry));
+        let treeless = self.flagged()?.filter(|entry| !fits_a_tree(entry));
         Ok(treeless
             .map(|entry| as_path(entry.path(index)).to_owned())
             .chain(differences.into_iter().map(|difference| difference.path))

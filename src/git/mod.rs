@@ -79,6 +79,7 @@ pub struct Repo {
     pub trees: trees::Trees,
     head_tree: OnceCell<ObjectId>,
     index: OnceCell<gix::index::File>,
+    flagged: OnceCell<Vec<usize>>,
     index_tree: OnceCell<ObjectId>,
     staged: OnceCell<BTreeSet<PathBuf>>,
     refs: OnceCell<refs::Refs>,
@@ -106,6 +107,7 @@ impl Repo {
             git,
             head_tree: OnceCell::new(),
             index: OnceCell::new(),
+            flagged: OnceCell::new(),
             index_tree: OnceCell::new(),
             staged: OnceCell::new(),
             refs: OnceCell::new(),
@@ -214,6 +216,15 @@ impl Repos {
         by_folder[folder]
             .clone()
             .filter(|repo| !path.starts_with(repo.root.join(".git")))
+    }
+
+    /// Whether the repository around a file ignores it. None if its rules cannot be read.
+    pub fn ignores(&self, file: &Path, is_folder: bool) -> Option<bool> {
+        let Some(repo) = self.owning(file) else {
+            return Some(false);
+        };
+        repo.ignores(file.strip_prefix(&repo.root).ok()?, is_folder)
+            .ok()
     }
 
     pub fn at(&self, root: &Path) -> Result<Rc<Repo>> {

@@ -3,7 +3,9 @@
 //! gix's own status runs clean filters and misses edits to assume-unchanged files, so this takes
 //! `lstat` of each entry itself, and hashes raw bytes where that leaves a doubt.
 
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::io::{self, ErrorKind::NotADirectory, ErrorKind::NotFound};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -12,10 +14,11 @@ use gix::index::entry::{Flags, Mode};
 use gix::index::{Entry, State};
 use rayon::prelude::*;
 
-use super::index::{Child, children, leaf_of, starting_with};
+use super::index::{Child, children, fits_a_tree, starting_with};
 use super::pathspec::Pathspec;
 use super::{Digest, Repo, as_path};
 use crate::platform::disk::{OpenFolder, Stat};
+use crate::platform::threads::side_by_side;
 
 /// A larger file whose status changed counts as edited, unread.
 const LARGEST_HASHED: u64 = 256 << 20;
@@ -29,8 +32,8 @@ pub struct Survey {
     pub changed: Vec<(PathBuf, Option<Stat>)>,
     /// Clean files that git would write anew, as their status is not what it last saw.
     pub touched: Vec<PathBuf>,
-    /// The permission bits of each clean file, by its position in the index.
-    pub modes: Vec<(u32, u16)>,
+    /// The clean files, in no order.
+    pub clean: Vec<CleanFiles>,
     pub folders: Vec<Folder>,
     /// Those that have a folder, checked out or not.
     pub submodules: Vec<PathBuf>,
@@ -38,6 +41,14 @@ pub struct Survey {
     pub unlisted: Vec<PathBuf>,
     /// Tracked folders that could not be read.
     pub unreadable: Vec<(PathBuf, io::Error)>,
+}
+
+/// Neighbours in the index that are clean, and have the same permission bits.
+pub struct CleanFiles {
+    pub positions: Range<usize>,
+    pub mode: u32,
+    /// The index agrees on whether they are executable.
+    pub has_indexed_bit: bool,
 }
 
 pub struct Folder {
@@ -49,20 +60,15 @@ pub struct Folder {
 }
 
 /// A digest of a folder's status and of the names that the index has in it.
-pub type FolderKey = [u8; 16];
+pub type FolderKey = [u8; 8];
 
 fn key_of(stat: &Stat, children: &[Child<'_>]) -> FolderKey {
-    let mut bytes = stat.version();
-    bytes.reserve(32 * children.len());
-    bytes.extend(stat.device.to_le_bytes());
+    let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+    (stat.version(), stat.device).hash(&mut hasher);
     for child in children {
-        bytes.extend_from_slice(child.name);
-        bytes.push(0);
+        child.name.hash(&mut hasher);
     }
-    *blake3::hash(&bytes)
-        .as_bytes()
-        .first_chunk()
-        .expect("a hash has 32 bytes")
+    hasher.finish().to_le_bytes()
 }
 
 impl Survey {
@@ -70,13 +76,26 @@ impl Survey {
         self.changed.iter().map(|(path, _)| path)
     }
 
-    fn merge(mut self, mut other: Self) -> Self {
-        if self.modes.is_empty() {
-            std::mem::swap(&mut self.modes, &mut other.modes);
+    fn add_clean(&mut self, position: usize, mode: u32, has_indexed_bit: bool) {
+        match self.clean.last_mut() {
+            Some(last)
+                if (last.positions.end, last.mode, last.has_indexed_bit)
+                    == (position, mode, has_indexed_bit) =>
+            {
+                last.positions.end += 1
+            }
+            _ => self.clean.push(CleanFiles {
+                positions: position..position + 1,
+                mode,
+                has_indexed_bit,
+            }),
         }
+    }
+
+    fn merge(mut self, mut other: Self) -> Self {
         self.changed.append(&mut other.changed);
         self.touched.append(&mut other.touched);
-        self.modes.append(&mut other.modes);
+        self.clean.append(&mut other.clean);
         self.folders.append(&mut other.folders);
         self.submodules.append(&mut other.submodules);
         self.unlisted.append(&mut other.unlisted);
@@ -87,15 +106,20 @@ impl Survey {
 
 impl Repo {
     pub fn survey(&self) -> Result<Survey> {
-        self.survey_sparing(&HashSet::default())
+        self.survey_sparing(&HashSet::default(), || {})
     }
 
-    /// Does not list a folder whose [`Folder::all_tracked`] an earlier survey gave.
-    pub fn survey_sparing(&self, all_tracked: &HashSet<FolderKey>) -> Result<Survey> {
-        match self.is_bare() {
-            true => Ok(Survey::default()),
-            false => self.walk(self.index()?.entries(), Some(all_tracked)),
+    /// Does not list a folder whose [`Folder::all_tracked`] an earlier survey gave. This thread runs
+    /// `meanwhile` before it joins the walk.
+    pub fn survey_sparing(
+        &self,
+        all_tracked: &HashSet<FolderKey>,
+        meanwhile: impl FnOnce(),
+    ) -> Result<Survey> {
+        if self.is_bare() {
+            return Ok(Survey::default());
         }
+        self.walk(self.index()?.entries(), Some(all_tracked), meanwhile)
     }
 
     /// The paths of [`Survey::changed`] that match. It looks at no other file, and lists no folder.
@@ -104,8 +128,13 @@ impl Repo {
             return Ok(Vec::new());
         }
         let index = self.index()?;
-        let changed_among =
-            |entries: &[Entry]| Ok(self.walk(entries, None)?.changed_paths().cloned().collect());
+        let changed_among = |entries: &[Entry]| {
+            Ok(self
+                .walk(entries, None, || {})?
+                .changed_paths()
+                .cloned()
+                .collect())
+        };
         if pathspec.matches_everything() {
             return changed_among(index.entries());
         }
@@ -117,7 +146,12 @@ impl Repo {
         changed_among(&matching)
     }
 
-    fn walk(&self, entries: &[Entry], lists_but: Option<&HashSet<FolderKey>>) -> Result<Survey> {
+    fn walk(
+        &self,
+        entries: &[Entry],
+        lists_but: Option<&HashSet<FolderKey>>,
+        meanwhile: impl FnOnce(),
+    ) -> Result<Survey> {
         let index = self.index()?;
         let walk = Walk {
             root: &self.root,
@@ -128,7 +162,7 @@ impl Repo {
         };
         let root = OpenFolder::at(&self.root)
             .with_context(|| format!("cannot read {}", self.root.display()))?;
-        Ok(walk.folder(root, b"", entries))
+        Ok(side_by_side(|| walk.folder(root, b"", entries), meanwhile).0)
     }
 }
 
@@ -145,16 +179,16 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// `prefix` is the folder's path with its slash, or empty for the root.
     fn folder(&self, handle: OpenFolder, prefix: &[u8], entries: &[Entry]) -> Survey {
-        let children: Vec<_> = children(self.index, entries, prefix.len()).collect();
-        let (folders, files): (Vec<_>, Vec<_>) = children.iter().partition(|child| child.is_folder);
-        let in_files = files.par_chunks(BATCH).map(|batch| {
+        let mut all = Vec::with_capacity(entries.len().min(BATCH));
+        all.extend(children(self.index, entries, prefix.len()));
+        let in_files = all.par_chunks(BATCH).map(|batch| {
             let mut survey = Survey::default();
-            survey.modes.reserve(batch.len());
-            batch
-                .iter()
-                .for_each(|child| self.file(&handle, child, &mut survey));
+            for child in batch.iter().filter(|child| !child.is_folder) {
+                self.file(&handle, child, &mut survey);
+            }
             survey
         });
+        let folders = Vec::from_iter(all.iter().filter(|child| child.is_folder));
         let in_folders = folders
             .par_iter()
             .map(|child| self.subfolder(&handle, prefix.len(), child));
@@ -163,7 +197,7 @@ impl Walk<'_> {
             .reduce(Survey::default, Survey::merge);
         let path = as_path(prefix.strip_suffix(b"/").unwrap_or(prefix));
         if let Some(spared) = self.lists_but
-            && let Err(error) = self.add_folder(&handle, path, &children, spared, &mut survey)
+            && let Err(error) = self.add_folder(&handle, path, &all, spared, &mut survey)
         {
             survey.unreadable.push((path.to_owned(), error));
         }
@@ -259,7 +293,7 @@ impl Walk<'_> {
         if stat.is_folder() && child.entries.iter().all(|it| it.mode != Mode::COMMIT) {
             survey.unlisted.push(path.to_owned());
         }
-        if leaf_of(child.entries).is_none() || !self.has_type_of(entry, &stat) {
+        if !fits_a_tree(entry) || !self.has_type_of(entry, &stat) {
             return survey.changed.push((path.to_owned(), Some(stat)));
         }
         if entry.mode == Mode::COMMIT {
@@ -274,7 +308,7 @@ impl Walk<'_> {
         if stat.is_file()
             && let Some(position) = self.index.entries().element_offset(entry)
         {
-            survey.modes.push((position as u32, stat.mode as u16));
+            survey.add_clean(position, stat.mode, has_indexed_bit(entry, &stat));
         }
     }
 
@@ -282,10 +316,7 @@ impl Walk<'_> {
         match entry.mode {
             Mode::COMMIT => stat.is_folder(),
             Mode::SYMLINK => stat.is_link(),
-            mode => {
-                let same_bit = stat.is_executable() == (mode == Mode::FILE_EXECUTABLE);
-                stat.is_file() && (same_bit || !self.trusts_executable_bit)
-            }
+            _ => stat.is_file() && (has_indexed_bit(entry, stat) || !self.trusts_executable_bit),
         }
     }
 
@@ -298,6 +329,10 @@ impl Walk<'_> {
             && stat.size <= LARGEST_HASHED
             && digest().is_ok_and(|digest| digest.git == Some(entry.id))
     }
+}
+
+fn has_indexed_bit(entry: &Entry, stat: &Stat) -> bool {
+    stat.is_executable() == (entry.mode == Mode::FILE_EXECUTABLE)
 }
 
 /// Whether the file could have changed again in the instant in which the index was written.

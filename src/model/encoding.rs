@@ -1,5 +1,6 @@
 //! Bytes in JSON: a string when they are UTF-8, and otherwise an array of numbers.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use gix::bstr::BString;
@@ -31,7 +32,7 @@ impl SerializeAs<BString> for Text {
 
 impl<'de> DeserializeAs<'de, PathBuf> for Text {
     fn deserialize_as<D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
-        Bytes::deserialize_as(deserializer).map(|bytes: Vec<u8>| as_path(&bytes).into())
+        Bytes::deserialize_as(deserializer).map(|bytes: Cow<'_, [u8]>| as_path(&bytes).into())
     }
 }
 

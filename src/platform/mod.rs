@@ -4,12 +4,15 @@
 pub mod clock;
 pub mod disk;
 pub mod listener;
+#[cfg(target_os = "linux")]
+mod memory;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod os;
 pub mod paths;
 pub mod process;
 pub mod shell;
+pub mod threads;
 mod unshown;
 #[cfg(any(windows, test))]
 mod windows_spelling;

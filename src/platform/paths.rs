@@ -83,3 +83,11 @@ pub fn made_relative(path: &Path) -> PathBuf {
 pub fn as_text(path: &Path) -> String {
     String::from_utf8_lossy(&as_bytes(path)).into_owned()
 }
+
+/// Unlike `join`, it adds no slash for an empty path, and spells git's slashes as the system does.
+pub fn joined(folder: &Path, inside: &Path) -> PathBuf {
+    let mut path = PathBuf::with_capacity(folder.as_os_str().len() + inside.as_os_str().len() + 1);
+    path.push(folder);
+    path.extend(inside);
+    path
+}

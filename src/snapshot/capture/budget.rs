@@ -9,8 +9,10 @@ use super::draft::{Capture, Draft, EntryList, Need, Pending};
 use super::known::Fact;
 use crate::config::Limits;
 use crate::model::text::{self, path_from};
+use crate::platform::disk::Stat;
 use crate::snapshot::sqlite;
 use crate::snapshot::store::saver::LARGE;
+use gix::objs::FindHeader;
 
 const MOST_IGNORED: u64 = 1 << 30;
 
@@ -51,7 +53,9 @@ pub fn rank(file: &Path, pending: &Pending, capture: &Capture<'_>) -> impl Ord +
 }
 
 /// Each file and link, with the position of its draft.
-fn files_of(drafts: &[Draft]) -> impl Iterator<Item = (usize, &(EntryList, PathBuf), &Pending)> {
+fn files_of<'d>(
+    drafts: &'d [Draft],
+) -> impl Iterator<Item = (usize, &'d (EntryList, PathBuf), &'d Pending)> {
     let all = drafts.iter().enumerate().flat_map(|(at, draft)| {
         draft
             .pending
@@ -81,27 +85,31 @@ fn check_required(drafts: &[Draft], capture: &Capture<'_>) -> Result<(u64, u64)>
     Ok((number as u64, bytes))
 }
 
-/// Finds what earlier looks have saved already, and leaves out what is not to be read now.
-fn recall(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
+/// Finds what needs no copy, and leaves out what is not to be read now.
+fn recall(draft: &mut Draft) -> Result<()> {
     let (mut pending, mut dropped) = (std::mem::take(&mut draft.pending), Vec::new());
     for ((list, path), pending) in &mut pending {
-        let Some(stat) = pending
-            .stat
-            .filter(|stat| stat.is_file() && pending.need == Need::Extra)
-        else {
+        let Some(stat) = pending.stat.filter(Stat::is_file) else {
             continue;
         };
-        if draft.is_watched && *list == EntryList::Files {
-            pending.saved = draft.known(capture).recall(path, &stat);
+        let is_extra = pending.need == Need::Extra;
+        if is_extra && draft.is_watched && *list == EntryList::Files {
+            pending.saved = draft.known().recall(path, &stat);
+        }
+        if let Some(repo) = draft.repo.as_ref().filter(|_| pending.saved.is_none()) {
+            let size_of = |id: &gix::oid| Some(repo.objects.try_header(id).ok()??.size);
+            pending.known.take_if(|id| size_of(id) != Some(stat.size));
         }
         let is_large = draft.is_watched && pending.cost() > LARGE;
-        let cause = if stat.is_placeholder && pending.saved.is_none() {
+        let cause = if !is_extra {
+            continue;
+        } else if stat.is_placeholder && pending.saved.is_none() {
             "it is only in the cloud".to_owned()
-        } else if is_large && !capture.is_thorough {
+        } else if is_large && !draft.capture.is_thorough {
             format!("over {}, and so saved only at prompts", text::bytes(LARGE))
         } else if is_large
-            && !capture.has_required
-            && draft.known(capture).recalls(path, Fact::TakesTooLong)
+            && !draft.capture.has_required
+            && draft.known().recalls(path, Fact::TakesTooLong)
         {
             "it takes too long to save".to_owned()
         } else {
@@ -112,15 +120,13 @@ fn recall(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
     draft.pending = pending;
     dropped
         .into_iter()
-        .try_for_each(|(key, cause)| draft.drop_pending(&key, cause, capture))
+        .try_for_each(|(key, cause)| draft.drop_pending(&key, cause))
 }
 
 /// Fails if what is required is over a limit. Of the rest it keeps what fits.
 pub fn enforce(drafts: &mut [Draft], capture: &Capture<'_>) -> Result<()> {
+    drafts.iter_mut().try_for_each(recall)?;
     let (mut number, mut bytes) = check_required(drafts, capture)?;
-    drafts
-        .iter_mut()
-        .try_for_each(|draft| recall(draft, capture))?;
     let mut rest: Vec<_> = files_of(drafts)
         .filter(|(_, _, pending)| pending.need < Need::Required)
         .collect();
@@ -169,5 +175,5 @@ pub fn enforce(drafts: &mut [Draft], capture: &Capture<'_>) -> Result<()> {
     }
     dropped
         .into_iter()
-        .try_for_each(|(at, key, cause)| drafts[at].drop_pending(&key, cause, capture))
+        .try_for_each(|(at, key, cause)| drafts[at].drop_pending(&key, cause))
 }

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use gix::bstr::ByteSlice;
 use gix::index::{Entry, State};
 
-use super::draft::{Capture, Draft, Need};
+use super::draft::{Draft, Need};
 use super::scan::WorktreeScan;
 use crate::git::as_path;
 use crate::git::conversion::Conversion;
@@ -21,7 +21,7 @@ use crate::snapshot::store::vault::Vault;
 type Unusual = BTreeMap<String, Vec<(usize, Conversion)>>;
 
 /// The state must be whole, and have no clean file yet.
-pub fn add_converted(draft: &mut Draft, scan: &WorktreeScan, capture: &Capture<'_>) -> Result<()> {
+pub fn add_converted(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
     let repo = draft.repo()?;
     if !draft.relies_on_git || repo.is_bare() || !repo.may_convert()? {
         return Ok(());
@@ -32,21 +32,18 @@ pub fn add_converted(draft: &mut Draft, scan: &WorktreeScan, capture: &Capture<'
     } else {
         Conversion::None
     };
-    let (vault, index) = (Vault::of(capture.places), repo.index()?);
+    let (vault, index) = (Vault::of(draft.capture.places), repo.index()?);
     let note = vault.note(&repo.root, "conversions");
     let old: Unusual =
         serde_json::from_slice(&std::fs::read(&note).unwrap_or_default()).unwrap_or_default();
 
-    let mut is_clean = vec![false; index.entries().len()];
-    scan.survey
-        .modes
-        .iter()
-        .for_each(|(at, _)| is_clean[*at as usize] = true);
+    let mut runs = Vec::from_iter(scan.survey.clean.iter().map(|it| it.positions.clone()));
+    runs.sort_by_key(|run| run.start);
     // The survey has read these, and found their blobs' very bytes.
     let touched: HashSet<&Path> = scan.survey.touched.iter().map(AsRef::as_ref).collect();
     let path_of = |entry: &Entry| as_path(entry.path(index));
     let (mut clean, mut unusual) = (Vec::new(), Vec::new());
-    for (entry, _) in index.entries().iter().zip(is_clean).filter(|it| it.1) {
+    for entry in runs.into_iter().flat_map(|run| &index.entries()[run]) {
         if touched.is_empty() || !touched.contains(path_of(entry)) {
             clean.push(entry);
         } else if usual != Conversion::None {

@@ -5,17 +5,16 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::mpsc::Receiver;
 
 use anyhow::{Context, Result, bail};
 use gix::ObjectId;
-use gix::objs::FindHeader;
 
 use super::known::Known;
 use super::scan::WorktreeScan;
 use crate::git::Repo;
 use crate::model::text::path_from;
 use crate::platform::disk::Stat;
+use crate::platform::paths;
 use crate::snapshot::context::SaveContext;
 use crate::snapshot::model::{Content, Gap, GapKind, GitState, Stakes};
 use crate::snapshot::progress::Progress;
@@ -45,7 +44,7 @@ pub struct Pending {
     /// None for a path that is recorded as absent.
     pub stat: Option<Stat>,
     pub need: Need,
-    /// HEAD's blob at this path, if it has the file's size. If the bytes match too, nothing is copied.
+    /// HEAD's blob at this path, until it proves to have another size. If the bytes match, nothing is copied.
     pub known: Option<ObjectId>,
     /// HEAD's blob at this path, if git calls the file unedited.
     pub clean: Option<ObjectId>,
@@ -83,14 +82,12 @@ impl Pending {
         let mut pending = Self::new(stat, Need::Extra);
         // A repository too broken to read is only a reason to copy.
         let committed = repo.and_then(|repo| repo.committed(path).ok().flatten());
-        let Some((repo, leaf)) = repo.zip(committed) else {
+        let Some(leaf) = committed else {
             return pending;
         };
         pending.is_visible = true;
-        if let Some(stat) = stat.filter(|stat| stat.is_file() && leaf.is_file()) {
-            let header = repo.objects.try_header(&leaf.id).ok().flatten();
-            let has_same_size = header.is_some_and(|header| header.size == stat.size);
-            pending.known = has_same_size.then_some(leaf.id);
+        if stat.is_some_and(|stat| stat.is_file()) && leaf.is_file() {
+            pending.known = Some(leaf.id);
             // A whole draft has every edited file from the start, so one that comes later is clean.
             pending.clean = whole.map(|_| leaf.id);
             pending.held = whole.map(|state| state.content_of(leaf.id));
@@ -133,7 +130,8 @@ impl<'a> std::ops::Deref for Capture<'a> {
     }
 }
 
-pub struct Draft {
+pub struct Draft<'a> {
+    pub capture: &'a Capture<'a>,
     pub root: PathBuf,
     pub repo: Option<Rc<Repo>>,
     /// False when the command destroys the object store, so that nothing can be left to it.
@@ -154,7 +152,7 @@ pub struct Draft {
     /// The number and the bytes of the ignored files that were saved.
     pub ignored_saved: (usize, u64),
     pub(super) known: Option<Known>,
-    pub(super) known_ahead: Option<Receiver<Known>>,
+
     pub(super) scan: OnceCell<Rc<WorktreeScan>>,
 }
 
@@ -168,9 +166,15 @@ pub struct Gaps {
     left_out: BTreeMap<PathBuf, (GapKind, String)>,
 }
 
-impl Draft {
-    pub fn new(root: PathBuf, repo: Option<Rc<Repo>>, relies_on_git: bool) -> Self {
+impl<'a> Draft<'a> {
+    pub fn new(
+        root: PathBuf,
+        repo: Option<Rc<Repo>>,
+        relies_on_git: bool,
+        capture: &'a Capture<'a>,
+    ) -> Self {
         Self {
+            capture,
             root,
             repo,
             relies_on_git,
@@ -185,7 +189,7 @@ impl Draft {
             has_git_stake: false,
             ignored_saved: (0, 0),
             known: None,
-            known_ahead: None,
+
             scan: OnceCell::new(),
         }
     }
@@ -210,7 +214,7 @@ impl Draft {
         match (list, &self.repo) {
             (EntryList::InProgress, Some(repo)) => repo.git_dir.join(path),
             (EntryList::Archive, Some(repo)) => repo.common_dir.join(path),
-            _ => self.root.join(path).components().collect(),
+            _ => paths::joined(&self.root, path),
         }
     }
 
@@ -226,18 +230,12 @@ impl Draft {
     }
 
     /// Deals with something that cannot be saved, according to its need.
-    pub fn give_up(
-        &mut self,
-        file: &Path,
-        need: Need,
-        cause: impl Display,
-        capture: &Capture<'_>,
-    ) -> Result<()> {
-        let name = path_from(&capture.places.project, file);
+    pub fn give_up(&mut self, file: &Path, need: Need, cause: impl Display) -> Result<()> {
+        let name = path_from(&self.capture.places.project, file);
         match need {
             Need::Required => bail!("cannot save {name}: {cause}"),
             Need::Wanted => self.gaps.unsaved.push(format!("{name} ({cause})")),
-            Need::Extra if capture.is_routine => {}
+            Need::Extra if self.capture.is_routine => {}
             Need::Extra => self.gaps.skipped.push(format!("{name} ({cause})")),
         }
         if let Ok(path) = file.strip_prefix(&self.root) {
@@ -247,35 +245,24 @@ impl Draft {
     }
 
     /// Like [`Draft::give_up`], for a file that was drafted.
-    pub fn fail(
-        &mut self,
-        file: &Path,
-        pending: &Pending,
-        cause: impl Display,
-        capture: &Capture<'_>,
-    ) -> Result<()> {
+    pub fn fail(&mut self, file: &Path, pending: &Pending, cause: impl Display) -> Result<()> {
         match file.strip_prefix(&self.root) {
             Ok(path) if pending.is_ignored && pending.need == Need::Extra => {
                 self.leave_out(path, GapKind::Unsaved, cause)
             }
-            _ => self.give_up(file, pending.need, cause, capture)?,
+            _ => self.give_up(file, pending.need, cause)?,
         }
         Ok(())
     }
 
-    pub fn drop_pending(
-        &mut self,
-        key: &(EntryList, PathBuf),
-        cause: impl Display,
-        capture: &Capture<'_>,
-    ) -> Result<()> {
+    pub fn drop_pending(&mut self, key: &(EntryList, PathBuf), cause: impl Display) -> Result<()> {
         let (file, pending) = (self.location(key.0, &key.1), self.pending.remove(key));
-        pending.map_or(Ok(()), |pending| self.fail(&file, &pending, cause, capture))
+        pending.map_or(Ok(()), |pending| self.fail(&file, &pending, cause))
     }
 
     /// Leaves out what no snapshot holds, and no one would miss.
-    pub fn pass_over(&mut self, file: &Path, cause: &str, is_listed: bool, capture: &Capture<'_>) {
-        let name = path_from(&capture.places.project, file);
+    pub fn pass_over(&mut self, file: &Path, cause: &str, is_listed: bool) {
+        let name = path_from(&self.capture.places.project, file);
         self.gaps
             .skipped
             .extend(is_listed.then(|| format!("{name} ({cause})")));
@@ -326,9 +313,14 @@ impl Draft {
             .collect()
     }
 
-    pub fn known(&mut self, capture: &Capture<'_>) -> &mut Known {
-        let load = || Known::load(Vault::of(capture.places), &self.root, capture.started);
-        let ahead = self.known_ahead.take().and_then(|it| it.recv().ok());
-        self.known.get_or_insert_with(|| ahead.unwrap_or_else(load))
+    pub fn known(&mut self) -> &mut Known {
+        let load = || {
+            Known::load(
+                Vault::of(self.capture.places),
+                &self.root,
+                self.capture.started,
+            )
+        };
+        self.known.get_or_insert_with(load)
     }
 }

@@ -34,7 +34,7 @@ pub struct Drafts<'a> {
     pub(super) dropped_submodules: Vec<(Rc<Repo>, PathBuf)>,
     /// The worktrees whose untracked repositories are cleaned away.
     pub(super) cleaned_of_repositories: HashSet<PathBuf>,
-    pub(super) by_root: BTreeMap<PathBuf, Draft>,
+    pub(super) by_root: BTreeMap<PathBuf, Draft<'a>>,
 }
 
 impl<'a> Drafts<'a> {
@@ -60,7 +60,7 @@ impl<'a> Drafts<'a> {
         }
     }
 
-    pub fn finish(mut self) -> Result<Vec<Draft>> {
+    pub fn finish(mut self) -> Result<Vec<Draft<'a>>> {
         self.add_dropped_submodules()?;
         self.by_root.values_mut().try_for_each(complete_units)?;
         Ok(self.by_root.into_values().collect())
@@ -80,17 +80,22 @@ impl<'a> Drafts<'a> {
             })
     }
 
-    pub fn of(&mut self, repo: Rc<Repo>) -> Result<&mut Draft> {
+    pub fn of(&mut self, repo: Rc<Repo>) -> Result<&mut Draft<'a>> {
         let root = repo.root.clone();
         let draft = match self.by_root.remove(&root) {
             Some(draft) => draft,
-            None => Draft::new(root.clone(), Some(repo.clone()), !self.is_doomed(&repo)),
+            None => Draft::new(
+                root.clone(),
+                Some(repo.clone()),
+                !self.is_doomed(&repo),
+                self.capture,
+            ),
         };
         Ok(self.by_root.entry(root).or_insert(draft))
     }
 
     /// The draft of a repository that a git stake is in, with all that this kind of snapshot holds.
-    pub fn whole_of(&mut self, repo: Rc<Repo>) -> Result<&mut Draft> {
+    pub fn whole_of(&mut self, repo: Rc<Repo>) -> Result<&mut Draft<'a>> {
         let capture = self.capture;
         if self.watches
             && repo.root.join(".git").exists()
@@ -103,20 +108,20 @@ impl<'a> Drafts<'a> {
         let draft = self.of(repo)?;
         (draft.has_git_stake, draft.wants_ref) = (true, !capture.is_routine);
         if draft.wants_ref && !draft.is_whole() {
-            add_worktree(draft, capture)?;
+            add_worktree(draft)?;
             add_refs(draft)?;
         }
         Ok(draft)
     }
 
     /// Whatever is in no project, on the drive that has this file.
-    pub fn outside(&mut self, file: &Path) -> &mut Draft {
+    pub fn outside(&mut self, file: &Path) -> &mut Draft<'a> {
         self.plain(root_of(file))
     }
 
-    pub fn plain(&mut self, root: &Path) -> &mut Draft {
+    pub fn plain(&mut self, root: &Path) -> &mut Draft<'a> {
         let draft = self.by_root.entry(root.to_owned());
-        draft.or_insert_with(|| Draft::new(root.to_owned(), None, false))
+        draft.or_insert_with(|| Draft::new(root.to_owned(), None, false, self.capture))
     }
 
     /// Starts from the project, if it is a repository that can be read.
@@ -146,7 +151,7 @@ impl<'a> Drafts<'a> {
     }
 
     /// The draft that a file belongs to, and its path there.
-    pub(super) fn locate<'p>(&mut self, file: &'p Path) -> Result<(&mut Draft, &'p Path)> {
+    pub(super) fn locate<'p>(&mut self, file: &'p Path) -> Result<(&mut Draft<'a>, &'p Path)> {
         let draft = match self
             .capture
             .repos
@@ -185,9 +190,8 @@ impl<'a> Drafts<'a> {
         } else {
             Skip::RebuildableBelow
         };
-        let capture = self.capture;
         let (draft, path) = self.locate(file)?;
-        add_tree(draft, path, need, skip, capture)
+        add_tree(draft, path, need, skip)
     }
 
     fn add_content(&mut self, file: &Path, need: Need) -> Result<()> {
@@ -202,13 +206,11 @@ impl<'a> Drafts<'a> {
     }
 
     pub(super) fn add_outside(&mut self, file: &Path, need: Need) -> Result<()> {
-        let capture = self.capture;
         add_tree(
             self.outside(file),
             file.strip_prefix(root_of(file))?,
             need,
             Skip::RebuildableBelow,
-            capture,
         )
     }
 }

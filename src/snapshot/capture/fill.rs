@@ -37,13 +37,8 @@ pub struct Filled {
 }
 
 /// With a `pack`, content that git may see goes there.
-pub fn fill(
-    draft: &mut Draft,
-    saver: &FileSaver<'_>,
-    pack: Option<&RefPack>,
-    capture: &Capture<'_>,
-) -> Result<Filled> {
-    let mut jobs = jobs(draft, pack.is_some(), capture)?;
+pub fn fill(draft: &mut Draft, saver: &FileSaver<'_>, pack: Option<&RefPack>) -> Result<Filled> {
+    let mut jobs = jobs(draft, pack.is_some())?;
     let store = draft.repo.as_ref().zip(pack).map(|(repo, pack)| Store {
         pack,
         hash: repo.hash(),
@@ -55,7 +50,7 @@ pub fn fill(
         .filter(|job| job.outcome.is_none())
         .collect();
     // If time runs out, it should run out on what matters least.
-    unread.sort_by_cached_key(|job| rank(&job.file, &job.pending, capture));
+    unread.sort_by_cached_key(|job| rank(&job.file, &job.pending, draft.capture));
     // A few files are read sooner than threads start.
     match unread.len() {
         ..8 => unread.into_iter().for_each(read),
@@ -75,7 +70,7 @@ pub fn fill(
     };
     for mut job in jobs {
         match job.outcome.take().unwrap_or(Ok((Value::Absent, None))) {
-            Ok(kept) => filled.add(job, kept, draft, capture),
+            Ok(kept) => filled.add(job, kept, draft),
             Err(Failure::Reading(error)) if error.kind() == ErrorKind::NotFound => {}
             Err(Failure::Writing(error)) if error.kind() != ErrorKind::TimedOut => {
                 return Err(error).context("cannot write the snapshot");
@@ -86,11 +81,9 @@ pub fn fill(
                     && error.kind() == ErrorKind::TimedOut
                     && job.pending.size() > 8 * LARGE
                 {
-                    draft
-                        .known(capture)
-                        .learn_that(&job.path, Fact::TakesTooLong);
+                    draft.known().learn_that(&job.path, Fact::TakesTooLong);
                 }
-                draft.fail(&job.file, &job.pending, error, capture)?;
+                draft.fail(&job.file, &job.pending, error)?;
             }
         }
     }
@@ -163,7 +156,8 @@ fn settle_databases(jobs: &mut [Job], read: impl Fn(&mut Job)) {
     }
 }
 
-fn jobs(draft: &mut Draft, has_ref: bool, capture: &Capture<'_>) -> Result<Vec<Job>> {
+fn jobs(draft: &mut Draft, has_ref: bool) -> Result<Vec<Job>> {
+    let capture = draft.capture;
     let repo = draft.repo.clone().filter(|repo| has_ref && !repo.is_bare());
     let mut is_filtered = repo.as_ref().map(|repo| repo.filter_test()).transpose()?;
     let pendings = std::mem::take(&mut draft.pending);
@@ -185,7 +179,6 @@ fn jobs(draft: &mut Draft, has_ref: bool, capture: &Capture<'_>) -> Result<Vec<J
                 &file,
                 "a FIFO, socket or device",
                 pending.need > Need::Extra || !pending.is_ignored,
-                capture,
             );
             continue;
         }
@@ -237,7 +230,7 @@ fn is_excluded(file: &Path, capture: &Capture<'_>) -> bool {
 }
 
 impl Filled {
-    fn add(&mut self, job: Job, (value, blob): Kept, draft: &mut Draft, capture: &Capture<'_>) {
+    fn add(&mut self, job: Job, (value, blob): Kept, draft: &mut Draft) {
         let Job { pending, list, .. } = job;
         let is_held = pending
             .known
@@ -267,7 +260,7 @@ impl Filled {
             (pending.stat, pending.saved, entry.value.content())
             && draft.is_watched
         {
-            draft.known(capture).learn(&entry.path, &stat, hash);
+            draft.known().learn(&entry.path, &stat, hash);
         }
         if entry.ignored
             && !is_at_stake

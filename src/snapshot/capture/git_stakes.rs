@@ -30,37 +30,36 @@ impl Drafts<'_> {
         stake: &GitStake,
         need: Need,
     ) -> Result<()> {
-        let capture = self.capture;
         let draft = self.whole_of(repo.clone())?;
         let covered = &mut Coverage::of(&repo, dir, stake)?;
         match stake {
             GitStake::Edits { source, .. } => {
-                stake_edits(draft, &mut covered.spec, source.as_deref(), need, capture)?;
+                stake_edits(draft, &mut covered.spec, source.as_deref(), need)?;
                 let Some(source) = source else { return Ok(()) };
                 self.note_dropped_submodules(&repo, source)
             }
-            GitStake::Tracked { .. } => stake_tracked(draft, &mut covered.spec, need, capture),
+            GitStake::Tracked { .. } => stake_tracked(draft, &mut covered.spec, need),
             GitStake::Staged { .. } => stake_staged(draft, &mut covered.spec),
             GitStake::Untracked { nested, .. } => {
-                stake_untracked(draft, covered, need, capture)?;
+                stake_untracked(draft, covered, need)?;
                 self.cleaned_of_repositories
                     .extend(nested.then(|| repo.root.clone()));
                 Ok(())
             }
-            GitStake::Ignored { .. } => stake_ignored(draft, covered, need, capture),
+            GitStake::Ignored { .. } => stake_ignored(draft, covered, need),
             GitStake::IgnoredInTheWayOf(revision) => {
-                stake_ignored_in_the_way(draft, revision, need, capture)?;
+                stake_ignored_in_the_way(draft, revision, need)?;
                 self.note_dropped_submodules(&repo, revision)
             }
             GitStake::Stash => stake_stash(draft),
             GitStake::Head => stake_whole(draft, WholeStake::Head),
             GitStake::CurrentBranch => stake_current_branch(draft, need),
             GitStake::Ref(name) => stake_ref(draft, name.as_str().into(), need),
-            GitStake::Operation => stake_operation(draft, need, capture),
+            GitStake::Operation => stake_operation(draft, need),
             GitStake::Unreachable => stake_unreachable(draft, need),
             GitStake::History => {
                 draft.endangers_refs = true;
-                stake_history(draft, need, capture)
+                stake_history(draft, need)
             }
             GitStake::Remote {
                 remote,
@@ -78,7 +77,7 @@ impl Drafts<'_> {
                 draft.state().map(drop)
             }
             GitStake::Submodules { .. } => {
-                let git_dirs = stake_submodules(draft, &mut covered.spec, need, capture)?;
+                let git_dirs = stake_submodules(draft, &mut covered.spec, need)?;
                 git_dirs
                     .iter()
                     .try_for_each(|git_dir| self.add_outside(&git_dir.join("config"), need))
@@ -118,7 +117,6 @@ impl Drafts<'_> {
                     Path::new(""),
                     need,
                     Skip::RebuildableBelow,
-                    capture,
                 )?,
                 None => self.add_outside(root, need)?,
             }

@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver};
 
 use blake3::Hash;
 use foldhash::HashMap;
@@ -73,13 +72,6 @@ impl Known {
             old: text.lines().filter_map(parse).collect(),
             new: HashMap::default(),
         }
-    }
-
-    /// Loads it on another core, while this one opens the repository.
-    pub fn load_ahead(vault: Vault, root: &Path, started: Timestamp) -> Receiver<Self> {
-        let ((sender, receiver), root) = (mpsc::channel(), root.to_owned());
-        rayon::spawn(move || drop(sender.send(Self::load(vault, &root, started))));
-        receiver
     }
 
     /// The content of a file that has not changed since it was saved.

@@ -64,7 +64,7 @@ impl Look {
         };
         let (mut skipped, mut caches) = (Vec::new(), Vec::new());
         for mut draft in drafts {
-            look.add(&mut draft, &saver, &vault, capture)?;
+            look.add(&mut draft, &saver, &vault)?;
             look.saved.unsaved.append(&mut draft.gaps.unsaved);
             look.saved.caveats.append(&mut draft.gaps.caveats);
             skipped.append(&mut draft.gaps.skipped);
@@ -89,18 +89,12 @@ impl Look {
         Ok(look)
     }
 
-    fn add(
-        &mut self,
-        draft: &mut Draft,
-        saver: &FileSaver<'_>,
-        vault: &Vault,
-        capture: &Capture<'_>,
-    ) -> Result<()> {
+    fn add(&mut self, draft: &mut Draft, saver: &FileSaver<'_>, vault: &Vault) -> Result<()> {
         let can_have_ref = draft.wants_ref && draft.relies_on_git && !draft.endangers_refs;
         let pack = (draft.repo.as_deref().filter(|_| can_have_ref))
             .map_or(Ok(None), RefPack::open)
             .context("cannot write to the repository")?;
-        let Filled { mut part, in_tree } = fill(draft, saver, pack.as_ref(), capture)?;
+        let Filled { mut part, in_tree } = fill(draft, saver, pack.as_ref())?;
         self.ignored = (
             self.ignored.0 + draft.ignored_saved.0,
             self.ignored.1 + draft.ignored_saved.1,

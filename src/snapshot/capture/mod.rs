@@ -36,6 +36,7 @@ use self::drafts::Drafts;
 use self::whole::stake_everything;
 use crate::model::stake::Stake;
 use crate::platform::OrLog;
+use crate::platform::threads;
 use crate::snapshot::context::{Request, SaveContext, Saved};
 use crate::snapshot::kinds;
 use crate::snapshot::model::{Kind, summary};
@@ -83,6 +84,7 @@ pub fn look(request: Request<'_>, scope: &Scope, context: SaveContext<'_>) -> Re
         _ => scope.time.unwrap_or(TIME_OTHERWISE),
     };
     let in_use = Vault::of(context.places).enter()?;
+    threads::join_the_pool();
     let (start, capture) = (
         Instant::now(),
         Capture {
@@ -158,7 +160,7 @@ fn draft_stakes<'a>(
         Kind::Manual => match capture.repos.containing(&places.project)? {
             Some(top) => {
                 for repo in drafts.with_submodules(top)? {
-                    stake_everything(drafts.whole_of(repo)?, capture)?;
+                    stake_everything(drafts.whole_of(repo)?)?;
                 }
             }
             None => {

@@ -23,20 +23,8 @@ pub enum Skip {
 }
 
 /// Adds a path with all below it.
-pub fn add_tree(
-    draft: &mut Draft,
-    path: &Path,
-    need: Need,
-    skip: Skip,
-    capture: &Capture<'_>,
-) -> Result<()> {
-    let found = walk(
-        draft,
-        &draft.location(EntryList::Files, path),
-        need,
-        skip,
-        capture,
-    )?;
+pub fn add_tree(draft: &mut Draft, path: &Path, need: Need, skip: Skip) -> Result<()> {
+    let found = walk(draft, &draft.location(EntryList::Files, path), need, skip)?;
     if skip == Skip::Ignored && found.iter().all(|(_, stat)| stat.is_folder()) {
         return Ok(());
     }
@@ -70,28 +58,18 @@ pub fn add_to_list(
 }
 
 /// Adds what git would replace in order to write or remove a tracked path.
-pub fn add_with_obstacles(
-    draft: &mut Draft,
-    path: &Path,
-    need: Need,
-    capture: &Capture<'_>,
-) -> Result<()> {
+pub fn add_with_obstacles(draft: &mut Draft, path: &Path, need: Need) -> Result<()> {
     let obstacle = obstacle(&draft.root, path);
     if obstacle != Some(path) {
         draft.add(path, None, need).is_visible = true;
     }
     obstacle.map_or(Ok(()), |obstacle| {
-        add_tree(draft, obstacle, need, Skip::Rebuildable, capture)
+        add_tree(draft, obstacle, need, Skip::Rebuildable)
     })
 }
 
-fn walk(
-    draft: &mut Draft,
-    target: &Path,
-    need: Need,
-    skip: Skip,
-    capture: &Capture<'_>,
-) -> Result<Vec<(PathBuf, Stat)>> {
+fn walk(draft: &mut Draft, target: &Path, need: Need, skip: Skip) -> Result<Vec<(PathBuf, Stat)>> {
+    let capture = draft.capture;
     let limits = capture.limits;
     let (mut found, mut queue, mut files) = (Vec::new(), vec![target.to_owned()], 0);
     while let Some(file) = queue.pop() {
@@ -99,26 +77,26 @@ fn walk(
             Ok(Some(stat)) => stat,
             Ok(None) => continue,
             Err(error) => {
-                draft.give_up(&file, need, error, capture)?;
+                draft.give_up(&file, need, error)?;
                 continue;
             }
         };
-        if skips(draft, &file, &stat, skip, file == target, capture)? {
+        if skips(draft, &file, &stat, skip, file == target)? {
             continue;
         }
         if file == capture.places.vault {
-            draft.give_up(&file, need, IS_THE_VAULT, capture)?;
+            draft.give_up(&file, need, IS_THE_VAULT)?;
             continue;
         }
         if stat.is_folder() {
             match capture.progress.check().and_then(|()| disk::list(&file)) {
                 Ok(names) => queue.extend(names.iter().rev().map(|name| file.join(name))),
-                Err(error) => draft.give_up(&file, need, error, capture)?,
+                Err(error) => draft.give_up(&file, need, error)?,
             }
         }
         files += u64::from(!stat.is_folder());
         if files > limits.max_files {
-            draft.give_up(target, need, budget::too_many_files(limits), capture)?;
+            draft.give_up(target, need, budget::too_many_files(limits))?;
             return Ok(Vec::new());
         }
         found.push((file, stat));
@@ -126,23 +104,16 @@ fn walk(
     Ok(found)
 }
 
-fn skips(
-    draft: &mut Draft,
-    file: &Path,
-    stat: &Stat,
-    skip: Skip,
-    is_target: bool,
-    capture: &Capture<'_>,
-) -> Result<bool> {
+fn skips(draft: &mut Draft, file: &Path, stat: &Stat, skip: Skip, is_target: bool) -> Result<bool> {
     if skip == Skip::Ignored {
-        return Ok(is_ignored(file, stat, capture));
+        return Ok(is_ignored(file, stat, draft.capture));
     }
     let is_candidate = stat.is_folder() && file.file_name().is_some_and(is_rebuildable);
     let is_skipped = is_candidate
         && (skip == Skip::Rebuildable || !is_target)
-        && is_ignored(file, stat, capture);
+        && is_ignored(file, stat, draft.capture);
     if is_skipped {
-        draft.pass_over(file, "ignored and rebuildable", true, capture);
+        draft.pass_over(file, "ignored and rebuildable", true);
     }
     Ok(is_skipped)
 }

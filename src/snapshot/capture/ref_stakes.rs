@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use gix::bstr::{BStr, BString, ByteSlice};
 
-use super::draft::{Capture, Draft, EntryList, Need};
+use super::draft::{Draft, EntryList, Need};
 use super::paths::add_to_list;
 
 use super::worktree_stakes::stake_edits;
@@ -56,7 +56,7 @@ fn add_operation(draft: &mut Draft, need: Need) -> Result<bool> {
     Ok(is_under_way)
 }
 
-pub fn stake_operation(draft: &mut Draft, need: Need, capture: &Capture<'_>) -> Result<()> {
+pub fn stake_operation(draft: &mut Draft, need: Need) -> Result<()> {
     if !add_operation(draft, need)? {
         return Ok(());
     }
@@ -80,7 +80,6 @@ pub fn stake_operation(draft: &mut Draft, need: Need, capture: &Capture<'_>) -> 
         &mut Pathspec::everything(&repo)?,
         origin.as_deref(),
         need,
-        capture,
     )
 }
 
@@ -195,7 +194,7 @@ pub fn stake_unreachable(draft: &mut Draft, need: Need) -> Result<()> {
     stake_whole(draft, WholeStake::Unreachable)
 }
 
-pub fn stake_history(draft: &mut Draft, need: Need, capture: &Capture<'_>) -> Result<()> {
+pub fn stake_history(draft: &mut Draft, need: Need) -> Result<()> {
     let repo = draft.repo()?;
     let names = repo.refs()?.named.keys();
     // filter-repo turns each branch of `origin` into a local one.
@@ -214,13 +213,7 @@ pub fn stake_history(draft: &mut Draft, need: Need, capture: &Capture<'_>) -> Re
     stake_stash(draft)?;
     stake_unreachable(draft, need)?;
 
-    stake_edits(
-        draft,
-        &mut Pathspec::everything(&repo)?,
-        None,
-        need,
-        capture,
-    )?;
+    stake_edits(draft, &mut Pathspec::everything(&repo)?, None, need)?;
     stake_whole(draft, WholeStake::Head)?;
     stake_whole(draft, WholeStake::History)
 }

@@ -1,14 +1,14 @@
 //! One look at the worktree, which every stake of a snapshot reads.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::budget;
 use super::draft::{Capture, Draft, Need};
-use crate::git::survey::Survey;
+use crate::git::survey::{CleanFiles, Survey};
 use crate::git::{Repo, Unlisted, once};
 use crate::platform::OrLog;
 use crate::platform::clock;
@@ -29,11 +29,11 @@ impl WorktreeScan {
     }
 }
 
-fn commonest_umask(modes: &[(u32, u16)]) -> u32 {
-    let mut votes = [0_u32; 0o100];
-    for (_, mode) in modes {
-        let missing = !mode & 0o066;
-        votes[usize::from(missing | (missing & 0o044) >> 2)] += 1;
+fn commonest_umask(clean: &[CleanFiles]) -> u32 {
+    let mut votes = [0; 0o100];
+    for files in clean {
+        let missing = !files.mode & 0o066;
+        votes[(missing | (missing & 0o044) >> 2) as usize] += files.positions.len();
     }
     (0..0o100)
         .max_by_key(|umask| (votes[*umask as usize], *umask == 0o022))
@@ -46,10 +46,9 @@ fn survey_again(repo: &Repo, capture: &Capture<'_>) -> Result<Survey> {
     let vault = Vault::of(capture.places);
     let file = vault.note(&repo.root, "folders");
     let old = std::fs::read(&file).unwrap_or_default();
-    let survey = match capture.is_thorough || capture.has_required {
-        true => repo.survey()?,
-        false => repo.survey_sparing(&old.as_chunks().0.iter().copied().collect())?,
-    };
+    let lists_all = capture.is_thorough || capture.has_required;
+    let keys = if lists_all { &[] } else { old.as_chunks().0 };
+    let survey = repo.survey_sparing(&keys.iter().copied().collect(), || read_ahead(repo))?;
     let started = clock::as_system_time(capture.started);
     let settled = (survey.folders.iter()).filter(|it| it.stat.vouches_for_names_from(started));
     let new = Vec::from_iter(settled.filter_map(|it| it.all_tracked).flatten());
@@ -60,16 +59,25 @@ fn survey_again(repo: &Repo, capture: &Capture<'_>) -> Result<Survey> {
     Ok(survey)
 }
 
-pub fn scan_of(draft: &Draft, capture: &Capture<'_>) -> Result<Rc<WorktreeScan>> {
+/// Has the repository keep what every look asks of it. What fails here fails again there.
+fn read_ahead(repo: &Repo) {
+    let _ = (
+        repo.refs(),
+        repo.staged(),
+        repo.matches_ignore_rule(Path::new(".git"), true),
+    );
+}
+
+pub fn scan_of(draft: &Draft) -> Result<Rc<WorktreeScan>> {
     let scan = || {
         let repo = draft.repo()?;
         let survey = match draft.is_watched {
-            true => survey_again(&repo, capture)?,
+            true => survey_again(&repo, draft.capture)?,
             false => repo.survey()?,
         };
         let unlisted = repo.sort_out(
             &survey.unlisted,
-            2 * capture.limits.max_files as usize + 1000,
+            2 * draft.capture.limits.max_files as usize + 1000,
         )?;
         let staged = if repo.is_bare() {
             BTreeSet::new()
@@ -77,7 +85,7 @@ pub fn scan_of(draft: &Draft, capture: &Capture<'_>) -> Result<Rc<WorktreeScan>>
             repo.staged()?
         };
         Ok(Rc::new(WorktreeScan {
-            umask: commonest_umask(&survey.modes),
+            umask: commonest_umask(&survey.clean),
             survey,
             staged,
             unlisted,
@@ -87,16 +95,12 @@ pub fn scan_of(draft: &Draft, capture: &Capture<'_>) -> Result<Rc<WorktreeScan>>
 }
 
 /// None, and given up, if there are too many untracked files to have seen them all.
-pub fn complete_scan(
-    draft: &mut Draft,
-    need: Need,
-    capture: &Capture<'_>,
-) -> Result<Option<Rc<WorktreeScan>>> {
-    let scan = scan_of(draft, capture)?;
+pub fn complete_scan(draft: &mut Draft, need: Need) -> Result<Option<Rc<WorktreeScan>>> {
+    let scan = scan_of(draft)?;
     if scan.unlisted.is_cut_short {
-        let cause = budget::too_many_files(capture.limits);
+        let cause = budget::too_many_files(draft.capture.limits);
         return draft
-            .give_up(&draft.root.clone(), need, cause, capture)
+            .give_up(&draft.root.clone(), need, cause)
             .map(|()| None);
     }
     Ok(Some(scan))

@@ -22,7 +22,7 @@ impl Drafts<'_> {
         let capture = self.capture;
         let (mut found, mut queue) = (Vec::new(), vec![top]);
         while let Some(repo) = queue.pop() {
-            let scan = scan_of(self.of(repo.clone())?, capture)?;
+            let scan = scan_of(self.of(repo.clone())?)?;
             let folders = scan
                 .survey
                 .submodules
@@ -37,7 +37,7 @@ impl Drafts<'_> {
                     let submodule = capture.repos.containing(&folder)?;
                     let submodule = submodule.filter(|submodule| submodule.root == folder);
                     let submodule = submodule.context("it is no repository")?;
-                    scan_of(self.of(submodule.clone())?, capture).map(|_| submodule)
+                    scan_of(self.of(submodule.clone())?).map(|_| submodule)
                 };
                 match open() {
                     Ok(submodule) => queue.push(submodule),
@@ -45,7 +45,6 @@ impl Drafts<'_> {
                         &folder,
                         Need::Extra,
                         format!("{error:#}"),
-                        capture,
                     )?,
                 }
             }
@@ -72,18 +71,18 @@ impl Drafts<'_> {
             Need::Required
         };
         for (repo, path) in std::mem::take(&mut self.dropped_submodules) {
-            let (capture, folder) = (self.capture, repo.root.join(&path));
+            let folder = repo.root.join(&path);
             let recursed = self
                 .by_root
                 .get(&folder)
                 .and_then(|draft| draft.repo.clone());
             if recursed.is_some() || self.cleaned_of_repositories.contains(&repo.root) {
-                add_tree(self.of(repo)?, &path, need, Skip::RebuildableBelow, capture)?;
+                add_tree(self.of(repo)?, &path, need, Skip::RebuildableBelow)?;
             }
             if let Some(submodule) = recursed {
                 self.add_outside(&submodule.git_dir.join("config"), need)?;
                 let mut all = Pathspec::everything(&submodule)?;
-                stake_tracked(self.of(submodule)?, &mut all, need, capture)?;
+                stake_tracked(self.of(submodule)?, &mut all, need)?;
             }
         }
         Ok(())

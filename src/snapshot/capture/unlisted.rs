@@ -24,9 +24,10 @@ const REBUILDABLE: &str = "rebuildable";
 pub const OWN_REPOSITORY: &str = "a repository of its own";
 
 /// Returns the repositories among the ignored folders.
-pub fn add_ignored(draft: &mut Draft, capture: &Capture<'_>) -> Result<Vec<PathBuf>> {
-    let (scan, root) = (scan_of(draft, capture)?, draft.root.clone());
-    let mut walk = Walk::new(draft, capture, true)?;
+pub fn add_ignored(draft: &mut Draft) -> Result<Vec<PathBuf>> {
+    let capture = draft.capture;
+    let (scan, root) = (scan_of(draft)?, draft.root.clone());
+    let mut walk = Walk::new(draft, true)?;
     // A folder with a tracked `.gitkeep` has each of its ignored files listed by itself.
     for items in scan
         .unlisted
@@ -78,15 +79,13 @@ pub fn add_ignored(draft: &mut Draft, capture: &Capture<'_>) -> Result<Vec<PathB
 }
 
 /// Returns the repositories in the folder. Fails if it is too large to be one project.
-pub fn add_plain_folder(draft: &mut Draft, capture: &Capture<'_>) -> Result<Vec<PathBuf>> {
-    let mut walk = Walk::new(draft, capture, false)?;
+pub fn add_plain_folder(draft: &mut Draft) -> Result<Vec<PathBuf>> {
+    let mut walk = Walk::new(draft, false)?;
     let root = Path::new("");
     let is_large = walk.recall_bulk(root).is_some() || walk.children(root, false).is_err();
     if is_large {
-        walk.draft
-            .known(capture)
-            .learn_that(root, Fact::HasTooManyEntries);
-        walk.draft.known(capture).save();
+        walk.draft.known().learn_that(root, Fact::HasTooManyEntries);
+        walk.draft.known().save();
     }
     ensure!(
         !is_large,
@@ -96,8 +95,8 @@ pub fn add_plain_folder(draft: &mut Draft, capture: &Capture<'_>) -> Result<Vec<
     Ok(walk.finish())
 }
 
-struct Walk<'a> {
-    draft: &'a mut Draft,
+struct Walk<'d, 'a> {
+    draft: &'d mut Draft<'a>,
     capture: &'a Capture<'a>,
     device: Option<u64>,
     is_ignored: bool,
@@ -110,12 +109,12 @@ struct Walk<'a> {
     seen: usize,
 }
 
-impl<'a> Walk<'a> {
-    fn new(draft: &'a mut Draft, capture: &'a Capture<'a>, is_ignored: bool) -> Result<Self> {
+impl<'d, 'a> Walk<'d, 'a> {
+    fn new(draft: &'d mut Draft<'a>, is_ignored: bool) -> Result<Self> {
         Ok(Self {
             device: Stat::of(&draft.root)?.map(|stat| stat.device),
+            capture: draft.capture,
             draft,
-            capture,
             is_ignored,
             found: Vec::new(),
             gaps: Vec::new(),
@@ -208,7 +207,7 @@ impl<'a> Walk<'a> {
         self.gaps.truncate(lengths.1);
         self.repositories.truncate(lengths.2);
         (self.entries, self.bytes) = sizes;
-        self.draft.known(self.capture).learn_that(path, fact);
+        self.draft.known().learn_that(path, fact);
         let excess = match fact {
             Fact::HasTooManyBytes => text::bytes(MOST_BYTES),
             _ => format!("{MOST_ENTRIES} entries"),
@@ -218,7 +217,7 @@ impl<'a> Walk<'a> {
 
     /// A prompt or an override counts again, since the folder may have shrunk.
     fn recall_bulk(&mut self, path: &Path) -> Option<Fact> {
-        let (is_thorough, known) = (self.capture.is_thorough, self.draft.known(self.capture));
+        let (is_thorough, known) = (self.capture.is_thorough, self.draft.known());
         let mut facts = [Fact::HasTooManyEntries, Fact::HasTooManyBytes].into_iter();
         facts.find(|fact| !is_thorough && known.recalls(path, *fact))
     }

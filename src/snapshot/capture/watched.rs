@@ -15,6 +15,7 @@ use super::whole::add_worktree;
 use crate::git::Repo;
 use crate::model::places::Places;
 use crate::platform::disk::Stat;
+use crate::platform::threads::side_by_side;
 use crate::snapshot::model::GapKind;
 use crate::snapshot::store::saver::LARGE;
 use crate::snapshot::store::vault::Vault;
@@ -79,19 +80,13 @@ fn watch_one(drafts: &mut Drafts<'_>, root: &Path) -> Result<Vec<(PathBuf, PathB
     {
         return Ok(Vec::new());
     }
-    let capture = drafts.capture;
-    let known = Known::load_ahead(Vault::of(capture.places), root, capture.started);
-    let draft = match repo_at(drafts, root)? {
-        Some(repo) => drafts.of(repo)?,
-        None if root.join(".git").exists() => {
-            bail!("its .git is broken, or is set to another worktree")
-        }
-        None => drafts.plain(root),
-    };
-    (draft.is_watched, draft.known_ahead) = (true, Some(known));
+    let (vault, started) = (Vault::of(drafts.capture.places), drafts.capture.started);
+    let (known, draft) = side_by_side(|| Known::load(vault, root, started), || open(drafts, root));
+    let draft = draft?;
+    draft.known = Some(known);
     let inner = match draft.repo.is_some() {
-        true => add_repository(draft, capture),
-        false => add_plain_folder(draft, capture),
+        true => add_repository(draft),
+        false => add_plain_folder(draft),
     };
     let inner = inner.inspect_err(|_| drop(drafts.by_root.remove(root)))?;
     Ok(inner
@@ -100,12 +95,28 @@ fn watch_one(drafts: &mut Drafts<'_>, root: &Path) -> Result<Vec<(PathBuf, PathB
         .collect())
 }
 
-fn add_repository(draft: &mut Draft, capture: &super::draft::Capture<'_>) -> Result<Vec<PathBuf>> {
+fn open<'d, 'a>(drafts: &'d mut Drafts<'a>, root: &Path) -> Result<&'d mut Draft<'a>> {
+    let draft = match repo_at(drafts, root)? {
+        Some(repo) => drafts.of(repo)?,
+        None if root.join(".git").exists() => {
+            bail!("its .git is broken, or is set to another worktree")
+        }
+        None => drafts.plain(root),
+    };
+    draft.is_watched = true;
+    if draft.repo.is_some() {
+        // A failure shows when the scan is used.
+        let _ = scan_of(draft);
+    }
+    Ok(draft)
+}
+
+fn add_repository(draft: &mut Draft) -> Result<Vec<PathBuf>> {
     if !draft.is_whole() {
-        add_worktree(draft, capture)?;
+        add_worktree(draft)?;
         add_refs(draft)?;
     }
-    let (scan, mut inner) = (scan_of(draft, capture)?, add_ignored(draft, capture)?);
+    let (scan, mut inner) = (scan_of(draft)?, add_ignored(draft)?);
     let untracked = scan
         .unlisted
         .untracked
@@ -150,6 +161,6 @@ pub fn covers(drafts: &mut Drafts<'_>, file: &Path) -> bool {
         // A large file that has changed is otherwise saved only at prompts.
         draft.is_watched
             && !draft.has_left_out_near(path)
-            && below.all(|(_, pending)| pending.cost() <= LARGE)
+            && below.all(|(_, pending)| pending.held.is_some() || pending.size() <= LARGE)
     })
 }

@@ -7,15 +7,15 @@ use anyhow::Result;
 use gix::index::entry::Flags;
 
 use super::conversions::add_converted;
-use super::draft::{Capture, Draft, EntryList, Need};
+use super::draft::{Draft, Need};
 use super::paths::obstacle;
 use super::scan::{WorktreeScan, complete_scan, scan_of};
 use crate::git::as_path;
 use crate::platform::disk::Stat;
 use crate::snapshot::model::{Stage, WholeStake};
 
-pub fn add_worktree(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
-    let (repo, scan) = (draft.repo()?, scan_of(draft, capture)?);
+pub fn add_worktree(draft: &mut Draft) -> Result<()> {
+    let (repo, scan) = (draft.repo()?, scan_of(draft)?);
     let changed = scan.survey.changed.iter().map(|(path, stat)| (path, *stat));
     for (path, seen) in changed.chain(scan.staged.iter().map(|path| (path, None))) {
         let found = match seen.is_none() && obstacle(&repo.root, path) == Some(path) {
@@ -30,12 +30,12 @@ pub fn add_worktree(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
                 let pending = draft.add(path, stat, Need::Extra);
                 (pending.is_visible, pending.is_ignored) = (is_visible, !is_visible);
             }
-            Err(error) => draft.give_up(&repo.root.join(path), Need::Extra, error, capture)?,
+            Err(error) => draft.give_up(&repo.root.join(path), Need::Extra, error)?,
         }
     }
     // All of a home folder is untracked in a repository of dotfiles, and none of it is that repository's work.
-    if repo.root != capture.places.home {
-        add_untracked(draft, capture)?;
+    if repo.root != draft.capture.places.home {
+        add_untracked(draft)?;
     }
     for (path, error) in scan
         .survey
@@ -43,26 +43,26 @@ pub fn add_worktree(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
         .iter()
         .chain(&scan.unlisted.unreadable)
     {
-        draft.give_up(&repo.root.join(path), Need::Extra, error, capture)?;
+        draft.give_up(&repo.root.join(path), Need::Extra, error)?;
     }
     add_index(draft, &scan)?;
     let state = draft.state()?;
     (state.is_whole, state.umask) = (true, scan.umask);
-    add_converted(draft, &scan, capture)?;
+    add_converted(draft, &scan)?;
     add_unusual_modes(draft, &scan)
 }
 
-fn add_untracked(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
-    let need = if capture.is_routine {
+fn add_untracked(draft: &mut Draft) -> Result<()> {
+    let need = if draft.capture.is_routine {
         Need::Extra
     } else {
         Need::Wanted
     };
-    if complete_scan(draft, need, capture)?.is_none() && !draft.is_watched {
+    if complete_scan(draft, need)?.is_none() && !draft.is_watched {
         return Ok(());
     }
-    let scan = scan_of(draft, capture)?;
-    let vault = capture.places.vault.strip_prefix(&draft.root).ok();
+    let scan = scan_of(draft)?;
+    let vault = draft.capture.places.vault.strip_prefix(&draft.root).ok();
     let is_in_vault = |path: &Path| vault.is_some_and(|vault| path.starts_with(vault));
     for item in scan
         .unlisted
@@ -86,9 +86,8 @@ fn add_index(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
     } else {
         Flags::ASSUME_VALID | Flags::SKIP_WORKTREE
     };
-    let flagged = index
-        .entries()
-        .iter()
+    let flagged = repo
+        .flagged()?
         .filter(|entry| entry.flags.intersects(by_hand));
     let paths: BTreeSet<&Path> = flagged
         .map(|entry| as_path(entry.path(index)))
@@ -105,12 +104,11 @@ fn add_index(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
 fn add_unusual_modes(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
     let repo = draft.repo()?;
     let index = repo.index()?;
-    for &(position, mode) in &scan.survey.modes {
-        let entry = index.entry(position as usize);
-        let same_bit =
-            (mode & 0o100 != 0) == (entry.mode == gix::index::entry::Mode::FILE_EXECUTABLE);
-        if !scan.is_usual(mode.into()) || !same_bit {
-            add_clean(draft, as_path(entry.path(index)))?;
+    let clean = scan.survey.clean.iter();
+    for files in clean.filter(|it| !scan.is_usual(it.mode) || !it.has_indexed_bit) {
+        for entry in &index.entries()[files.positions.clone()] {
+            let path = as_path(entry.path(index));
+            draft.add(path, Stat::of(&repo.root.join(path))?, Need::Extra);
         }
     }
     for folder in scan
@@ -128,14 +126,8 @@ fn add_unusual_modes(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
     Ok(())
 }
 
-fn add_clean(draft: &mut Draft, path: &Path) -> Result<()> {
-    let stat = Stat::of(&draft.location(EntryList::Files, path))?;
-    draft.add(path, stat, Need::Extra);
-    Ok(())
-}
-
-fn skip_nested_repositories(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
-    let scan = scan_of(draft, capture)?;
+fn skip_nested_repositories(draft: &mut Draft) -> Result<()> {
+    let scan = scan_of(draft)?;
     for item in scan
         .unlisted
         .untracked
@@ -146,14 +138,13 @@ fn skip_nested_repositories(draft: &mut Draft, capture: &Capture<'_>) -> Result<
             &draft.root.join(&item.path),
             Need::Extra,
             "a repository of its own",
-            capture,
         )?;
     }
     Ok(())
 }
 
 /// For `guard snapshot`, which brings back all that it holds.
-pub fn stake_everything(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> {
+pub fn stake_everything(draft: &mut Draft) -> Result<()> {
     for pending in draft
         .pending
         .values_mut()
@@ -161,8 +152,8 @@ pub fn stake_everything(draft: &mut Draft, capture: &Capture<'_>) -> Result<()> 
     {
         pending.need = Need::Required;
     }
-    complete_scan(draft, Need::Required, capture)?;
-    skip_nested_repositories(draft, capture)?;
+    complete_scan(draft, Need::Required)?;
+    skip_nested_repositories(draft)?;
     let state = draft.state()?;
     let (index, refs) = (
         state.index.keys().cloned().collect(),

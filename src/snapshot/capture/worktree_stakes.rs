@@ -8,7 +8,7 @@ use gix::ObjectId;
 use gix::index::entry::Mode;
 use gix::objs::Kind;
 
-use super::draft::{Capture, Draft, Need};
+use super::draft::{Draft, Need};
 use super::paths::{IS_THE_VAULT, Skip, add_tree, add_with_obstacles, obstacle};
 use super::ref_stakes::stake_sections;
 use super::scan::{WorktreeScan, complete_scan, scan_of};
@@ -24,9 +24,8 @@ pub fn stake_edits(
     spec: &mut Pathspec,
     source: Option<&str>,
     need: Need,
-    capture: &Capture<'_>,
 ) -> Result<()> {
-    let (repo, scan) = (draft.repo()?, scan_of(draft, capture)?);
+    let (repo, scan) = (draft.repo()?, scan_of(draft)?);
     let mut in_index = scan.staged.clone();
     if let Some(tree) = source.and_then(|revision| tree_of(&repo, revision)) {
         in_index.extend(
@@ -45,19 +44,14 @@ pub fn stake_edits(
         .collect();
     for path in files {
         if !is_submodule(&repo, path)? {
-            add_with_obstacles(draft, path, need, capture)?;
+            add_with_obstacles(draft, path, need)?;
         }
     }
-    stake_unreadable(draft, &scan.survey.unreadable, spec, need, capture)?;
+    stake_unreadable(draft, &scan.survey.unreadable, spec, need)?;
     stake_index(draft, in_index)
 }
 
-pub fn stake_tracked(
-    draft: &mut Draft,
-    spec: &mut Pathspec,
-    need: Need,
-    capture: &Capture<'_>,
-) -> Result<()> {
+pub fn stake_tracked(draft: &mut Draft, spec: &mut Pathspec, need: Need) -> Result<()> {
     let repo = draft.repo()?;
     let mut paths = matching_entries(&repo, spec, |_| true)?;
     if !matching_entries(&repo, spec, |mode| mode == Mode::COMMIT)?.is_empty() {
@@ -65,7 +59,7 @@ pub fn stake_tracked(
         stake_sections(draft, |kind, _| kind == "submodule")?;
     }
     for path in &paths {
-        add_with_obstacles(draft, path, need, capture)?;
+        add_with_obstacles(draft, path, need)?;
     }
     stake_index(draft, paths)
 }
@@ -98,58 +92,37 @@ pub fn stake_staged(draft: &mut Draft, spec: &mut Pathspec) -> Result<()> {
     }
 }
 
-pub fn stake_untracked(
-    draft: &mut Draft,
-    covered: &mut Coverage,
-    need: Need,
-    capture: &Capture<'_>,
-) -> Result<()> {
-    let Some(scan) = complete_scan(draft, need, capture)? else {
+pub fn stake_untracked(draft: &mut Draft, covered: &mut Coverage, need: Need) -> Result<()> {
+    let Some(scan) = complete_scan(draft, need)? else {
         return Ok(());
     };
-    let vault = capture.places.vault.strip_prefix(&draft.root).ok();
+    let vault = draft.capture.places.vault.strip_prefix(&draft.root).ok();
     for item in covered.unlisted(&scan.unlisted, true) {
         if let Some(inside) = vault.and_then(|vault| item.path.strip_prefix(vault).ok()) {
             if inside.as_os_str().is_empty() {
-                draft.give_up(&capture.places.vault, need, IS_THE_VAULT, capture)?;
+                draft.give_up(&draft.capture.places.vault, need, IS_THE_VAULT)?;
             }
         } else if !item.is_repository {
             draft.add(&item.path, Some(item.stat), need).is_visible = true;
         } else {
-            add_tree(draft, &item.path, need, Skip::RebuildableBelow, capture)?;
+            add_tree(draft, &item.path, need, Skip::RebuildableBelow)?;
         }
     }
-    stake_unreadable(
-        draft,
-        &scan.unlisted.unreadable,
-        &covered.spec,
-        need,
-        capture,
-    )
+    stake_unreadable(draft, &scan.unlisted.unreadable, &covered.spec, need)
 }
 
-pub fn stake_ignored(
-    draft: &mut Draft,
-    covered: &mut Coverage,
-    need: Need,
-    capture: &Capture<'_>,
-) -> Result<()> {
-    let Some(scan) = complete_scan(draft, need, capture)? else {
+pub fn stake_ignored(draft: &mut Draft, covered: &mut Coverage, need: Need) -> Result<()> {
+    let Some(scan) = complete_scan(draft, need)? else {
         return Ok(());
     };
     for item in covered.unlisted(&scan.unlisted, true) {
-        add_tree(draft, &item.path, need, Skip::Rebuildable, capture)?;
+        add_tree(draft, &item.path, need, Skip::Rebuildable)?;
     }
     Ok(())
 }
 
 /// git refuses to switch over an untracked file, but overwrites an ignored one without a word.
-pub fn stake_ignored_in_the_way(
-    draft: &mut Draft,
-    revision: &str,
-    need: Need,
-    capture: &Capture<'_>,
-) -> Result<()> {
+pub fn stake_ignored_in_the_way(draft: &mut Draft, revision: &str, need: Need) -> Result<()> {
     let repo = draft.repo()?;
     let Some(tree) = tree_of(&repo, revision) else {
         return Ok(());
@@ -164,7 +137,7 @@ pub fn stake_ignored_in_the_way(
         .collect();
     for item in repo.sort_out(&obstacles, usize::MAX)?.ignored {
         if repo.stages(&item.path)?.is_empty() && !is_submodule(&repo, &item.path)? {
-            add_tree(draft, &item.path, need, Skip::Rebuildable, capture)?;
+            add_tree(draft, &item.path, need, Skip::Rebuildable)?;
         }
     }
     Ok(())
@@ -175,12 +148,11 @@ pub fn stake_submodules(
     draft: &mut Draft,
     spec: &mut Pathspec,
     need: Need,
-    capture: &Capture<'_>,
 ) -> Result<Vec<PathBuf>> {
     let repo = draft.repo()?;
     let mut git_dirs = Vec::new();
     for path in matching_entries(&repo, spec, |mode| mode == Mode::COMMIT)? {
-        add_tree(draft, &path, need, Skip::RebuildableBelow, capture)?;
+        add_tree(draft, &path, need, Skip::RebuildableBelow)?;
         git_dirs.extend(Repo::at(&repo.root.join(path)).map(|submodule| submodule.git_dir));
     }
     stake_sections(draft, |kind, _| kind == "submodule")?;
@@ -192,13 +164,12 @@ fn stake_unreadable(
     folders: &[(PathBuf, std::io::Error)],
     spec: &Pathspec,
     need: Need,
-    capture: &Capture<'_>,
 ) -> Result<()> {
     for (path, error) in folders
         .iter()
         .filter(|(path, _)| spec.may_match_below(path))
     {
-        draft.give_up(&draft.root.join(path), need, error, capture)?;
+        draft.give_up(&draft.root.join(path), need, error)?;
     }
     Ok(())
 }

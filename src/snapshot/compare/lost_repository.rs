@@ -13,6 +13,7 @@ use super::files::uncommitted;
 
 use crate::git::{Repo, Repos};
 use crate::platform::disk::{self, Stat};
+use crate::platform::paths;
 use crate::snapshot::store::saver::FileSaver;
 
 use crate::snapshot::model::{
@@ -262,7 +263,7 @@ fn adopt(folder: &Path, copy: &Path, saver: &FileSaver<'_>) -> Result<Vec<Seen>>
             },
             false => saver.keep_in_vault(&file)?,
         };
-        let original: PathBuf = folder.components().chain(path.components()).collect();
+        let original = paths::joined(folder, path);
         let after = if original.symlink_metadata().is_err() {
             Value::Absent
         } else {

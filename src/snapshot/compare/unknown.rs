@@ -77,10 +77,7 @@ pub fn moves<'a>(
 }
 
 fn unseen_change(path: PathBuf, before: Value, after: Value, repos: &Repos) -> FileChange {
-    let ignored = repos.owning(&path).is_some_and(|repo| {
-        let inside = path.strip_prefix(&repo.root).unwrap_or(&path);
-        repo.ignores(inside, !path.is_file()).unwrap_or(false)
-    });
+    let ignored = repos.ignores(&path, !path.is_file()).unwrap_or(false);
     FileChange {
         ignored,
         ..FileChange::new(path, before, after)

@@ -10,6 +10,7 @@ use super::Snapshots;
 use super::search::StateSearch;
 use crate::git::Repos;
 use crate::git::trees::Leaf;
+use crate::platform::paths;
 use crate::snapshot::model::{Entry, Operation, Part};
 
 pub struct Lookup<'a> {
@@ -30,7 +31,7 @@ pub struct Held {
 
 fn located(root: &Path, entries: Vec<Entry>) -> impl Iterator<Item = Entry> {
     entries.into_iter().map(|entry| Entry {
-        path: root.components().chain(entry.path.components()).collect(),
+        path: paths::joined(root, &entry.path),
         ..entry
     })
 }

@@ -14,6 +14,7 @@ use crate::model::text::{path_from, printable};
 use crate::platform::OrLog;
 use crate::platform::clock;
 use crate::platform::disk::if_present;
+use crate::platform::threads;
 use crate::snapshot::git_write::ref_edits::id_of;
 use crate::snapshot::migration;
 use crate::snapshot::model::{Kind, Operation, Snapshot};
@@ -43,6 +44,7 @@ pub enum Choice {
 impl<'a> Snapshots<'a> {
     pub fn open(places: &'a Places) -> Result<Self> {
         let vault = Vault::of(places);
+        threads::join_the_pool();
         migration::run(&vault)?;
         // A broken repository must not stand between a person and the vault.
         let here = Repo::containing(&places.cwd).or_log().flatten();
@@ -148,14 +150,16 @@ impl<'a> Snapshots<'a> {
     /// A project that lost its `.git`, or is gone, counts from the folders in it or above it too.
     pub fn is_about_here(&self, operation: &Operation) -> bool {
         let (places, project) = (self.places, &operation.project);
-        let is_around = places.cwd.starts_with(project)
-            && (!places.in_repository || project.starts_with(&places.project));
+        let is_around = || {
+            places.cwd.starts_with(project)
+                && (!places.in_repository || project.starts_with(&places.project))
+        };
         let is_gone_below = || {
             project.starts_with(&places.cwd)
                 && !(places.in_repository && operation.linked_worktree)
                 && !project.exists()
         };
-        operation.roots().any(|root| *root == places.project) || is_around || is_gone_below()
+        operation.roots().any(|root| *root == places.project) || is_around() || is_gone_below()
     }
 
     /// The id that starts with `prefix`.

@@ -209,10 +209,10 @@ impl<'a> Converter<'a> {
         }
         for entry in &mut part.files {
             let file = part.root.join(&entry.path);
-            entry.ignored = self.repos.owning(&file).is_some_and(|repo| {
-                let path = file.strip_prefix(&repo.root).unwrap_or(&file);
-                repo.ignores(path, entry.value.is_folder()).unwrap_or(true)
-            });
+            entry.ignored = self
+                .repos
+                .ignores(&file, entry.value.is_folder())
+                .unwrap_or(true);
         }
     }
 }

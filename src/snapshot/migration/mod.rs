@@ -20,7 +20,7 @@ pub use manifests::decode_ref;
 use self::manifests::{Converter, Failure};
 use crate::platform::disk::{self, if_present, lock_within};
 use crate::snapshot::model::Snapshot;
-use crate::snapshot::store::vault::{Batch, Vault};
+use crate::snapshot::store::vault::{Batch, Vault, sum_of_lines};
 
 const OLD_FOLDERS: [&str; 3] = ["v2", "blobs", "snapshots"];
 
@@ -93,12 +93,7 @@ fn finish(vault: &Vault) -> Result<()> {
         vault,
     )?;
     carry_over_notes(&old.join("v2"), vault)?;
-    let size = fs::read_to_string(old.join("v2/size")).unwrap_or_default();
-    vault.note_growth(
-        size.lines()
-            .filter_map(|line| line.parse::<u64>().ok())
-            .sum(),
-    );
+    vault.note_growth(sum_of_lines(&old.join("v2/size")));
     log::info!("migrated the vault");
     Ok(disk::remove_dir_all(old)?)
 }

@@ -9,6 +9,7 @@ use serde_with::{DisplayFromStr, serde_as};
 
 use super::{Content, is_default};
 use crate::model::encoding::Text;
+use crate::platform::paths;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -268,6 +269,6 @@ impl Operation {
 
 pub fn relocate(path: &mut PathBuf, old: &Path, new: &Path) {
     if let Ok(inside) = path.strip_prefix(old) {
-        *path = new.components().chain(inside.components()).collect();
+        *path = paths::joined(new, inside);
     }
 }

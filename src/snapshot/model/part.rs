@@ -7,6 +7,7 @@ use serde_with::serde_as;
 
 use super::{Entry, GitState, Stakes, is_default};
 use crate::model::encoding::Text;
+use crate::platform::paths;
 
 /// One worktree or plain folder, or with the root of a drive, everything outside one.
 #[serde_as]
@@ -161,7 +162,7 @@ impl Part {
     }
 
     pub fn locate(&self, path: &Path) -> PathBuf {
-        self.root.components().chain(path.components()).collect()
+        paths::joined(&self.root, path)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
@@ -137,8 +136,7 @@ impl FilePlan {
                 .iter_mut()
                 .filter(|it| it.1.now.is_some_and(|now| !now.is_folder())),
         );
-        let reader = Mutex::new(sources.reader.clone());
-        let own_reader = || reader.lock().expect("no holder panics").clone();
+        let own_reader = sources.reader.for_threads();
         present
             .par_iter_mut()
             .try_for_each_init(own_reader, |reader, (file, change)| {

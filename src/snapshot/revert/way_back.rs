@@ -73,12 +73,8 @@ pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
         changes.relocate(&moved.from, &moved.to);
     }
     changes.moves = plan.files.moves.clone();
-    let earlier = plan
-        .tries
-        .last()
-        .map(|it| vault.changes(it))
-        .transpose()?
-        .unwrap_or_default();
+    let last_try = plan.tries.last();
+    let earlier = last_try.map_or(Ok(Changes::default()), |it| vault.changes(it))?;
     add_earlier_files(&mut changes, earlier.files, earlier.moves);
     let mut parts = parts_of(&changes.files, sources, &plan.selection.operation.project)?;
     for git in plan.git.iter().filter(|git| !git.only_adds_history()) {
@@ -102,17 +98,9 @@ pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
         part.repository = Some(repo.common_dir.clone());
         changes.git.push(change);
     }
-    let stopped = plan
-        .tries
-        .last()
-        .map(|it| vault.load(&it.id))
-        .transpose()?
-        .flatten();
-    for old in stopped
-        .into_iter()
-        .flat_map(|it| it.parts)
-        .filter(|it| it.git.is_some())
-    {
+    let stopped = last_try.map_or(Ok(None), |it| vault.load(&it.id))?;
+    let old_parts = stopped.into_iter().flat_map(|it| it.parts);
+    for old in old_parts.filter(|it| it.git.is_some()) {
         let part = parts
             .entry(old.root.clone())
             .or_insert_with(|| Part::at(&old.root));
@@ -197,14 +185,15 @@ fn add_earlier_git(changes: &mut Changes, mut earlier: GitChange) {
 
 fn file_changes(plan: &Plan, saver: &FileSaver<'_>) -> Result<Vec<FileChange>> {
     let (cleared, sources) = (&plan.files.git_folders, &plan.selection.sources);
-    let mut files = BTreeMap::new();
+    let mut files = Vec::new();
     for (file, planned) in &plan.files.changes {
         let mut change = FileChange::new(file.clone(), Value::Absent, planned.want.value.clone());
         if cleared.is_empty() {
             leave_to_git(&mut change, planned, sources)?;
         }
-        files.insert(file.clone(), (change, planned.now));
+        files.push((file.clone(), (change, planned.now)));
     }
+    let mut files = BTreeMap::from_iter(files);
     for folder in cleared {
         for (file, stat) in disk::walk(&folder.path)? {
             let change = FileChange::new(file.clone(), Value::Absent, Value::Absent);
@@ -269,13 +258,8 @@ fn parts_of(
 ) -> Result<BTreeMap<PathBuf, Part>> {
     // Even a revert of nothing but a database has a state.
     let mut parts = BTreeMap::from([(root_of(project).to_owned(), Part::at(root_of(project)))]);
-    for FileChange {
-        path: file,
-        before,
-        after,
-        ..
-    } in changes
-    {
+    for change in changes {
+        let file = &change.path;
         let is_of_git = |part: &&Part| {
             sources
                 .git(part)
@@ -286,12 +270,14 @@ fn parts_of(
         let part = parts
             .entry(root.to_owned())
             .or_insert_with(|| Part::at(root));
-        if before.blob().or(after.blob()).is_some() {
+        if change.before.blob().or(change.after.blob()).is_some() {
             part.repository = holder.and_then(|it| it.repository.clone());
         }
-        let path = file.strip_prefix(root)?;
-        part.stakes.files.insert(path.to_owned());
-        part.files.push(Entry::new(path.to_owned(), before.clone()));
+        let path = file.strip_prefix(root)?.to_owned();
+        part.files.push(Entry::new(path, change.before.clone()));
+    }
+    for part in parts.values_mut() {
+        part.stakes.files = part.files.iter().map(|it| it.path.clone()).collect();
     }
     Ok(parts)
 }

@@ -46,12 +46,11 @@ fn for_each_write(
         .iter()
         .filter(|(_, change)| change.writes_content())
         .collect();
-    let reader = std::sync::Mutex::new(reader.clone());
-    let own_reader = || reader.lock().expect("no holder panics").clone();
+
     writes
         .par_iter()
         .with_min_len(16)
-        .map_init(own_reader, |reader, (file, change)| {
+        .map_init(reader.for_threads(), |reader, (file, change)| {
             work(reader, file, change)
         })
         .sum()

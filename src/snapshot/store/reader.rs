@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, ensure};
 use gix::ObjectId;
@@ -56,6 +56,12 @@ impl Reader {
                 .collect(),
         );
         self
+    }
+
+    /// Makes the clone for each thread.
+    pub fn for_threads(&self) -> impl Fn() -> Self + Sync + use<> {
+        let reader = Mutex::new(self.clone());
+        move || reader.lock().expect("no holder panics").clone()
     }
 
     fn copy_in_ref(&self, hash: blake3::Hash) -> Option<Vec<u8>> {

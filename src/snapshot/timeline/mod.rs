@@ -34,6 +34,14 @@ pub struct Timeline<'a> {
     half_undone: HashSet<String>,
 }
 
+impl Drop for Timeline<'_> {
+    /// Freeing a long history is a tenth of listing it, and a command need not wait for that.
+    fn drop(&mut self) {
+        let operations = std::mem::take(&mut self.operations);
+        rayon::spawn(move || drop(operations));
+    }
+}
+
 /// The snapshots from one prompt to the agent's stop, or one snapshot that belongs to no turn.
 #[derive(Clone)]
 pub struct Turn<'a> {

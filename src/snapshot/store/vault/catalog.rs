@@ -1,18 +1,21 @@
 //! Every operation in one file, so that a listing need not open each manifest. It is only a cache.
 
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use foldhash::HashMap;
+use foldhash::HashSet;
 use gix::bstr::ByteSlice;
-use rayon::iter::Either;
+
 use rayon::prelude::*;
 
 use super::Vault;
 use crate::platform::OrLog;
+use crate::platform::disk::if_present;
 use crate::snapshot::model::{Operation, json_line};
+
+const BLOCK: u64 = 512 << 10;
 
 impl Vault {
     fn catalog(&self) -> PathBuf {
@@ -21,25 +24,33 @@ impl Vault {
 
     /// The readable operations, newest first.
     pub fn operations(&self) -> Result<Vec<Operation>> {
-        let manifests = self.manifests()?;
-        let catalog = fs::read(self.catalog()).unwrap_or_default();
-        // An operation is added again when its call ends, so the last line counts.
-        let lines: HashMap<_, _> = (catalog.split_str("\n"))
-            .filter_map(|line| Some((id_in(line)?, line)))
-            .collect();
-        let (mut operations, unlisted): (Vec<Operation>, Vec<_>) = manifests
-            .par_iter()
-            .with_min_len(64)
-            .partition_map(|(id, path)| {
-                let line = lines.get(id.as_str());
-                let operation = line.and_then(|line| serde_json::from_slice(line).ok());
-                operation.map_or(Either::Right(path), Either::Left)
-            });
-        let unlisted = Vec::from_iter(unlisted.into_iter().filter_map(|path| read_operation(path)));
-        if !unlisted.is_empty() {
-            self.add_to_catalog(&unlisted);
+        let mut unlisted: HashSet<String> = self.ids()?.into_iter().collect();
+        let (mut operations, mut damaged) = (Vec::with_capacity(unlisted.len()), Vec::new());
+        // An operation is added again when its call ends, so its last line counts.
+        let read = read_backwards(&self.catalog(), |lines| {
+            let lines = lines.rsplit_str("\n");
+            let newest = lines.filter_map(|line| Some((unlisted.take(id_in(line)?)?, line)));
+            let parsed = Vec::from_iter(newest)
+                .into_par_iter()
+                .with_min_len(16)
+                .map(|(id, line)| parse(line).ok_or(id));
+            for found in parsed.collect::<Vec<_>>() {
+                match found {
+                    Ok(operation) => operations.push(operation),
+                    Err(id) => damaged.push(id),
+                }
+            }
+        });
+        if_present(read).or_log();
+        let listed = operations.len();
+        let manifests = unlisted
+            .into_iter()
+            .chain(damaged)
+            .map(|id| self.manifest_path(&id));
+        operations.extend(manifests.filter_map(|path| read_operation(&path)));
+        if operations.len() > listed {
+            self.add_to_catalog(&operations[listed..]);
         }
-        operations.extend(unlisted);
         operations.sort_by_cached_key(|operation| std::cmp::Reverse(operation.number));
         Ok(operations)
     }
@@ -57,10 +68,41 @@ impl Vault {
     }
 }
 
-/// Spares parsing the lines of snapshots that are gone.
+/// Visits a file in blocks of whole lines, the last first.
+fn read_backwards(path: &Path, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut file = File::open(path)?;
+    let (mut end, mut size, mut block) = (file.metadata()?.len(), BLOCK, Vec::new());
+    while end > 0 {
+        let start = end.saturating_sub(size);
+        block.resize((end - start) as usize, 0);
+        file.seek(SeekFrom::Start(start))?;
+        file.read_exact(&mut block)?;
+        let after_a_break = block[..block.len() - 1].find_byte(b'\n').map(|at| at + 1);
+        match if start == 0 { Some(0) } else { after_a_break } {
+            Some(first) => {
+                visit(&block[first..]);
+                end = start + first as u64;
+            }
+            None => size *= 2,
+        }
+    }
+    Ok(())
+}
+
+fn parse(line: &[u8]) -> Option<Operation> {
+    let mut operation: Operation = serde_json::from_str(str::from_utf8(line).ok()?).ok()?;
+    // Spare room in these would be a third of a long listing's memory.
+    operation.before.shrink_to_fit();
+    operation
+        .end
+        .iter_mut()
+        .for_each(|end| end.after.shrink_to_fit());
+    Some(operation)
+}
+
+/// Spares parsing the lines that do not count. A line starts with its format and its id.
 fn id_in(line: &[u8]) -> Option<&str> {
-    let (_, rest) = line.split_once_str("\"id\":\"")?;
-    rest.split_once_str("\"")?.0.to_str().ok()
+    line.split(|byte| *byte == b'"').nth(5)?.to_str().ok()
 }
 
 fn lines_of<'h>(operations: impl IntoIterator<Item = &'h Operation>) -> Result<Vec<u8>> {
@@ -71,4 +113,25 @@ fn lines_of<'h>(operations: impl IntoIterator<Item = &'h Operation>) -> Result<V
 fn read_operation(path: &Path) -> Option<Operation> {
     let file = BufReader::new(File::open(path).ok()?);
     Operation::decode(&file.split(b'\n').next()?.ok()?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_each_line_once_whatever_its_length() {
+        let lengths = [0, 1, 700, BLOCK - 1, BLOCK, 3, 3 * BLOCK, 700];
+        for ending in ["", "cut sho"] {
+            let lines = lengths.map(|length| "x".repeat(length as usize) + "\n");
+            let text = lines.concat() + ending;
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, &text).unwrap();
+            let mut blocks = Vec::new();
+            read_backwards(file.path(), |block| blocks.insert(0, block.to_vec())).unwrap();
+            assert!(blocks.concat() == text.as_bytes());
+            blocks.pop();
+            assert!(blocks.len() > 1 && blocks.iter().all(|it| it.ends_with(b"\n")));
+        }
+    }
 }

@@ -18,7 +18,7 @@ pub use batch::Batch;
 pub use objects::Object;
 
 use crate::model::places::Places;
-use crate::platform::disk::{self, Stat, if_present, lock_within};
+use crate::platform::disk::{self, OpenFolder, Stat, if_present, lock_within};
 use crate::platform::paths::as_bytes;
 use crate::platform::{OrLog, clock};
 use crate::snapshot::model::{Content, Snapshot};
@@ -47,7 +47,9 @@ impl Vault {
     }
 
     pub fn folder(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.root.join("v3").join(name)
+        let mut path = PathBuf::with_capacity(self.root.as_os_str().len() + 96);
+        path.extend([&*self.root, Path::new("v3"), name.as_ref()]);
+        path
     }
 
     /// Makes the vault if need be. No content is removed while the returned file is open.
@@ -161,23 +163,21 @@ impl Vault {
 
     /// Each manifest's id and path.
     pub fn manifests(&self) -> Result<Vec<(String, PathBuf)>> {
-        let mut found = Vec::new();
-        for entry in if_present(fs::read_dir(self.folder("snapshots")))?
-            .into_iter()
-            .flatten()
-        {
-            let entry = entry?;
-            let name = entry.file_name();
-            let id = name
-                .to_str()
-                .and_then(|name| name.strip_suffix(MANIFEST_ENDING));
-            found.extend(id.map(|id| (id.to_owned(), entry.path())));
-        }
-        Ok(found)
+        let with_path = |id: String| (id.clone(), self.manifest_path(&id));
+        Ok(self.ids()?.into_iter().map(with_path).collect())
     }
 
     pub fn ids(&self) -> Result<Vec<String>> {
-        Ok(self.manifests()?.into_iter().map(|(id, _)| id).collect())
+        let mut ids = Vec::new();
+        if let Some(folder) = if_present(OpenFolder::at(&self.folder("snapshots")))? {
+            folder.list(|name| {
+                let id = str::from_utf8(name)
+                    .ok()
+                    .and_then(|it| it.strip_suffix(MANIFEST_ENDING));
+                ids.extend(id.map(str::to_owned));
+            })?;
+        }
+        Ok(ids)
     }
 
     pub fn load(&self, id: &str) -> Result<Option<Snapshot>> {
@@ -267,10 +267,7 @@ impl Vault {
 
     /// What the last pruning measured, and all that was added since.
     pub fn size_estimate(&self) -> u64 {
-        let text = fs::read_to_string(self.folder("size")).unwrap_or_default();
-        text.lines()
-            .filter_map(|line| line.parse::<u64>().ok())
-            .sum()
+        sum_of_lines(&self.folder("size"))
     }
 
     pub fn note_growth(&self, bytes: u64) {
@@ -287,4 +284,9 @@ impl Vault {
 /// A short file name that stands for a path or any other text.
 pub fn key_of(owner: &Path) -> String {
     blake3::hash(&as_bytes(owner)).to_hex()[..16].to_owned()
+}
+
+pub fn sum_of_lines(file: &Path) -> u64 {
+    let text = fs::read_to_string(file).unwrap_or_default();
+    text.lines().flat_map(str::parse::<u64>).sum()
 }

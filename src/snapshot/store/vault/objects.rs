@@ -14,6 +14,8 @@ use crate::platform::paths::as_bytes;
 pub const LIST_ENDING: &str = "list";
 /// A run of zeros this long becomes a hole.
 const BLOCK: usize = 16 << 10;
+/// Room for a record or a piece of a state, so that one read takes it all.
+const USUAL_TEXT: usize = 8 << 10;
 
 pub enum Object {
     Whole(File),
@@ -23,17 +25,20 @@ pub enum Object {
 impl Object {
     /// Of a whole object. Empty for a list.
     pub fn into_bytes(self) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        if let Self::Whole(mut file) = self {
-            file.read_to_end(&mut bytes)?;
+        let mut bytes = Vec::with_capacity(USUAL_TEXT);
+        if let Self::Whole(file) = self {
+            // A bare file would first be asked for its size and position.
+            file.take(u64::MAX).read_to_end(&mut bytes)?;
         }
         Ok(bytes)
     }
 }
 
-fn fanned_out(folder: PathBuf, hash: &Hash) -> PathBuf {
+fn fanned_out(mut folder: PathBuf, hash: &Hash) -> PathBuf {
     let hex = hash.to_hex();
-    folder.join(&hex[..2]).join(hex.as_str())
+    folder.reserve(hex.len() + 4);
+    folder.extend([&hex[..2], hex.as_str()]);
+    folder
 }
 
 fn damaged(cause: &str) -> io::Error {
@@ -84,7 +89,7 @@ impl Vault {
     }
 
     pub fn read(&self, hash: &Hash) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(USUAL_TEXT);
         self.open(hash).read_to_end(&mut bytes)?;
         check(blake3::hash(&bytes), hash).map(|()| bytes)
     }

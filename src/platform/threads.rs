@@ -1,0 +1,22 @@
+//! Spreads work over the cores.
+
+/// To be called before any parallel work. The calling thread then works too, instead of waking
+/// another and sleeping.
+pub fn join_the_pool() {
+    let pool = rayon::ThreadPoolBuilder::new().use_current_thread();
+    // This fails only if there is a pool already.
+    let _ = pool.build_global();
+}
+
+/// Runs `there` on another core while `here`, which need not be `Send`, runs on this one.
+pub fn side_by_side<T: Send, H>(
+    there: impl FnOnce() -> T + Send,
+    here: impl FnOnce() -> H,
+) -> (T, H) {
+    let mut result = None;
+    let own = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| result = Some(there()));
+        here()
+    });
+    (result.expect("a scope waits for its work"), own)
+}
