@@ -7,27 +7,54 @@ use anyhow::{Context, Result};
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::index::entry::{Flags, Mode};
-use gix::index::{Entry, State, extension};
+use gix::index::{Entry, File, State, extension};
 use gix::objs::Exists;
 
 use super::trees::Leaf;
-use super::{Repo, as_bytes, as_path, once};
+use super::{Repo, Repos, as_bytes, as_path, once};
+use crate::platform::threads::side_by_side;
+
+impl Repos {
+    /// Another core reads a worktree's index while `open` opens its repository.
+    pub fn with_index_ahead<T>(&self, root: &Path, open: impl FnOnce() -> T) -> T {
+        if self.by_root.borrow().contains_key(root) {
+            return open();
+        }
+        let (index, opened) = side_by_side(|| read_usual(&root.join(".git")), open);
+        if let Some((index, repo)) = index.zip(self.by_root.borrow().get(root))
+            && index.path() == repo.git_dir.join("index")
+        {
+            let _ = repo.index.set(index);
+        }
+        opened
+    }
+}
+
+/// None if it takes the repository to read this index.
+fn read_usual(git_dir: &Path) -> Option<File> {
+    let config = std::fs::read(git_dir.join("config")).ok()?;
+    if config.to_ascii_lowercase().contains_str("objectformat") {
+        return None;
+    }
+    read(git_dir, gix::hash::Kind::Sha1)
+        .ok()
+        .filter(|it| !it.is_sparse())
+}
+
+fn read(git_dir: &Path, hash: gix::hash::Kind) -> Result<File> {
+    // git does not verify the checksum on reading either.
+    let index = File::at_or_default(git_dir.join("index"), hash, true, Default::default());
+    index.context("cannot read git's index")
+}
 
 impl Repo {
-    pub fn index(&self) -> Result<&gix::index::File> {
+    pub fn index(&self) -> Result<&File> {
         once(&self.index, || self.read_index())
     }
 
     /// A fresh copy, with the folders of a sparse index spelled out as files.
-    pub fn read_index(&self) -> Result<gix::index::File> {
-        // git does not verify the checksum on reading either.
-        let mut index = gix::index::File::at_or_default(
-            self.git_dir.join("index"),
-            self.hash(),
-            true,
-            Default::default(),
-        )
-        .context("cannot read git's index")?;
+    pub fn read_index(&self) -> Result<File> {
+        let mut index = read(&self.git_dir, self.hash())?;
         if index.is_sparse() {
             self.expand_sparse_folders(&mut index)?;
         }
@@ -73,13 +100,16 @@ impl Repo {
     /// The entries of one path: none, one, or the stages of a conflict.
     pub fn stages(&self, path: &Path) -> Result<&[Entry]> {
         let (index, path) = (self.index()?, as_bytes(path));
-        let entries = starting_with(index, index.entries(), &path);
-        Ok(&entries[..entries.partition_point(|entry| *entry.path(index) == *path)])
+        let rest = from(index, index.entries(), &path);
+        let own = rest.iter().take_while(|entry| *entry.path(index) == *path);
+        Ok(&rest[..own.count()])
     }
 
     pub fn tracks_below(&self, folder: &Path) -> Result<bool> {
-        let index = self.index()?;
-        Ok(!starting_with(index, index.entries(), &as_bytes(&folder.join(""))).is_empty())
+        let (index, folder) = (self.index()?, folder.join(""));
+        let prefix = as_bytes(&folder);
+        let next = from(index, index.entries(), &prefix).first();
+        Ok(next.is_some_and(|entry| entry.path(index).starts_with(&prefix)))
     }
 
     /// The tree that a commit would get now, less conflicts.
@@ -155,8 +185,12 @@ pub fn leaf_of(stages: &[Entry]) -> Option<Leaf> {
     })
 }
 
+fn from<'a>(index: &State, entries: &'a [Entry], path: &[u8]) -> &'a [Entry] {
+    &entries[entries.partition_point(|entry| entry.path(index) < path)..]
+}
+
 pub fn starting_with<'a>(index: &State, entries: &'a [Entry], prefix: &[u8]) -> &'a [Entry] {
-    let rest = &entries[entries.partition_point(|entry| entry.path(index) < prefix)..];
+    let rest = from(index, entries, prefix);
     &rest[..rest.partition_point(|entry| entry.path(index).starts_with(prefix))]
 }
 

@@ -90,8 +90,20 @@ impl Repo {
     pub fn at(root: &Path) -> Result<Self> {
         let git = open_at(root)?;
         let common_dir = resolve(git.common_dir());
-        let objects = gix::odb::at(common_dir.join("objects"), git.object_hash())?;
-        let git_dir = resolve(git.git_dir());
+        let git_dir = if git.git_dir() == git.common_dir() {
+            common_dir.clone()
+        } else {
+            resolve(git.git_dir())
+        };
+        let store = git.objects.store();
+        // gix limits the size of another owner's objects.
+        let is_plain =
+            store.replacements().next().is_none() && git.git_dir_trust() == gix::sec::Trust::Full;
+        let objects = if is_plain {
+            store.to_cache()
+        } else {
+            gix::odb::at(common_dir.join("objects"), git.object_hash())?
+        };
         // Linked worktrees share the config, and not this key.
         let moved = git
             .config_snapshot()

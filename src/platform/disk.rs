@@ -185,7 +185,7 @@ pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 /// Writes files or folders of one drive through to the disk, and nothing else that is waiting to
 /// be written. Syncs that wait together share one commit of the file system's journal.
 pub fn flush(paths: &[PathBuf]) -> io::Result<()> {
-    const THREADS: usize = 32;
+    const THREADS: usize = 64;
     let Some((last, others)) = paths.split_last() else {
         return Ok(());
     };

@@ -16,6 +16,7 @@ use crate::snapshot::store::vault::Vault;
 /// By then the system has written the content out, or has crashed.
 const WRITTEN_OUT: i64 = 120;
 const FACTS_LAST: i64 = 86_400;
+const MOST_STALE: usize = 20;
 
 /// Something costly to find out about a path.
 #[derive(Debug, Clone, Copy)]
@@ -119,7 +120,17 @@ impl Known {
 
     /// Keeps what this look used or learnt. Its content must have been committed.
     pub fn save(&self) {
-        if self.new != self.old {
+        // A few lines for versions that are gone do no harm, but a fact that no longer holds does.
+        let is_current = self
+            .new
+            .iter()
+            .all(|(key, line)| self.old.get(key) == Some(line))
+            && self.old.len() <= self.new.len() + MOST_STALE
+            && self
+                .old
+                .iter()
+                .all(|(key, line)| line.content.is_some() || self.new.contains_key(key));
+        if !is_current {
             let mut text = String::new();
             for (
                 key,

@@ -80,9 +80,22 @@ fn watch_one(drafts: &mut Drafts<'_>, root: &Path) -> Result<Vec<(PathBuf, PathB
     {
         return Ok(Vec::new());
     }
-    let (vault, started) = (Vault::of(drafts.capture.places), drafts.capture.started);
-    let (known, draft) = side_by_side(|| Known::load(vault, root, started), || open(drafts, root));
-    let draft = draft?;
+    let (capture, repos) = (drafts.capture, drafts.capture.repos);
+    let (vault, started) = (Vault::of(capture.places), capture.started);
+    let (known, repo) = repos.with_index_ahead(root, || {
+        side_by_side(
+            || Known::load(vault, root, started),
+            || repo_at(drafts, root),
+        )
+    });
+    let draft = match repo? {
+        Some(repo) => drafts.of(repo)?,
+        None if root.join(".git").exists() => {
+            bail!("its .git is broken, or is set to another worktree")
+        }
+        None => drafts.plain(root),
+    };
+    draft.is_watched = true;
     draft.known = Some(known);
     let inner = match draft.repo.is_some() {
         true => add_repository(draft),
@@ -93,22 +106,6 @@ fn watch_one(drafts: &mut Drafts<'_>, root: &Path) -> Result<Vec<(PathBuf, PathB
         .into_iter()
         .map(|path| (root.to_owned(), path))
         .collect())
-}
-
-fn open<'d, 'a>(drafts: &'d mut Drafts<'a>, root: &Path) -> Result<&'d mut Draft<'a>> {
-    let draft = match repo_at(drafts, root)? {
-        Some(repo) => drafts.of(repo)?,
-        None if root.join(".git").exists() => {
-            bail!("its .git is broken, or is set to another worktree")
-        }
-        None => drafts.plain(root),
-    };
-    draft.is_watched = true;
-    if draft.repo.is_some() {
-        // A failure shows when the scan is used.
-        let _ = scan_of(draft);
-    }
-    Ok(draft)
 }
 
 fn add_repository(draft: &mut Draft) -> Result<Vec<PathBuf>> {

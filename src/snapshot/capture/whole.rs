@@ -25,10 +25,11 @@ pub fn add_worktree(draft: &mut Draft) -> Result<()> {
         match found {
             Ok(stat) => {
                 // After `git rm --cached`, an ignored file is staged and yet no longer tracked.
-                let is_tracked = stat.is_none() || !repo.stages(path)?.is_empty();
+                let is_tracked = seen.is_some() || stat.is_none() || !repo.stages(path)?.is_empty();
                 let is_visible = is_tracked || !repo.matches_ignore_rule(path, false)?;
                 let pending = draft.add(path, stat, Need::Extra);
-                (pending.is_visible, pending.is_ignored) = (is_visible, !is_visible);
+                pending.is_visible = is_visible;
+                pending.is_ignored = !is_visible;
             }
             Err(error) => draft.give_up(&repo.root.join(path), Need::Extra, error)?,
         }

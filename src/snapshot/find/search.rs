@@ -9,7 +9,7 @@ use blake3::Hash;
 use gix::bstr::ByteSlice;
 
 use crate::snapshot::model::{Entry, StoredPart};
-use crate::snapshot::store::vault::{Object, Vault};
+use crate::snapshot::store::vault::{Object, Vault, parse_lines};
 
 pub struct StateSearch<'a> {
     vault: &'a Vault,
@@ -41,7 +41,7 @@ impl<'a> StateSearch<'a> {
                 .then(|| text.lines())
                 .into_iter()
                 .flatten();
-            let mut entries = parse(lines.filter(|line| is_candidate(line)))?;
+            let mut entries: Vec<Entry> = parse_lines(lines.filter(|line| is_candidate(line)))?;
             entries.retain(|entry| entry.path.starts_with(path));
             Ok(entries)
         };
@@ -51,7 +51,7 @@ impl<'a> StateSearch<'a> {
 
     pub fn ignored(&mut self, part: &StoredPart) -> Result<Rc<[Entry]>> {
         let pick = |text: &[u8]| {
-            parse(
+            parse_lines(
                 text.lines()
                     .filter(|line| line.contains_str("\"ignored\":true")),
             )
@@ -66,18 +66,12 @@ impl<'a> StateSearch<'a> {
             if self.visited.insert(hash) {
                 match self.vault.object(&hash)? {
                     Object::Pieces(pieces) => queue.extend(pieces.into_iter().rev()),
-                    whole => found.extend(parse(whole.into_bytes()?.lines())?),
+                    whole => found.extend(parse_lines(whole.into_bytes()?.lines())?),
                 }
             }
         }
         Ok(found)
     }
-}
-
-fn parse<'t>(lines: impl Iterator<Item = &'t [u8]>) -> Result<Vec<Entry>> {
-    Ok(lines
-        .map(serde_json::from_slice)
-        .collect::<Result<_, _>>()?)
 }
 
 fn gather(

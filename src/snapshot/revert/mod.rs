@@ -108,7 +108,7 @@ impl Plan {
             selection.changes.relocate(&done.to, &done.from);
         }
         let project = &selection.operation.project.clone();
-        let mut wanted = wanted::of(&selection)?;
+        let mut wanted = wanted::of(&mut selection)?;
         sqlite::complete(&mut wanted, &selection);
         match to {
             Some(folder) => wanted = export::redirect(wanted, project, folder),

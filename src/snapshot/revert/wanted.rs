@@ -51,21 +51,23 @@ impl Want {
     }
 }
 
-pub fn of(selection: &Selection) -> Result<Wanted> {
-    let wants = selection.changes.files.iter().map(|change| {
+/// Takes the files out of the selection.
+pub fn of(selection: &mut Selection) -> Result<Wanted> {
+    let files = std::mem::take(&mut selection.changes.files);
+    let wants = files.into_iter().map(|change| {
         let is_implied = change.follows_head && selection.manner == Manner::Restore;
         let want = Want {
-            value: change.before.clone(),
-            left: change.after.clone(),
+            checkout_of: change.checkout_of.or(change.before.blob()),
+            value: change.before,
+            left: change.after,
             reason: if is_implied {
                 Reason::Implied
             } else {
                 Reason::Selected
             },
-            checkout_of: change.checkout_of.or(change.before.blob()),
             doubt: change.doubt,
         };
-        (change.path.clone(), want)
+        (change.path, want)
     });
     let mut wanted: Wanted = wants.collect();
     for git in &selection.changes.git {

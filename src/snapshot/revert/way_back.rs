@@ -185,21 +185,27 @@ fn add_earlier_git(changes: &mut Changes, mut earlier: GitChange) {
 
 fn file_changes(plan: &Plan, saver: &FileSaver<'_>) -> Result<Vec<FileChange>> {
     let (cleared, sources) = (&plan.files.git_folders, &plan.selection.sources);
-    let mut files = Vec::new();
+    let mut files = Vec::<(FileChange, _)>::with_capacity(plan.files.changes.len());
     for (file, planned) in &plan.files.changes {
         let mut change = FileChange::new(file.clone(), Value::Absent, planned.want.value.clone());
         if cleared.is_empty() {
             leave_to_git(&mut change, planned, sources)?;
         }
-        files.push((file.clone(), (change, planned.now)));
+        files.push((change, planned.now));
     }
-    let mut files = BTreeMap::from_iter(files);
+    let planned = files.len();
     for folder in cleared {
         for (file, stat) in disk::walk(&folder.path)? {
-            let change = FileChange::new(file.clone(), Value::Absent, Value::Absent);
-            files.entry(file).or_insert((change, None)).1 = Some(stat);
+            match files[..planned].binary_search_by(|(it, _)| it.path.cmp(&file)) {
+                Ok(at) => files[at].1 = Some(stat),
+                Err(_) => files.push((
+                    FileChange::new(file, Value::Absent, Value::Absent),
+                    Some(stat),
+                )),
+            }
         }
     }
+    files.sort_by(|(a, _), (b, _)| a.path.cmp(&b.path));
     let keep = |(mut change, now): (FileChange, Option<Stat>)| {
         let now = now.filter(|it| it.is_file() || it.is_link() || it.is_folder());
         if let Some(stat) = now.filter(|_| change.before == Value::Absent) {
@@ -210,10 +216,7 @@ fn file_changes(plan: &Plan, saver: &FileSaver<'_>) -> Result<Vec<FileChange>> {
         }
         Ok(change)
     };
-    Vec::from_iter(files.into_values())
-        .into_par_iter()
-        .map(keep)
-        .collect()
+    files.into_par_iter().map(keep).collect()
 }
 
 /// Where HEAD has the file's very bytes, they need no copy.

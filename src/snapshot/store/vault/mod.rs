@@ -16,6 +16,7 @@ use anyhow::{Context, Result};
 
 pub use batch::Batch;
 pub use objects::Object;
+pub use states::parse_lines;
 
 use crate::model::places::Places;
 use crate::platform::disk::{self, OpenFolder, Stat, if_present, lock_within};

@@ -2,9 +2,27 @@
 
 use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{Batch, Vault};
 use crate::snapshot::model::{Changes, Operation, Part, State, StoredPart, json_line};
+
+fn add_lines(text: &mut Vec<u8>, values: &[impl Serialize]) -> Result<()> {
+    for value in values {
+        serde_json::to_writer(&mut *text, value)?;
+        text.push(b'\n');
+    }
+    Ok(())
+}
+
+pub fn parse_lines<'t, T: DeserializeOwned>(
+    lines: impl Iterator<Item = &'t [u8]>,
+) -> Result<Vec<T>> {
+    lines
+        .map(|line| Ok(serde_json::from_str(str::from_utf8(line)?)?))
+        .collect()
+}
 
 impl Batch<'_> {
     pub fn add_state(&self, parts: &mut [Part]) -> Result<State> {
@@ -14,18 +32,13 @@ impl Batch<'_> {
     /// One line for the repositories and the moves, and one for each file.
     pub fn add_changes(&self, changes: &Changes) -> Result<blake3::Hash> {
         let mut text = json_line(changes)?;
-        for change in &changes.files {
-            text.extend(json_line(change)?);
-        }
+        add_lines(&mut text, &changes.files)?;
         Ok(self.add_text(&text)?)
     }
 
     pub fn add_part(&self, part: &mut Part) -> Result<StoredPart> {
         let mut files = Vec::new();
-        for entry in &part.files {
-            serde_json::to_writer(&mut files, entry)?;
-            files.push(b'\n');
-        }
+        add_lines(&mut files, &part.files)?;
         let entries = std::mem::take(&mut part.files);
         // With one value a line, thousands of refs or staged paths share their pieces too.
         let rest = serde_json::to_vec_pretty(part);
@@ -59,9 +72,7 @@ impl Vault {
             let text = self.read(&end.changes)?;
             let mut lines = text.lines();
             let mut changes: Changes = serde_json::from_slice(lines.next().unwrap_or_default())?;
-            changes.files = lines
-                .map(serde_json::from_slice)
-                .collect::<Result<_, _>>()?;
+            changes.files = parse_lines(lines)?;
             if let Some([old, new]) = &operation.relocation {
                 changes.relocate(old, new);
             }
@@ -74,10 +85,7 @@ impl Vault {
         let part = |stored: &StoredPart| -> Result<Part> {
             let files = self.read(&stored.files)?;
             Ok(Part {
-                files: files
-                    .lines()
-                    .map(serde_json::from_slice)
-                    .collect::<Result<_, _>>()?,
+                files: parse_lines(files.lines())?,
                 ..self.without_files(stored)?
             })
         };
