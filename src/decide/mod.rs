@@ -57,10 +57,12 @@ pub fn answer(call: &Call, hosts: Vec<&'static SettingsFiles>) -> Result<Answer>
         .running_in(call.workdir.as_deref());
     let mut config = Config::load(&places, crate::rules::lookup);
     config.policy.shown_masks = masking::shown_masks(call, &places);
+    // The process ends with its reply, which is the faster way to free an index.
+    let repos = std::mem::ManuallyDrop::new(Repos::default());
     let context = Context {
         places: &places,
         config: &config,
-        repos: &Repos::default(),
+        repos: &repos,
         disabled_by: config::disabling_variable(),
     };
     Ok(match &call.event {

@@ -11,27 +11,10 @@ use gix::index::{Entry, File, State, extension};
 use gix::objs::Exists;
 
 use super::trees::Leaf;
-use super::{Repo, Repos, as_bytes, as_path, once};
-use crate::platform::threads::side_by_side;
-
-impl Repos {
-    /// Another core reads a worktree's index while `open` opens its repository.
-    pub fn with_index_ahead<T>(&self, root: &Path, open: impl FnOnce() -> T) -> T {
-        if self.by_root.borrow().contains_key(root) {
-            return open();
-        }
-        let (index, opened) = side_by_side(|| read_usual(&root.join(".git")), open);
-        if let Some((index, repo)) = index.zip(self.by_root.borrow().get(root))
-            && index.path() == repo.git_dir.join("index")
-        {
-            let _ = repo.index.set(index);
-        }
-        opened
-    }
-}
+use super::{Repo, as_bytes, as_path, once};
 
 /// None if it takes the repository to read this index.
-fn read_usual(git_dir: &Path) -> Option<File> {
+pub(super) fn read_usual(git_dir: &Path) -> Option<File> {
     let config = std::fs::read(git_dir.join("config")).ok()?;
     if config.to_ascii_lowercase().contains_str("objectformat") {
         return None;

@@ -30,6 +30,7 @@ pub use status::{Item, MOUNT_POINT, Unlisted};
 use crate::model::places::{existing_part, resolve, worktree_of};
 use crate::platform::disk::{self, if_present};
 pub use crate::platform::paths::{as_bytes, as_path};
+use crate::platform::threads::side_by_side;
 
 /// The worktree that holds `dir`, or the bare repository.
 fn root_of(dir: &Path) -> Option<&Path> {
@@ -88,7 +89,20 @@ pub struct Repo {
 
 impl Repo {
     pub fn at(root: &Path) -> Result<Self> {
-        let git = open_at(root)?;
+        open_at(root).and_then(|git| Self::new(root, git))
+    }
+
+    /// Reads the index while another core opens the repository.
+    fn with_index(root: &Path) -> Result<Self> {
+        let (git, index) = side_by_side(|| open_at(root), || index::read_usual(&root.join(".git")));
+        let mut repo = Self::new(root, git?)?;
+        if let Some(index) = index.filter(|it| it.path() == repo.git_dir.join("index")) {
+            repo.index = index.into();
+        }
+        Ok(repo)
+    }
+
+    fn new(root: &Path, git: gix::Repository) -> Result<Self> {
         let common_dir = resolve(git.common_dir());
         let git_dir = if git.git_dir() == git.common_dir() {
             common_dir.clone()
@@ -167,20 +181,27 @@ impl Repo {
 
     /// What HEAD has at a path relative to the worktree.
     pub fn committed(&self, path: &Path) -> Result<Option<trees::Leaf>> {
-        match self.is_known_unstaged(path)? {
-            true => Ok(index::leaf_of(self.stages(path)?)),
-            false => self.trees.leaf(self.head_tree()?, path),
+        let stages = if self.is_known_unstaged(path) {
+            Some(self.stages(path)?)
+        } else {
+            None
+        };
+        match stages {
+            Some(stages) if !stages.is_empty() || !self.tracks_below(path)? => {
+                Ok(index::leaf_of(stages))
+            }
+            _ => self.trees.leaf(self.head_tree()?, path),
         }
     }
 
     /// Whether the index can answer for HEAD, which spares reading a tree for each folder.
-    fn is_known_unstaged(&self, path: &Path) -> Result<bool> {
+    fn is_known_unstaged(&self, path: &Path) -> bool {
         let is_file_path = !self.is_bare() && path.file_name().is_some();
         let Some(staged) = self.staged.get().filter(|_| is_file_path) else {
-            return Ok(false);
+            return false;
         };
         let next = staged.range::<Path, _>((Included(path), Unbounded)).next();
-        Ok(!next.is_some_and(|next| next.starts_with(path)) && !self.tracks_below(path)?)
+        !next.is_some_and(|next| next.starts_with(path))
     }
 }
 
@@ -240,10 +261,29 @@ impl Repos {
     }
 
     pub fn at(&self, root: &Path) -> Result<Rc<Repo>> {
+        self.opened(root, Repo::at)
+    }
+
+    /// Like [`Repos::containing`], and faster for a caller that will read the index.
+    pub fn containing_with_index(&self, dir: &Path) -> Result<Option<Rc<Repo>>> {
+        let open = |root| {
+            self.opened(
+                root,
+                if root == dir {
+                    Repo::with_index
+                } else {
+                    Repo::at
+                },
+            )
+        };
+        root_of(dir).map(open).transpose()
+    }
+
+    fn opened(&self, root: &Path, open: fn(&Path) -> Result<Repo>) -> Result<Rc<Repo>> {
         if let Some(repo) = self.by_root.borrow().get(root) {
             return Ok(repo.clone());
         }
-        let repo = Rc::new(Repo::at(root)?);
+        let repo = Rc::new(open(root)?);
         self.by_root
             .borrow_mut()
             .insert(root.to_owned(), repo.clone());

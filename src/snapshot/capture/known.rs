@@ -1,6 +1,5 @@
 //! What earlier looks learnt of a worktree, so that the next reads only what changed.
 
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use blake3::Hash;
@@ -40,6 +39,8 @@ pub struct Known {
 
     file: PathBuf,
     started: Timestamp,
+    /// The lines of the file, of which later ones replace earlier ones.
+    lines: usize,
     old: HashMap<u128, Line>,
     new: HashMap<u128, Line>,
 }
@@ -70,6 +71,7 @@ impl Known {
             vault,
             file,
             started,
+            lines: text.lines().count(),
             old: text.lines().filter_map(parse).collect(),
             new: HashMap::default(),
         }
@@ -120,36 +122,16 @@ impl Known {
 
     /// Keeps what this look used or learnt. Its content must have been committed.
     pub fn save(&self) {
+        let is_news = |(key, line): &(&u128, &Line)| self.old.get(key) != Some(line);
+        let news = Vec::from_iter(self.new.iter().filter(is_news));
         // A few lines for versions that are gone do no harm, but a fact that no longer holds does.
-        let is_current = self
-            .new
-            .iter()
-            .all(|(key, line)| self.old.get(key) == Some(line))
-            && self.old.len() <= self.new.len() + MOST_STALE
-            && self
-                .old
-                .iter()
-                .all(|(key, line)| line.content.is_some() || self.new.contains_key(key));
-        if !is_current {
-            let mut text = String::new();
-            for (
-                key,
-                Line {
-                    content,
-                    size,
-                    since,
-                },
-            ) in &self.new
-            {
-                let content = content.map(|hash| hash.to_hex());
-                let _ = writeln!(
-                    text,
-                    "{key:x} {} {since} {size}",
-                    content.as_deref().unwrap_or("-")
-                );
-            }
+        let mut facts = self.old.iter().filter(|(_, line)| line.content.is_none());
+        let has_stale_fact = facts.any(|(key, _)| !self.new.contains_key(key));
+        if has_stale_fact || self.lines + news.len() > self.new.len() + MOST_STALE {
             // Without it, the next look only takes longer.
-            self.vault.replace(&self.file, text.as_bytes()).or_log();
+            self.vault.replace(&self.file, &text_of(&self.new)).or_log();
+        } else if !news.is_empty() {
+            self.vault.append(&self.file, &text_of(news));
         }
     }
 }
@@ -162,4 +144,13 @@ fn key(path: &Path, mut bytes: Vec<u8>) -> u128 {
             .first_chunk()
             .expect("a hash has 32 bytes"),
     )
+}
+
+fn text_of<'a>(lines: impl IntoIterator<Item = (&'a u128, &'a Line)>) -> Vec<u8> {
+    let text = lines.into_iter().map(|(key, line)| {
+        let content = line.content.map(|hash| hash.to_hex());
+        let content = content.as_deref().unwrap_or("-");
+        format!("{key:x} {content} {} {}\n", line.since, line.size)
+    });
+    text.collect::<String>().into_bytes()
 }

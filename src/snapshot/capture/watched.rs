@@ -1,7 +1,6 @@
 //! Drafts all of a project, whatever a command may do to it.
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -57,13 +56,15 @@ pub fn watch(drafts: &mut Drafts<'_>, root: &Path) -> Result<()> {
     Ok(())
 }
 
-fn repo_at(drafts: &Drafts<'_>, root: &Path) -> Result<Option<Rc<Repo>>> {
-    let repo = drafts.capture.repos.containing(root)?;
-    Ok(repo.filter(|repo| repo.root == root && !repo.is_bare()))
+fn is_checked_out_at(repo: &Repo, root: &Path) -> bool {
+    repo.root == root && !repo.is_bare()
 }
 
 fn is_worktree_of(drafts: &Drafts<'_>, inner: &Path, outer: &Path) -> Result<bool> {
-    let inner = repo_at(drafts, inner)?.context("its .git is no repository")?;
+    let repo = drafts.capture.repos.containing(inner)?;
+    let inner = repo
+        .filter(|repo| is_checked_out_at(repo, inner))
+        .context("its .git is no repository")?;
     let outer = drafts
         .by_root
         .get(outer)
@@ -80,15 +81,13 @@ fn watch_one(drafts: &mut Drafts<'_>, root: &Path) -> Result<Vec<(PathBuf, PathB
     {
         return Ok(Vec::new());
     }
-    let (capture, repos) = (drafts.capture, drafts.capture.repos);
+    let capture = drafts.capture;
     let (vault, started) = (Vault::of(capture.places), capture.started);
-    let (known, repo) = repos.with_index_ahead(root, || {
-        side_by_side(
-            || Known::load(vault, root, started),
-            || repo_at(drafts, root),
-        )
-    });
-    let draft = match repo? {
+    let (known, repo) = side_by_side(
+        || Known::load(vault, root, started),
+        || capture.repos.containing_with_index(root),
+    );
+    let draft = match repo?.filter(|repo| is_checked_out_at(repo, root)) {
         Some(repo) => drafts.of(repo)?,
         None if root.join(".git").exists() => {
             bail!("its .git is broken, or is set to another worktree")

@@ -20,6 +20,7 @@ use crate::platform::disk::{self, if_present};
 const LARGEST_WHOLE: usize = 128 << 10;
 /// How much of a stream is in memory at once, twice over. It holds two of the largest pieces.
 const WINDOW: usize = 8 << 20;
+pub const LARGEST_TEXT: usize = 64 << 10;
 const LONGEST_LIST: usize = 60;
 const DISK_BLOCK: u64 = 4096;
 
@@ -89,16 +90,14 @@ impl<'a> Batch<'a> {
         self.add_list(whole.finalize(), hashes)
     }
 
-    /// Cuts only between lines, so that each piece can be read by itself.
-    pub fn add_text(&self, text: &[u8]) -> io::Result<Hash> {
+    /// Cuts only between lines, so that each piece can be read by itself. None but the last is under `least` bytes.
+    pub fn add_text(&self, text: &[u8], least: usize) -> io::Result<Hash> {
         let (mut hashes, mut start, mut end) = (Vec::new(), 0, 0);
         for line in text.split_inclusive(|byte| *byte == b'\n') {
             end += line.len();
-            let is_cut = match end - start {
-                ..2048 => false,
-                2048..65536 => crc32fast::hash(line).is_multiple_of(12),
-                _ => true,
-            };
+            let length = end - start;
+            let is_cut = length >= LARGEST_TEXT
+                || (length >= least && crc32fast::hash(line).is_multiple_of(12));
             if is_cut || end == text.len() {
                 hashes.push(self.add_whole(&text[start..end])?);
                 start = end;

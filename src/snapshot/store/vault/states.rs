@@ -5,8 +5,11 @@ use gix::bstr::ByteSlice;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::batch::LARGEST_TEXT;
 use super::{Batch, Vault};
 use crate::snapshot::model::{Changes, Operation, Part, State, StoredPart, json_line};
+
+const SMALLEST_SHARED: usize = 2048;
 
 fn add_lines(text: &mut Vec<u8>, values: &[impl Serialize]) -> Result<()> {
     for value in values {
@@ -33,7 +36,8 @@ impl Batch<'_> {
     pub fn add_changes(&self, changes: &Changes) -> Result<blake3::Hash> {
         let mut text = json_line(changes)?;
         add_lines(&mut text, &changes.files)?;
-        Ok(self.add_text(&text)?)
+        // No other operation has the same, so small pieces would share nothing.
+        Ok(self.add_text(&text, LARGEST_TEXT)?)
     }
 
     pub fn add_part(&self, part: &mut Part) -> Result<StoredPart> {
@@ -48,8 +52,8 @@ impl Batch<'_> {
             repository: part.repository.clone(),
             head: part.git.as_ref().and_then(|state| state.head_commit),
             is_whole: part.is_whole(),
-            files: self.add_text(&files)?,
-            rest: self.add_text(&rest?)?,
+            files: self.add_text(&files, SMALLEST_SHARED)?,
+            rest: self.add_text(&rest?, SMALLEST_SHARED)?,
         })
     }
 }
