@@ -1,14 +1,12 @@
 //! Spreads work over the cores.
 
-use super::OrLog;
 /// To be called before parallel work. The calling thread then works too, instead of waking
 /// another and sleeping.
-pub fn join_a_pool() {
-    if rayon::current_thread_index().is_none() {
-        // Unlike the global pool, this one is not waited for. It lasts as long as the process.
-        let pool = rayon::ThreadPoolBuilder::new().use_current_thread().build();
-        std::mem::forget(pool.or_log());
-    }
+pub fn join_the_pool() {
+    // The global pool waits for its threads to start. Without that pause Linux often leaves them on this core.
+    let pool = rayon::ThreadPoolBuilder::new().use_current_thread();
+    // This fails only if there is a pool already.
+    let _ = pool.build_global();
 }
 
 /// Runs `there` on another core while `here`, which need not be `Send`, runs on this one.

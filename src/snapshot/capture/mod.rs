@@ -84,7 +84,7 @@ pub fn look(request: Request<'_>, scope: &Scope, context: SaveContext<'_>) -> Re
         _ => scope.time.unwrap_or(TIME_OTHERWISE),
     };
     let in_use = Vault::of(context.places).enter()?;
-    threads::join_a_pool();
+    threads::join_the_pool();
     let (start, capture) = (
         Instant::now(),
         Capture {

@@ -44,7 +44,7 @@ pub enum Choice {
 impl<'a> Snapshots<'a> {
     pub fn open(places: &'a Places) -> Result<Self> {
         let vault = Vault::of(places);
-        threads::join_a_pool();
+        threads::join_the_pool();
         migration::run(&vault)?;
         // A broken repository must not stand between a person and the vault.
         let here = Repo::containing(&places.cwd).or_log().flatten();
