@@ -192,16 +192,16 @@ impl Walk<'_> {
         let in_folders = folders
             .par_iter()
             .map(|child| self.subfolder(&handle, prefix.len(), child));
-        let mut survey = in_files
-            .chain(in_folders)
-            .reduce(Survey::default, Survey::merge);
+        let mut own = Survey::default();
         let path = as_path(prefix.strip_suffix(b"/").unwrap_or(prefix));
         if let Some(spared) = self.lists_but
-            && let Err(error) = self.add_folder(&handle, path, &all, spared, &mut survey)
+            && let Err(error) = self.add_folder(&handle, path, &all, spared, &mut own)
         {
-            survey.unreadable.push((path.to_owned(), error));
+            own.unreadable.push((path.to_owned(), error));
         }
-        survey
+        // Left to itself, rayon gives a thread several folders at once, and the others wait for the last.
+        let shares = in_files.chain(in_folders).with_max_len(1);
+        shares.reduce(Survey::default, Survey::merge).merge(own)
     }
 
     fn subfolder(&self, parent: &OpenFolder, depth: usize, child: &Child<'_>) -> Survey {

@@ -137,6 +137,10 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
+pub fn set_mode_of(file: &File, mode: u32) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(mode))
+}
+
 pub fn is_own(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|it| it.uid() == rustix::process::geteuid().as_raw())
 }

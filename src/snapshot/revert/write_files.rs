@@ -50,6 +50,7 @@ fn for_each_write(
     writes
         .par_iter()
         .with_min_len(16)
+        .with_max_len(64)
         .map_init(reader.for_threads(), |reader, (file, change)| {
             work(reader, file, change)
         })
@@ -243,7 +244,7 @@ fn make(reader: &Reader, temporary: &Path, file: &Path, value: &Value) -> Result
     match value {
         Value::File { mode, content } => {
             let written = reader.copy_to(*content, temporary)?;
-            disk::set_mode(temporary, *mode)?;
+            disk::set_mode_of(&written, *mode)?;
             if is_git_index(file) {
                 written.set_modified(UNIX_EPOCH + Duration::from_secs(1))?;
             }
