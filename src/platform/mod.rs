@@ -4,8 +4,7 @@
 pub mod clock;
 pub mod disk;
 pub mod listener;
-#[cfg(target_os = "linux")]
-mod memory;
+
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod os;

@@ -78,6 +78,8 @@ impl OpenFolder {
         }
     }
 
+    // As a call of its own, this makes a walk about 15% slower.
+    #[inline(always)]
     pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
         Ok(rustix::fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?.into())
     }
