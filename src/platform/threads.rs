@@ -3,8 +3,12 @@
 /// To be called before parallel work. The calling thread then works too, instead of waking
 /// another and sleeping.
 pub fn join_the_pool() {
+    // Even on one core there is a second thread, for work that comes from outside the pool.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // The global pool waits for its threads to start. Without that pause Linux often leaves them on this core.
-    let pool = rayon::ThreadPoolBuilder::new().use_current_thread();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(cores.max(2))
+        .use_current_thread();
     // This fails only if there is a pool already.
     let _ = pool.build_global();
 }

@@ -96,10 +96,11 @@ fn recall(draft: &mut Draft) -> Result<()> {
         if is_extra && draft.is_watched && *list == EntryList::Files {
             pending.saved = draft.known().recall(path, &stat);
         }
-        if let Some(repo) = draft.repo.as_ref().filter(|_| pending.saved.is_none()) {
-            let size_of = |id: &gix::oid| Some(repo.objects.try_header(id).ok()??.size);
-            pending.known.take_if(|id| size_of(id) != Some(stat.size));
-        }
+        let size_of = |id: &gix::oid| Some(draft.repo.as_ref()?.objects.try_header(id).ok()??.size);
+        let will_be_read = pending.saved.is_none() || draft.wants_ref;
+        pending
+            .known
+            .take_if(|id| !will_be_read || size_of(id) != Some(stat.size));
         let is_large = draft.is_watched && pending.cost() > LARGE;
         let cause = if !is_extra {
             continue;

@@ -248,8 +248,10 @@ fn parts_of(calls: &[&Operation], changes: &Changes, vault: &Vault) -> Result<Ve
                 .entry(stored.root.clone())
                 .or_insert_with(|| Part::at(&stored.root));
             if part.git.is_none() && stored.repository.is_some() {
-                (part.git, part.repository) =
-                    (vault.without_files(stored)?.git, stored.repository.clone());
+                let saved = vault.without_files(stored)?;
+                part.git = saved.git;
+                part.repository = saved.repository;
+                part.mirrored_as = saved.mirrored_as;
             }
             part.stakes.in_ref.extend(stakes.in_ref);
             for entry in stakes.archive {
@@ -262,9 +264,16 @@ fn parts_of(calls: &[&Operation], changes: &Changes, vault: &Vault) -> Result<Ve
     for part in parts.values_mut() {
         // A git folder that the calls deleted comes back as files.
         let comes_back =
-            |folder: &mut PathBuf| changes.file(folder).is_some_and(|it| it.before.is_folder());
+            |folder: &Path| changes.file(folder).is_some_and(|it| it.before.is_folder());
         if changes.git_at(&part.root).is_none() {
-            part.repository.take_if(comes_back);
+            part.repository.take_if(|folder| comes_back(folder));
+            if part
+                .mirrored_as
+                .as_ref()
+                .is_some_and(|it| comes_back(&it.git_dir))
+            {
+                part.git = None;
+            }
         }
     }
     Ok(parts.into_values().collect())

@@ -1,7 +1,7 @@
 //! Every operation in one file, so that a listing need not open each manifest. It is only a cache.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,9 +10,9 @@ use gix::bstr::ByteSlice;
 
 use rayon::prelude::*;
 
-use super::Vault;
+use super::{Vault, open_to_append};
 use crate::platform::OrLog;
-use crate::platform::disk::if_present;
+use crate::platform::disk::{self, if_present};
 use crate::snapshot::model::{Operation, json_line};
 
 const BLOCK: u64 = 512 << 10;
@@ -56,8 +56,14 @@ impl Vault {
     }
 
     pub(super) fn add_to_catalog<'h>(&self, operations: impl IntoIterator<Item = &'h Operation>) {
-        if let Some(lines) = lines_of(operations).or_log() {
-            self.append(&self.catalog(), &lines);
+        let add = || -> Result<()> {
+            // The line before may have been cut short.
+            let lines = [b"\n", &lines_of(operations)?[..]].concat();
+            Ok(open_to_append(&self.catalog())?.write_all(&lines)?)
+        };
+        if add().or_log().is_none() {
+            // Otherwise an operation's older line would count.
+            disk::remove_file(self.catalog()).or_log();
         }
     }
 

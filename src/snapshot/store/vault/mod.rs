@@ -120,7 +120,7 @@ impl Vault {
     /// For what can be lost without harm.
     #[track_caller]
     pub fn append(&self, path: &Path, bytes: &[u8]) {
-        let file = disk::private_options().append(true).create(true).open(path);
+        let file = open_to_append(path);
         file.and_then(|mut file| file.write_all(bytes)).or_log();
     }
 
@@ -285,6 +285,10 @@ impl Vault {
 /// A short file name that stands for a path or any other text.
 pub fn key_of(owner: &Path) -> String {
     blake3::hash(&as_bytes(owner)).to_hex()[..16].to_owned()
+}
+
+fn open_to_append(path: &Path) -> io::Result<File> {
+    disk::private_options().append(true).create(true).open(path)
 }
 
 pub fn sum_of_lines(file: &Path) -> u64 {

@@ -133,3 +133,23 @@ fn losing_what_a_clean_filter_strips_is_a_loss() {
     trip.restore(&[]).ok();
     assert_eq!(trip.read("a.dat"), content);
 }
+
+#[test]
+fn file_that_equals_a_blob_which_git_lacks_comes_back_after_an_override() {
+    let trip = Trip::shop().with(
+        "echo kept >kept; echo old >edited; git add kept edited; git commit -qm kept kept edited
+        echo staged >kept; git add kept; echo kept >kept; echo new >edited
+        rm .git/objects/$(git rev-parse HEAD:kept | sed 's|..|&/|'); sleep 0.1",
+    );
+    let agent = trip.agent("s1");
+    agent.prompt("tidy up");
+    agent.during("git checkout -- edited # OVERRIDE: asked for", || {
+        agent.sh("git checkout -- edited; rm kept")
+    });
+    agent.stop();
+    trip.guard(&["undo"]).ok();
+    assert_eq!(
+        [trip.read("kept"), trip.read("edited")],
+        ["kept\n", "new\n"]
+    );
+}

@@ -121,3 +121,41 @@ fn turn_that_only_made_a_worktree_is_not_passed_over() {
     assert!(ran.code == Some(1) && trip.has("keep.txt"), "{ran:?}");
     assert_mentions(&ran.stderr, &["branch side"]);
 }
+
+#[test]
+fn line_of_the_catalog_that_was_cut_short_hides_no_turn() {
+    for fragment in [r#"{"format":3,"i"#, r#"{"format":3,"id":"zzzzzz","numb"#] {
+        let trip = Trip::shop();
+        trip.turn("good", &["echo good >keep.txt"]);
+        let catalog = trip.vault().join("v3/catalog.jsonl");
+        trip.program_turn(&format!(
+            "echo bad >new.txt; printf %s '{fragment}' >>{catalog:?}"
+        ));
+        let printed = trip.guard(&["undo"]).ok();
+        assert!(trip.has("keep.txt") && !trip.has("new.txt"), "{printed}");
+    }
+}
+
+#[test]
+fn catalog_that_takes_no_more_lines_hides_no_turn() {
+    let trip = Trip::shop();
+    trip.turn("good", &["echo good >keep.txt"]);
+    let mut payload = trip.payload("Bash", serde_json::json!({ "command": "some-program" }));
+    let agent = trip.agent("s1");
+    agent.prompt("run it");
+    agent.tell(payload.clone(), "PreToolUse");
+    trip.sh(&format!(
+        "echo bad >new.txt; yes '' | head -c 300000 >>{:?}",
+        trip.vault().join("v3/catalog.jsonl")
+    ));
+    payload["session_id"] = "s1".into();
+    payload["hook_event_name"] = "PostToolUse".into();
+    payload["tool_response"] = serde_json::json!({ "stdout": "", "stderr": "" });
+    crate::sandbox::run(
+        trip.guard_with_room_for(100).arg("hook"),
+        payload.to_string(),
+    )
+    .ok();
+    let printed = trip.guard(&["undo"]).ok();
+    assert!(trip.has("keep.txt") && !trip.has("new.txt"), "{printed}");
+}

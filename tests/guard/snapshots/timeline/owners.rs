@@ -197,3 +197,20 @@ fn what_a_call_destroys_after_its_own_undo_is_recorded() {
     trip.guard(&["undo"]).ok();
     assert_eq!(trip.read("draft.txt"), "draft\n");
 }
+
+#[test]
+fn worktree_that_lost_its_record_and_a_clean_file_gets_both_back() {
+    let trip = shop_with_another_worktree()
+        .with("cd ../other; echo clean >clean; git add clean; git commit -qm clean; echo new >new");
+    let (agent, status) = (
+        trip.agent("s1").beside("other"),
+        "git -C ../other status -sb",
+    );
+    let before = trip.sh(status);
+    agent.prompt("tidy up");
+    agent.run_program(r#"rm -r clean "$(git rev-parse --git-dir)""#);
+    agent.stop();
+    agent.sh(&format!("{:?} undo", crate::sandbox::GUARD));
+    assert_eq!(trip.sh(status), before);
+    assert_eq!(trip.read("../other/clean"), "clean\n");
+}
