@@ -237,7 +237,7 @@ impl<'a> Timeline<'a> {
             ahead = (ahead * 4).min(1024);
             let read = batch
                 .into_par_iter()
-                .with_min_len(16)
+                .with_max_len(16)
                 .map(|(calls, turn)| (net::changes_of(&calls, vault), calls, turn));
             Some(read.collect::<Vec<_>>()).filter(|it| !it.is_empty())
         });

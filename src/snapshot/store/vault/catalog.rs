@@ -32,7 +32,7 @@ impl Vault {
             let newest = lines.filter_map(|line| Some((unlisted.take(id_in(line)?)?, line)));
             let parsed = Vec::from_iter(newest)
                 .into_par_iter()
-                .with_min_len(16)
+                .with_max_len(32)
                 .map(|(id, line)| parse(line).ok_or(id));
             for found in parsed.collect::<Vec<_>>() {
                 match found {
