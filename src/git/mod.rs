@@ -181,17 +181,13 @@ impl Repo {
 
     /// What HEAD has at a path relative to the worktree.
     pub fn committed(&self, path: &Path) -> Result<Option<trees::Leaf>> {
-        let stages = if self.is_known_unstaged(path) {
-            Some(self.stages(path)?)
-        } else {
-            None
-        };
-        match stages {
-            Some(stages) if !stages.is_empty() || !self.tracks_below(path)? => {
-                Ok(index::leaf_of(stages))
+        if self.is_known_unstaged(path) {
+            let stages = self.stages(path)?;
+            if !stages.is_empty() || !self.tracks_below(path)? {
+                return Ok(index::leaf_of(stages));
             }
-            _ => self.trees.leaf(self.head_tree()?, path),
         }
+        self.trees.leaf(self.head_tree()?, path)
     }
 
     /// Whether the index can answer for HEAD, which spares reading a tree for each folder.
@@ -266,16 +262,7 @@ impl Repos {
 
     /// Like [`Repos::containing`], and faster for a caller that will read the index.
     pub fn containing_with_index(&self, dir: &Path) -> Result<Option<Rc<Repo>>> {
-        let open = |root| {
-            self.opened(
-                root,
-                if root == dir {
-                    Repo::with_index
-                } else {
-                    Repo::at
-                },
-            )
-        };
+        let open = |root| self.opened(root, Repo::with_index);
         root_of(dir).map(open).transpose()
     }
 

@@ -4,7 +4,6 @@
 pub mod clock;
 pub mod disk;
 pub mod listener;
-
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod os;

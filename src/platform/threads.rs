@@ -3,6 +3,9 @@
 /// To be called before parallel work. The calling thread then works too, instead of waking
 /// another and sleeping.
 pub fn join_the_pool() {
+    if rayon::current_thread_index().is_some() {
+        return;
+    }
     // Even on one core there is a second thread, for work that comes from outside the pool.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     // The global pool waits for its threads to start. Without that pause Linux often leaves them on this core.

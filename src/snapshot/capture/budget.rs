@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use gix::objs::FindHeader;
 
 use super::draft::{Capture, Draft, EntryList, Need, Pending};
 use super::known::Fact;
@@ -12,7 +13,6 @@ use crate::model::text::{self, path_from};
 use crate::platform::disk::Stat;
 use crate::snapshot::sqlite;
 use crate::snapshot::store::saver::LARGE;
-use gix::objs::FindHeader;
 
 const MOST_IGNORED: u64 = 1 << 30;
 

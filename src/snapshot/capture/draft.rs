@@ -152,7 +152,6 @@ pub struct Draft<'a> {
     /// The number and the bytes of the ignored files that were saved.
     pub ignored_saved: (usize, u64),
     pub(super) known: Option<Known>,
-
     pub(super) scan: OnceCell<Rc<WorktreeScan>>,
 }
 
@@ -189,7 +188,6 @@ impl<'a> Draft<'a> {
             has_git_stake: false,
             ignored_saved: (0, 0),
             known: None,
-
             scan: OnceCell::new(),
         }
     }

@@ -35,7 +35,7 @@ pub struct Timeline<'a> {
 }
 
 impl Drop for Timeline<'_> {
-    /// Freeing a long history is a tenth of listing it, and a command need not wait for that.
+    /// A command need not wait while a long history is freed.
     fn drop(&mut self) {
         let operations = std::mem::take(&mut self.operations);
         rayon::spawn(move || drop(operations));

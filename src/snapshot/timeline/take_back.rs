@@ -160,10 +160,11 @@ impl<'a> TakeBack<'a> {
         let known = present
             .get(&file.path)
             .filter(|it| it.is_none_or(|(_, digest)| digest.is_some()));
-        let now = match known {
-            Some(now) => *now,
-            None => *present.entry(file.path.clone()).insert_entry(read()).get(),
-        };
+        let now = known.copied().unwrap_or_else(|| {
+            let now = read();
+            present.insert(file.path.clone(), now);
+            now
+        });
         match (&file.before, now) {
             (Value::Absent, now) => now.is_none(),
             (Value::Folder { mode }, Some((stat, _))) => stat.is_folder() && stat.mode == *mode,

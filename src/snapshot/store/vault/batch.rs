@@ -16,6 +16,7 @@ use tempfile::TempPath;
 
 use super::Vault;
 use crate::platform::disk::{self, if_present};
+use crate::platform::threads::side_by_side;
 
 const LARGEST_WHOLE: usize = 128 << 10;
 /// How much of a stream is in memory at once, twice over. It holds two of the largest pieces.
@@ -65,20 +66,19 @@ impl<'a> Batch<'a> {
         let mut ready: (Vec<u8>, Vec<Range<usize>>) = Default::default();
         let (mut window, mut is_over) = (Vec::new(), false);
         while !(is_over && ready.1.is_empty()) {
-            let (mut stored, mut cuts) = (Ok(Vec::new()), Vec::new());
+            let store = || -> io::Result<Vec<Hash>> {
+                let pieces = ready.1.par_iter().map(|cut| &ready.0[cut.clone()]);
+                pieces.map(|piece| self.add_whole(piece)).collect()
+            };
             // One window is stored while the next is read and cut.
-            rayon::in_place_scope(|scope| {
-                scope.spawn(|_| {
-                    let pieces = ready.1.par_iter().map(|cut| &ready.0[cut.clone()]);
-                    stored = pieces.map(|piece| self.add_whole(piece)).collect();
-                });
+            let (stored, cuts) = side_by_side(store, || {
                 let (start, room) = (window.len(), WINDOW - window.len());
                 window.reserve_exact(room.min(size as usize + 1));
                 is_over = stream.by_ref().take(room as u64).read_to_end(&mut window)? < room;
                 whole.update(&window[start..]);
-                cuts = pieces_of(&window, average);
-                io::Result::Ok(())
-            })?;
+                io::Result::Ok(pieces_of(&window, average))
+            });
+            let mut cuts = cuts?;
             hashes.extend(stored?);
             // The window's end is no place to cut, so its last piece starts the next one.
             let carried = cuts.pop_if(|_| !is_over).unwrap_or_default();

@@ -1,19 +1,19 @@
 //! Every operation in one file, so that a listing need not open each manifest. It is only a cache.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use foldhash::HashSet;
 use gix::bstr::ByteSlice;
-
 use rayon::prelude::*;
 
+use super::states::add_lines;
 use super::{Vault, open_to_append};
 use crate::platform::OrLog;
-use crate::platform::disk::{self, if_present};
-use crate::snapshot::model::{Operation, json_line};
+use crate::platform::disk::{self, ReadWriteAt, if_present};
+use crate::snapshot::model::Operation;
 
 const BLOCK: u64 = 512 << 10;
 
@@ -58,7 +58,8 @@ impl Vault {
     pub(super) fn add_to_catalog<'h>(&self, operations: impl IntoIterator<Item = &'h Operation>) {
         let add = || -> Result<()> {
             // The line before may have been cut short.
-            let lines = [b"\n", &lines_of(operations)?[..]].concat();
+            let mut lines = vec![b'\n'];
+            add_lines(&mut lines, operations)?;
             Ok(open_to_append(&self.catalog())?.write_all(&lines)?)
         };
         if add().or_log().is_none() {
@@ -69,20 +70,20 @@ impl Vault {
 
     /// Drops the lines that no longer count. The caller has the vault alone.
     pub fn compact_catalog(&self) -> Result<()> {
-        let lines = lines_of(self.operations()?.iter().rev())?;
+        let mut lines = Vec::new();
+        add_lines(&mut lines, self.operations()?.iter().rev())?;
         Ok(self.replace(&self.catalog(), &lines)?)
     }
 }
 
 /// Visits a file in blocks of whole lines, the last first.
 fn read_backwards(path: &Path, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
-    let mut file = File::open(path)?;
+    let file = File::open(path)?;
     let (mut end, mut size, mut block) = (file.metadata()?.len(), BLOCK, Vec::new());
     while end > 0 {
         let start = end.saturating_sub(size);
         block.resize((end - start) as usize, 0);
-        file.seek(SeekFrom::Start(start))?;
-        file.read_exact(&mut block)?;
+        file.read_exact_at(&mut block, start)?;
         let after_a_break = block[..block.len() - 1].find_byte(b'\n').map(|at| at + 1);
         match if start == 0 { Some(0) } else { after_a_break } {
             Some(first) => {
@@ -97,7 +98,7 @@ fn read_backwards(path: &Path, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
 
 fn parse(line: &[u8]) -> Option<Operation> {
     let mut operation: Operation = serde_json::from_str(str::from_utf8(line).ok()?).ok()?;
-    // Spare room in these would be a third of a long listing's memory.
+    // serde leaves room for four parts, and most states have one.
     operation.before.shrink_to_fit();
     operation
         .end
@@ -109,11 +110,6 @@ fn parse(line: &[u8]) -> Option<Operation> {
 /// Spares parsing the lines that do not count. A line starts with its format and its id.
 fn id_in(line: &[u8]) -> Option<&str> {
     line.split(|byte| *byte == b'"').nth(5)?.to_str().ok()
-}
-
-fn lines_of<'h>(operations: impl IntoIterator<Item = &'h Operation>) -> Result<Vec<u8>> {
-    let lines = operations.into_iter().map(json_line);
-    Ok(lines.collect::<Result<Vec<_>>>()?.concat())
 }
 
 fn read_operation(path: &Path) -> Option<Operation> {

@@ -48,6 +48,7 @@ impl Vault {
     }
 
     pub fn folder(&self, name: impl AsRef<Path>) -> PathBuf {
+        // With room for an object's name, which is added for each read.
         let mut path = PathBuf::with_capacity(self.root.as_os_str().len() + 96);
         path.extend([&*self.root, Path::new("v3"), name.as_ref()]);
         path

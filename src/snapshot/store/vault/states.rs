@@ -11,9 +11,12 @@ use crate::snapshot::model::{Changes, Operation, Part, State, StoredPart, json_l
 
 const SMALLEST_SHARED: usize = 2048;
 
-fn add_lines(text: &mut Vec<u8>, values: &[impl Serialize]) -> Result<()> {
+pub(super) fn add_lines(
+    text: &mut Vec<u8>,
+    values: impl IntoIterator<Item = impl Serialize>,
+) -> Result<()> {
     for value in values {
-        serde_json::to_writer(&mut *text, value)?;
+        serde_json::to_writer(&mut *text, &value)?;
         text.push(b'\n');
     }
     Ok(())
