@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::calls::EMPTY_PROGRAM;
 use crate::compare::{Bench, Hook, Row, Target};
+use crate::world::tracked_file;
 use crate::world::{FILES_PER_FOLDER, World};
 
 const CALLS_PER_TURN: usize = 4;
@@ -13,6 +14,8 @@ const NEEDLE: &str = "round_half_even";
 pub fn run(bench: &Bench) -> Result<()> {
     let count = bench.scale.stored_snapshots * 2 / 5;
     past_gone_turns(bench, count)?;
+    merging_undo(bench, bench.scale.restored_files / 10)?;
+    rewind(bench, bench.scale.stored_snapshots / 5)?;
     let row = |work: &str, snapshots: usize, milliseconds: f64| Row {
         name: format!("`guard {work}` among {snapshots} snapshots"),
         baseline: EMPTY_PROGRAM,
@@ -98,17 +101,83 @@ pub fn run(bench: &Bench) -> Result<()> {
     bench.compare(&by_path, &restore, &baseline)
 }
 
-/// The person throws away the work of every turn but the first.
-fn past_gone_turns(bench: &Bench, count: usize) -> Result<()> {
-    let row = Row {
-        name: format!("`guard undo` past {count} snapshots whose changes are gone"),
+fn under_300_ms(name: String) -> Row {
+    Row {
+        name,
         baseline: EMPTY_PROGRAM,
         target: Target {
             milliseconds: Some(300.0),
             ..Target::default()
         },
         rounds: 11,
+    }
+}
+
+/// The turn edits the first line of each file, and the person then adds a last one.
+fn merging_undo(bench: &Bench, files: usize) -> Result<()> {
+    let row = under_300_ms(format!("`guard undo` that merges {files} files"));
+    if !bench.wants(&row) {
+        return Ok(());
+    }
+    let world = World::new(bench, 10 * FILES_PER_FOLDER)?;
+    let paths = Vec::from_iter((0..files).map(tracked_file));
+    let edit_all = |script: &str| {
+        world
+            .sh(&format!("perl -pi -e '{script}' {}", paths.join(" ")))
+            .map(drop)
     };
+    call(&world, "generate-code", || {
+        edit_all("s/^/agent / if !$seen{$ARGV}++")
+    })?;
+    edit_all(r#"$_ .= "mine\n" if eof"#)?;
+    let undo = || {
+        let run = world.guard(&["undo"])?;
+        for path in &paths {
+            let text = world.read(path)?;
+            ensure!(
+                !text.contains("agent") && text.ends_with("mine\n"),
+                "{path} was not merged"
+            );
+        }
+        world.guard(&["redo"])?;
+        Ok(run.sample)
+    };
+    bench.compare(&row, &undo, &|| world.empty_program())
+}
+
+/// Each call rewrites one of 100 committed files.
+fn rewind(bench: &Bench, calls: usize) -> Result<()> {
+    let row = under_300_ms(format!("`guard rewind` over {calls} calls"));
+    if !bench.wants(&row) {
+        return Ok(());
+    }
+    let world = World::new(bench, 10 * FILES_PER_FOLDER)?;
+    let changes = || world.git(&["status", "--porcelain"]).map(|run| run.stdout);
+    let before = changes()?;
+    world.guard(&["snapshot", "-m", "start"])?;
+    for number in 0..calls {
+        if number % CALLS_PER_TURN == 0 {
+            world.prompt()?;
+        }
+        call(&world, "generate-code", || {
+            world.write_fresh(&tracked_file(number % 100)).map(drop)
+        })?;
+    }
+    let rewind = || {
+        ensure!(changes()? != before, "there is nothing to rewind");
+        let run = world.guard(&["rewind", "start"])?;
+        ensure!(changes()? == before, "it printed {}", run.stdout);
+        world.guard(&["redo"])?;
+        Ok(run.sample)
+    };
+    bench.compare(&row, &rewind, &|| world.empty_program())
+}
+
+/// The person throws away the work of every turn but the first.
+fn past_gone_turns(bench: &Bench, count: usize) -> Result<()> {
+    let row = under_300_ms(format!(
+        "`guard undo` past {count} snapshots whose changes are gone"
+    ));
     if !bench.wants(&row) {
         return Ok(());
     }

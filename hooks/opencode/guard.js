@@ -20,7 +20,8 @@ const TIMEOUT_MS = 120_000;
  * @property {string | Part[]} [output] What the model reads in place of a tool's result.
  *
  * @typedef {{ tool: string, sessionID: string, callID: string }} ToolCall
- * @typedef {{ type: string, text?: string, synthetic?: boolean }} Part
+ * @typedef {{ id?: string, sessionID?: string, messageID?: string }} PartIds
+ * @typedef {PartIds & { type: string, text?: string, synthetic?: boolean }} Part
  * @typedef {{ info: { error?: unknown, agent?: string }, parts: Part[] }} Message
  * @typedef {{ callID?: string, state?: { status: string } }} ToolPart
  * @typedef {{ type: string, properties: { sessionID: string, part?: ToolPart } }} BusEvent
@@ -166,7 +167,13 @@ export const Guard = async ({ directory, client }) => {
       // Neither a subagent's task nor guard's own reminder starts a turn.
       if (files.length === 0 && (!isRoot || typed.length === 0)) return;
       const sources = [...new Set([...typed, ...files])].map((part) => ({ ...part, url: withoutData(part) }));
-      const reply = await checkOrWarn({ input, output: { parts: sources } });
+      const last = parts.at(-1);
+      const reply = await checkOrWarn({ input, output: { parts: sources }, takesNotes: Boolean(last?.id) });
+      if (last && reply.additionalContext) {
+        // Parts are ordered by their ids.
+        const { id, sessionID, messageID } = last;
+        parts.push({ id: `${id}g`, sessionID, messageID, type: "text", synthetic: true, text: reply.additionalContext });
+      }
       if (!reply.decision) return;
       // Throwing would show only "Unexpected server error", so the attachments are blanked instead.
       for (const part of parts.filter((part) => part.synthetic || files.includes(part))) {

@@ -26,7 +26,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 const BASH_IDS: &str = r#"
 _guard_with_ids() {
     local word="${COMP_WORDS[COMP_CWORD]}" before=" ${COMP_WORDS[*]:0:COMP_CWORD} "
-    if [[ ${COMP_WORDS[1]} =~ ^(restore|show|diff|undo|pin)$ && $COMP_CWORD -gt 1 && $word != -* && ! $before =~ \ --(\ |(to|since)\ $) ]]; then
+    if [[ ${COMP_WORDS[1]} =~ ^(restore|show|diff|undo|redo|rewind|pin)$ && $COMP_CWORD -gt 1 && $word != -* && ! $before =~ \ --(\ |(to|since|lines)\ $) ]]; then
         COMPREPLY=($(compgen -W "$(guard list --ids 2>/dev/null | cut -f1)" -- "$word"))
     else
         _guard "$@"
@@ -43,7 +43,7 @@ const ZSH_IDS: &str = r#"_guard_ids() {
 
 _guard() {"#;
 
-const FISH_IDS: &str = "complete -c guard -n '__fish_seen_subcommand_from restore show diff undo pin; and not contains -- -- (commandline -opc)' -f -k -a '(guard list --ids 2>/dev/null)'\n";
+const FISH_IDS: &str = "complete -c guard -n '__fish_seen_subcommand_from restore show diff undo redo rewind pin; and not contains -- -- (commandline -opc)' -f -k -a '(guard list --ids 2>/dev/null)'\n";
 
 /// Adds the completion of snapshot ids, which only a running guard knows.
 fn with_ids(shell: Shell, script: &str) -> String {

@@ -4,22 +4,25 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 
 use super::table::{self, BAD, DIM, GOOD, PLAIN};
-use super::view::changes::{patch_of, title_of};
+use super::view::changes::patch_of;
+use super::view::pager;
 use super::view::patch::{self, FilePatch};
-use super::view::{absolute, pager, when};
 use crate::model::places::Places;
 use crate::model::text::{count, path_from, shortened};
+use crate::model::when;
 use crate::snapshot::Snapshots;
-use crate::snapshot::model::Operation;
+use crate::snapshot::model::{Kind, Operation};
 use crate::snapshot::timeline::{Contents, Net, Timeline};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A call's id, or the start of it [default: the last turn that changed something]
+    /// A call's id, or the start of it. A..B is all that changed between two moments, and A.. from one to now.
+    /// A manual snapshot's id means ID.. [default: the last turn that changed something]
+    #[arg(value_name = "ID|A..B|A..")]
     id: Option<String>,
     /// Show the whole turn that the call belongs to
     #[arg(long, requires = "id")]
@@ -41,6 +44,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let id = args
         .id
         .as_ref()
+        .filter(|it| !it.contains(".."))
         .map(|id| snapshots.complete(id))
         .transpose()?;
     let timeline = Timeline::around(&snapshots, id.as_deref())?;
@@ -52,11 +56,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         );
         return Ok(ExitCode::SUCCESS);
     };
-    let named: Vec<_> = args
-        .paths
-        .iter()
-        .map(|path| absolute(&places, path))
-        .collect();
+    let named: Vec<_> = args.paths.iter().map(|path| places.locate(path)).collect();
     let (mut notes, mut body, mut rows, mut total) = (Vec::new(), Vec::new(), Vec::new(), [0; 2]);
     let mut ignored = 0;
     for (file, change) in net.edits() {
@@ -123,7 +123,26 @@ fn choose<'a>(
     id: Option<&str>,
     args: &Args,
 ) -> Result<Option<(String, Net<'a>)>> {
-    let net = |calls: &[&'a Operation]| Net::of(calls, contents);
+    let net = |calls: &[&'a Operation]| timeline.net(calls, contents);
+    let range = |from: &str, to: &str| {
+        let (from, to) = (
+            timeline.moment(from)?,
+            (!to.is_empty()).then(|| timeline.moment(to)).transpose()?,
+        );
+        let title = format!(
+            "From {} to {}",
+            from.title(),
+            to.map_or("now".to_owned(), |it| it.title())
+        );
+        Ok(Some((title, timeline.between(from, to, contents)?)))
+    };
+    if let Some((from, to)) = args.id.as_ref().and_then(|it| it.split_once("..")) {
+        ensure!(
+            !from.is_empty() && !args.turn,
+            "write a range as A..B or A.., without --turn"
+        );
+        return range(from, to);
+    }
     if let Some(since) = args.since {
         let calls = timeline.standing_calls_since(since);
         let title = format!("{} since {since:.0}", count(calls.len(), "call"));
@@ -131,19 +150,24 @@ fn choose<'a>(
     }
     let Some(id) = id else {
         let last = timeline.last_turn(contents)?;
-        return Ok(last.map(|(turn, net)| (format!("Turn {}", title_of(&turn)), net)));
+        return Ok(last.map(|(turn, net)| (format!("Turn {}", turn.title()), net)));
     };
     let operation = timeline.operation(id)?;
+    if operation.kind == Kind::Manual {
+        return range(id, "");
+    }
     let turn = timeline.turn_of(operation);
-    if args.turn || (operation.turn.is_some() && operation.command.is_empty()) {
+    if (args.turn && operation.kind != Kind::Restore)
+        || (operation.turn.is_some() && operation.command.is_empty())
+    {
         return Ok(Some((
-            format!("Turn {}", title_of(&turn)),
+            format!("Turn {}", turn.title()),
             net(&turn.calls())?,
         )));
     }
-    if operation.call_end().is_none() {
+    if operation.end.is_none() {
         bail!(
-            "guard saw no change after snapshot {id}\nTo see the work that it holds: guard show {id} --patch"
+            "guard saw no change after snapshot {id}\nTo see the work that it holds: guard show {id} --patch\nTo see all that changed since: guard diff {id}.."
         );
     }
     Ok(Some((

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 
 use super::hook::host_parser;
+use crate::host::setup::skill::{self, Installed};
 use crate::host::setup::{self, Launch, SCOPES, Scope, status_line};
 use crate::host::{self, Host};
 use crate::model::places::Places;
@@ -143,6 +144,22 @@ fn hook_in(host: &dyn Host, scope: Scope, places: &Places) -> Result<Vec<String>
         true => format!("installed in {}", file.display()),
         false => format!("already installed in {}", file.display()),
     }];
+    // The plugin brings its own.
+    if let Some(file) = skill::file(setup, scope, places).filter(|_| host.plugin(places).is_none())
+    {
+        let installed = skill::add(&file)?;
+        if scope == Scope::Project && !is_shared && !matches!(installed, Installed::No) {
+            keep_out_of_git(&file, places)?;
+        }
+        lines.extend(match installed {
+            Installed::Now => Some(format!("added its skill in {}", file.display())),
+            Installed::Already => None,
+            Installed::No => Some(format!(
+                "left out its skill, since {} is another",
+                file.display()
+            )),
+        });
+    }
     if is_shared && find_program("guard").is_none() {
         lines.push("That file finds guard through PATH, and guard is not on yours: add it.".into());
     }
@@ -231,6 +248,14 @@ fn hook_out(host: &dyn Host, scope: Scope, places: &Places, lines: &mut Vec<Stri
             if scope == Scope::Project {
                 tidy_up_after(&file, places)?;
             }
+        }
+    }
+    if let Some(file) = skill::file(setup, scope, places)
+        && skill::remove(&file)?
+    {
+        lines.push(format!("removed its skill {}", file.display()));
+        if scope == Scope::Project {
+            tidy_up_after(&file, places)?;
         }
     }
     if scope == Scope::User {

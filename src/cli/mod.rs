@@ -12,7 +12,7 @@ mod install;
 mod list;
 mod log;
 mod status;
-mod undo;
+mod take_back;
 mod view;
 
 mod prune;
@@ -39,15 +39,15 @@ struct Cli {
 enum Command {
     /// Show what is covered here, the last turn, and the vault's size
     Status(status::Args),
-    /// Take back the agent's last turn. It can be undone
-    Undo(undo::Args),
-    /// Show what the last turn, or one call, changed
+    #[command(flatten)]
+    TakingBack(crate::programs::guard::TakingBack),
+    /// Show what the last turn or one call changed, or all that changed since a moment
     Diff(diff::Args),
-    /// Look through the turns and their changes in the terminal
+    /// Review the turns in the terminal, and take back or keep each hunk, file or turn
     Browse,
     /// Bring back what a snapshot holds. It can be undone
     Restore(restore::Args),
-    /// List this project's turns and snapshots, a file's versions, or those with some text
+    /// List what each turn did here, a file's versions, or those with some text
     List(list::Args),
     /// Show what a snapshot holds, or print one of its files
     Show(show::Args),
@@ -102,7 +102,7 @@ fn run() -> anyhow::Result<ExitCode> {
     }
     match Cli::parse().command {
         Command::Status(args) => status::run(&args),
-        Command::Undo(args) => undo::run(&args),
+        Command::TakingBack(request) => take_back::run(request),
         Command::Diff(args) => diff::run(args),
         Command::Browse => browse::run(),
         Command::Restore(args) => restore::run(args),

@@ -123,9 +123,12 @@ fn transcripts(named: &[PathBuf]) -> Result<Vec<PathBuf>> {
 impl Report {
     fn judge(&mut self, calls: &[Call]) -> Result<()> {
         let places = Places::of(&calls[0].cwd)?.with_hosts(host::settings_files());
+        let mut config = Config::load(&places, crate::rules::lookup);
+        // What a past undo took back cannot be told from today's log.
+        config.disabled.push(crate::rules::TAKE_BACK.to_owned());
         let context = Context {
             places: &places,
-            config: &Config::load(&places, crate::rules::lookup),
+            config: &config,
             repos: &Default::default(),
             disabled_by: None,
         };

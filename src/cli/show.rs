@@ -10,9 +10,10 @@ use gix::bstr::ByteSlice;
 use super::list;
 use super::table::{self, BOLD, DIM, NOTABLE, PLAIN};
 use super::view::changes::patch_of;
-use super::view::{absolute, pager, patch, quoted};
+use super::view::{pager, patch};
 use crate::model::places::Places;
 use crate::model::text;
+use crate::model::text::quoted_path;
 use crate::model::text::{count, path_from, printable, shortened};
 
 use crate::snapshot::model::summary::{ref_name, target_name};
@@ -97,7 +98,7 @@ fn print_file(snapshots: &Snapshots<'_>, id: Option<&str>, path: &Path) -> Resul
         Timeline::around(snapshots, id.as_deref())?,
         Contents::new(snapshots),
     );
-    let (file, name) = (absolute(snapshots.places, path), quoted(path));
+    let (file, name) = (snapshots.places.locate(path), quoted_path(path));
     let operation = match &id {
         Some(id) => timeline.operation(id)?,
         None => {

@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .try_for_each(|caveat| writeln!(out, "{caveat}"))?;
     writeln!(
         out,
-        "guard saved {}. To come back here: {BOLD}guard restore {id}{BOLD:#}",
+        "guard saved {}. To come back here: {BOLD}guard rewind {id}{BOLD:#}",
         saved.summary
     )?;
     Ok(ExitCode::SUCCESS)

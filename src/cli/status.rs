@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::table::{self, DIM, PLAIN};
-use super::view::changes::title_of;
 use crate::config::Config;
 use crate::model::places::Places;
 use crate::model::text::{ago, bytes, count, path_from, printable, some_of};
@@ -60,7 +59,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             vec!["none that changed something".to_owned()],
             |(turn, net)| {
                 vec![
-                    title_of(turn),
+                    turn.title(),
                     format!(
                         "{} changed {}",
                         count(timeline.standing(turn).len(), "call"),
@@ -179,7 +178,7 @@ fn changed(net: &Net<'_>, places: &Places) -> String {
             some_of(names.into_iter())
         )
     });
-    let git = (!net.git.is_empty()).then(|| "git's refs or index".to_owned());
+    let git = (!net.git.is_empty()).then(|| "the commits, refs or index".to_owned());
     let words: Vec<_> = files.into_iter().chain(git).collect();
     if words.is_empty() {
         "folders".to_owned()

@@ -184,6 +184,9 @@ impl Act<'_> {
                 rules.push(hit.id.to_owned());
             }
         }
+        if let Some(rule) = rules.first().filter(|_| event == Event::Deny) {
+            watch::note_denial(&self.call.conversation, rule, &command, self.context.places);
+        }
         let record = Record {
             rules,
             command: Some(command),

@@ -90,12 +90,13 @@ pub fn decide(hits: &[FiredRule], script: Option<&Script>, context: Context) -> 
                 Some(comment.map_or(Permit::Automatic, Permit::Comment)),
             )
         }
+        _ if blocking().all(|hit| hit.class == Class::Asks) => (Outcome::Ask, None),
         (_, None) if blocking().all(|hit| hit.protects_guard) => (Outcome::Ask, None),
         (_, None) => (Outcome::Deny(Refusal::NotAShell), None),
         _ if overrides == Overrides::Off => (Outcome::Deny(Refusal::OverridesOff), None),
         (Some(class), Some(script)) => match override_reason(script) {
             Err(refusal) => (Outcome::Deny(refusal), None),
-            Ok(reason) if class == Class::BeyondUndo || overrides == Overrides::Ask => {
+            Ok(reason) if class >= Class::Asks || overrides == Overrides::Ask => {
                 (Outcome::Ask, Some(Permit::Comment(reason)))
             }
             Ok(reason) => (Outcome::Run, Some(Permit::Comment(reason))),

@@ -26,13 +26,7 @@ pub fn of(script: &Script) -> Option<Vec<PathBuf>> {
         if dir.as_os_str().len() > LONGEST_PATH {
             return None;
         }
-        let redirects = run
-            .redirects
-            .iter()
-            .filter(|it| it.kind != RedirectKind::Read);
-        let mut files = redirects
-            .map(|it| Some(typed(dir, text_of(&it.target)?)))
-            .collect::<Option<Vec<_>>>()?;
+        let mut files = redirected(run, dir)?;
         // A glob may match what an earlier step has yet to make.
         if at > 0
             && run
@@ -61,6 +55,40 @@ pub fn of(script: &Script) -> Option<Vec<PathBuf>> {
     }
     let is_gits = |path: &PathBuf| path.iter().any(|name| name == ".git");
     (!all.iter().any(is_gits)).then_some(all)
+}
+
+/// The files that a command's redirections and known steps name for writing, whatever its other steps do.
+pub fn of_known_steps(script: &Script) -> Vec<PathBuf> {
+    let local = script
+        .invocations
+        .iter()
+        .filter(|run| !run.is_remote() && !run.guessed);
+    let written = local.filter_map(|run| {
+        let dir = run
+            .dir
+            .as_ref()
+            .filter(|it| it.as_os_str().len() <= LONGEST_PATH)?;
+        let operands = run
+            .writes_operands()
+            .then(|| written_operands(run, dir, true))
+            .flatten();
+        Some(redirected(run, dir).into_iter().chain(operands).flatten())
+    });
+    written
+        .flatten()
+        .take(MOST)
+        .map(|file| target_of(&file))
+        .collect()
+}
+
+fn redirected(run: &Invocation, dir: &Path) -> Option<Vec<PathBuf>> {
+    let redirects = run
+        .redirects
+        .iter()
+        .filter(|it| it.kind != RedirectKind::Read);
+    redirects
+        .map(|it| Some(typed(dir, text_of(&it.target)?)))
+        .collect()
 }
 
 fn text_of(word: &Word) -> Option<&str> {

@@ -10,6 +10,7 @@ pub(crate) mod journal;
 mod masking;
 mod memory;
 mod subject;
+mod taking_back;
 mod trace;
 mod watching;
 pub mod wording;

@@ -44,6 +44,8 @@ pub struct FiredRule {
     pub invocation: Option<usize>,
     pub scripts: Vec<String>,
     pub stakes: Vec<Stake>,
+    /// Lines for a denial in place of a question: what the command would do, and the ways forward.
+    pub plan: Vec<String>,
     pub saves_when_exempt: bool,
     /// The config entry that lifts the denial.
     pub exempted_by: Option<String>,
@@ -111,6 +113,7 @@ impl From<Finding> for FiredRule {
             invocation: finding.invocation,
             scripts: finding.scripts,
             stakes: finding.stakes,
+            plan: Vec::new(),
             saves_when_exempt: finding.rule.saves_when_exempt,
             exempted_by: None,
         }
@@ -136,6 +139,7 @@ impl From<Match<'_>> for FiredRule {
             invocation: found.invocation,
             scripts: Vec::new(),
             stakes: Vec::new(),
+            plan: Vec::new(),
             saves_when_exempt: true,
             exempted_by: None,
         }
@@ -157,6 +161,7 @@ pub fn trace(tool: &Tool, context: Context) -> Result<Trace> {
         }
     }
     exempt_safe_commands(&mut hits, &script, &mut matcher);
+    super::taking_back::keep_doubtful(&mut hits, &script);
     for hit in hits.iter_mut().filter(|hit| hit.exempted_by.is_some()) {
         hit.stakes.retain(|_| hit.saves_when_exempt);
     }

@@ -11,6 +11,7 @@ use crate::model::places::{Places, resolve, worktree_of};
 use crate::model::text::{bytes, count, path_from, some_of};
 use crate::platform::disk::{self, Stat};
 use crate::platform::paths::typed;
+use crate::programs::{deeds, listed};
 use crate::shell::Invocation;
 use crate::snapshot::Scope;
 use crate::snapshot::model::GapKind;
@@ -67,6 +68,23 @@ pub fn plan<'a>(
         watched.owned = (!watched.is_opaque && tool.kind == ToolKind::Shell)
             .then(|| effects::of(&trace.script))
             .flatten();
+        if watched.is_opaque {
+            watched.expected = effects::of_known_steps(&trace.script);
+        }
+        let writers = || runs.iter().filter(|run| !run.only_reads());
+        let deeds: BTreeSet<_> = writers()
+            .filter(|run| run.is_opaque())
+            .filter_map(|run| deeds::of(&run.program, &run.args))
+            .collect();
+        watched.deeds = deeds.into_iter().map(str::to_owned).collect();
+        watched.runs_git = writers().any(|run| run.program == "git" && !run.is_remote());
+        watched.takes_back = writers().any(|run| {
+            run.program == "guard"
+                && run
+                    .args
+                    .first()
+                    .is_some_and(|it| listed("undo redo rewind restore", &it.text))
+        });
         watched.goes_on_in_background = trace.script.goes_on_in_background();
         watched.edits_secrets = runs.iter().any(|run| {
             run.program == "guard"
@@ -216,6 +234,12 @@ pub fn tell(news: News, answer: &mut Answer, call: &Call, context: Context) {
             let later = note.replace(notice(loss));
             later.inspect(|later| add_line(note, later));
         }
+    }
+    if !news.taken_back.is_empty() {
+        add_line(
+            &mut answer.to_agent,
+            &super::wording::taken_back(&news.taken_back),
+        );
     }
     if let Some((cause, is_first)) = &news.failure
         && is_news(&format!(

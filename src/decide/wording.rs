@@ -10,6 +10,7 @@ use crate::model::call::{Dialect, Tool};
 use crate::model::stake::{GitStake, Stake};
 use crate::model::text::{count, printable, shortened, some_of};
 use crate::platform::paths::as_text;
+use crate::rules::Class;
 use crate::rules::Finding;
 use crate::secrets::redact::redact;
 use crate::snapshot::{self, Saved};
@@ -196,11 +197,26 @@ impl Question<'_> {
             _ if self.trace.is_beyond_undo() => {
                 "guard cannot undo all that this does. Allow it only if you meant it to happen."
             }
+            _ if self.trace.causes().iter().any(|hit| hit.class == Class::Asks) => "If you allow it, guard saves all of that first, and prints the command that brings it back.",
             _ => "Your config asks you to approve each override.",
         })
     }
 
     pub fn as_denial(&self) -> String {
+        let plan = Vec::from_iter(
+            self.trace
+                .causes()
+                .iter()
+                .flat_map(|hit| &hit.plan)
+                .map(|line| shortened(line, 4000)),
+        );
+        if !plan.is_empty() {
+            let mut lines = self.lines("BLOCKED by guard");
+            lines.0.extend(plan);
+            return lines.ending_with(
+                "guard cannot ask the user here. Ask them before you name a marked file.",
+            );
+        }
         let by_hand = match self.tool.shell() {
             Some(_) => "run the command in their own terminal",
             None => "make the change by hand",
@@ -364,4 +380,12 @@ pub fn disabled(variable: &str) -> String {
 pub fn loosened(ways: &[String]) -> String {
     let ways = some_of(ways.iter().cloned());
     format!("guard: this project's config loosens the rules: {ways}.")
+}
+
+pub fn taken_back(reverts: &[String]) -> String {
+    let lines = reverts.iter().map(|line| shortened(line, 2000));
+    format!(
+        "guard: since the last prompt, the user took back some work here, so what you remember of it is out of date.\n{}\nRead those files again before you rely on them, and do not put the work back unless the user asks.",
+        Vec::from_iter(lines).join("\n")
+    )
 }

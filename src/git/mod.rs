@@ -7,6 +7,7 @@ pub mod facts;
 pub mod history;
 pub mod in_progress;
 pub mod index;
+pub mod merge;
 pub mod pathspec;
 pub mod reach;
 pub mod refs;

@@ -70,10 +70,13 @@ impl Protocol for PluginHost {
 
     fn hearing(&self, payload: Fields<'_>) -> Hearing {
         Hearing {
-            // The model has had the error by then.
-            agent: match payload.flag("failed") {
-                true => &[],
-                false => &[Moment::AfterTool],
+            agent: if payload.flag("failed") {
+                // The model has had the error by then.
+                &[]
+            } else if payload.flag("takesNotes") {
+                &[Moment::Prompt]
+            } else {
+                &[Moment::AfterTool]
             },
             ..Hearing::USUAL
         }

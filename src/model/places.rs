@@ -111,6 +111,17 @@ impl Places {
             .or_else(|error| remembered.filter(|dir| dir.is_absolute()).ok_or(error));
         Self::of(&cwd.context("cannot find the current directory")?)
     }
+
+    /// A path as it was typed, made absolute. A link that is named stands for itself.
+    pub fn locate(&self, path: &Path) -> PathBuf {
+        let path = paths::typed(&self.cwd, path);
+        let is_plain = path.starts_with(&self.project) && !path.iter().any(|name| name == "..");
+        match (path.parent(), path.file_name()) {
+            _ if is_plain => path.components().collect(),
+            (Some(parent), Some(name)) => resolve(parent).join(name),
+            _ => resolve(&path),
+        }
+    }
 }
 
 /// The folder that an environment variable names.

@@ -37,6 +37,11 @@ pub fn path_from(base: &Path, path: &Path) -> String {
     printable(&as_text(shown.unwrap_or(path)))
 }
 
+/// As a word of a command for a person to copy.
+pub fn quoted_path(path: &Path) -> String {
+    printable(&shlex::try_quote(&as_text(path)).unwrap_or_default())
+}
+
 /// "1 file", "2 files", "2 stashes".
 pub fn count(number: usize, noun: &str) -> String {
     match number {
@@ -59,8 +64,12 @@ pub fn and_list(items: &[String]) -> String {
 
 /// The first three names, and how many more there are.
 pub fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
-    let more = names.len().saturating_sub(3);
-    let first = names.take(3).collect::<Vec<_>>().join(", ");
+    first_of(names, 3)
+}
+
+pub fn first_of(names: impl ExactSizeIterator<Item = String>, most: usize) -> String {
+    let more = names.len().saturating_sub(most);
+    let first = names.take(most).collect::<Vec<_>>().join(", ");
     match more {
         0 => first,
         _ => format!("{first} and {more} more"),

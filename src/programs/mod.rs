@@ -1,7 +1,9 @@
 //! What guard knows of each program's command line.
 
+pub mod deeds;
 pub mod effect;
 pub mod git;
+pub mod guard;
 pub mod options;
 pub mod wrappers;
 

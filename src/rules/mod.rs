@@ -19,5 +19,6 @@ mod stashing;
 mod steps;
 
 pub use judge::{judge_prompt, judge_tool};
+pub use packs::guard::TAKE_BACK;
 pub use packs::{all, lookup};
 pub use rule::{Class, Finding, Judgement, Rule};

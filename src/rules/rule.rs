@@ -13,6 +13,8 @@ pub enum Class {
     /// Runs after a quiet save that must succeed, as before a recursive delete.
     MustSave,
     Destructive,
+    /// Put to the person, with no override needed. Only `decide/` can tell whether it applies.
+    Asks,
     BeyondUndo,
 }
 
@@ -23,6 +25,7 @@ impl Class {
             Self::Lossy => "lossy",
             Self::MustSave => "must-save",
             Self::Destructive => "destructive",
+            Self::Asks => "asks",
             Self::BeyondUndo => "beyond-undo",
         }
     }

@@ -32,6 +32,12 @@ pub fn describe(attachments: &[Attachment]) -> Result<Vec<(&'static str, Descrip
     described.collect()
 }
 
+/// The same for each save of one root.
+pub(super) fn name_of(attachment: &Attachment) -> Option<(&'static str, String)> {
+    let (kind, description) = describe(std::slice::from_ref(attachment)).ok()?.pop()?;
+    Some((kind, description.long))
+}
+
 /// Only the kinds that have something to write.
 pub(super) fn revert(
     before: &[Attachment],

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use crate::snapshot::context::{Request, SaveContext, Saved};
 use crate::snapshot::model::Attachment;
+use crate::snapshot::model::Doubt;
 use crate::snapshot::store::vault::{Batch, Vault};
 
 pub trait RootKind {
@@ -60,4 +61,31 @@ pub trait Writes {
 pub struct Step {
     pub action: &'static str,
     pub subject: String,
+    pub doubt: Doubt,
+}
+
+impl Step {
+    pub fn new(action: &'static str, subject: String) -> Self {
+        Self {
+            action,
+            subject,
+            doubt: Doubt::default(),
+        }
+    }
+
+    /// Empty for a step that takes back only an agent's work.
+    pub fn mark(&self) -> &'static str {
+        match self.doubt {
+            Doubt {
+                is_interrupted: true,
+                ..
+            } => "(by hand)",
+            doubt if doubt.is_any() => "(doubtful)",
+            _ => "",
+        }
+    }
+
+    pub fn doubting(self, doubt: Doubt) -> Self {
+        Self { doubt, ..self }
+    }
 }

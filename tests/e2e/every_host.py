@@ -35,6 +35,32 @@ class WithMcp:
         self.assertEqual(self.state(), before)
 
 
+class WithUndo:
+    """A host adds `resume`, the arguments that go on with its last conversation, and `cannot_ask`."""
+
+    def test_the_agent_hears_once_of_the_persons_undo(self):
+        self.install()
+        self.converse(self.shell("echo new >feature.txt"))
+        self.guard("undo")
+        for prompt in ("Go on.", "And on."):
+            talk = self.converse("Done.", prompt=prompt, args=self.resume)
+            first = next(it for it in talk.requests if it.get("tools"))
+            self.assertEqual(json.dumps(first).count("`guard undo` removed feature.txt"), 1, prompt)
+
+    def test_the_agents_undo_is_held_up_only_for_what_may_be_the_persons(self):
+        self.put_guard_on_path()
+        self.install()
+        own, mine = self.project / "own.txt", self.project / "mine.md"
+        (self.home / "tests.py").write_text("open('mine.md', 'w').write('saved meanwhile')")
+        self.converse(self.shell("echo own >own.txt"), self.shell(f"python3 {self.home}/tests.py"))
+        talk = self.converse(self.shell("guard undo"), prompt="Undo that.", args=self.resume)
+        self.assertRegex(talk.results[0], r"(?s)guard.take-back.*may be among it: mine.md")
+        self.assertEqual("The user can run it" in talk.results[0], self.cannot_ask)
+        self.assertTrue(own.exists() and mine.exists())
+        self.converse(self.shell("guard undo -- own.txt"), prompt="Only yours.", args=self.resume)
+        self.assertEqual((own.exists(), mine.exists()), (False, True))
+
+
 class EveryHost:
     """A host adds `shell`, `read` and `overwrite`, which word a call in its own tools."""
 
@@ -143,6 +169,10 @@ class EveryHost:
         if self.masks:
             self.assertIn(".env.local:API_KEY=", talk.results[3])
             self.assertIn("HOME=", talk.results[4])
+
+    def test_the_model_is_offered_the_skill(self):
+        self.install()
+        self.assertIn("Undo a turn or a part of one", self.converse("Done.").seen)
 
     def test_project_entry_alone_denies(self):
         self.put_guard_on_path()

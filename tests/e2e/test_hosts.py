@@ -1,5 +1,6 @@
 """Each real client: its tools, and what only it does. Start it with run.sh."""
 
+import contextlib
 import json
 import os
 import pty
@@ -8,7 +9,7 @@ import subprocess
 import time
 
 import clients
-from every_host import OVERRIDE, RESET, EveryHost, WithMcp, call
+from every_host import OVERRIDE, RESET, EveryHost, WithMcp, WithUndo, call
 from mock_model import MockModel
 from world import PLUGIN, SECRET, Conversation, World
 
@@ -22,8 +23,9 @@ def read_until(terminal, is_done):
     return text
 
 
-class Claude(EveryHost, WithMcp, World):
+class Claude(EveryHost, WithMcp, WithUndo, World):
     host = "claude"
+    resume, cannot_ask = ["--continue"], False
     masks = ("success",)
     test_teammate_without_guard_works_on = None  # its project file is personal
 
@@ -47,6 +49,20 @@ class Claude(EveryHost, WithMcp, World):
         self.put_guard_on_path()
         self.install()
         return ["--plugin-dir", PLUGIN]
+
+    @contextlib.contextmanager
+    def at_a_terminal(self, model, *args):
+        clients.merge(self.home / ".claude/settings.json", skipDangerousModePermissionPrompt=True)
+        clients.merge(self.home / ".claude.json", hasCompletedOnboarding=True,
+                      customApiKeyResponses={"approved": [clients.KEY]},
+                      projects={str(self.project): {"hasTrustDialogAccepted": True}})
+        terminal, theirs = pty.openpty()
+        self.addCleanup(os.close, terminal)
+        self.addCleanup(os.close, theirs)
+        env, _ = clients.claude(model.url, self.home, "")
+        with self.started(self.client, "Go.", "--permission-mode", "bypassPermissions", *args,
+                          env=env | {"TERM": "xterm"}, stdin=theirs, stdout=theirs) as client:
+            yield client, terminal
 
     def test_plugin_validates_installs_and_denies(self):
         self.put_guard_on_path()
@@ -84,30 +100,36 @@ class Claude(EveryHost, WithMcp, World):
 
     def test_worktree_removed_at_exit_is_recoverable_and_status_line_shows(self):
         """To Claude Code, a worktree with only ignored files in it is clean."""
-        clients.merge(self.home / ".claude/settings.json", skipDangerousModePermissionPrompt=True,
+        clients.merge(self.home / ".claude/settings.json",
                       statusLine={"type": "command", "command": "echo mine-first"})
         self.install("--status-line")
-        clients.merge(self.home / ".claude.json", hasCompletedOnboarding=True,
-                      customApiKeyResponses={"approved": [clients.KEY]},
-                      projects={str(self.project): {"hasTrustDialogAccepted": True}})
-        terminal, theirs = pty.openpty()
-        self.addCleanup(os.close, terminal)
-        self.addCleanup(os.close, theirs)
-        with MockModel([self.shell("mkdir var; echo rows >var/new.db"), "All-written."]) as model:
-            env, _ = clients.claude(model.url, self.home, "")
-            with self.started(self.client, "Go.", "--permission-mode", "bypassPermissions", "-w",
-                              env=env | {"TERM": "xterm"}, stdin=theirs, stdout=theirs) as client:
-                screen = read_until(terminal, lambda text: "All-written." in text and "mine-first" in text)
-                [worktree] = (self.project / ".claude/worktrees").iterdir()
-                for keys in (b"/exit", b"\r"):
-                    time.sleep(2)
-                    os.write(terminal, keys)
-                screen += read_until(terminal, lambda _: client.poll() is not None)
+        with (MockModel([self.shell("mkdir var; echo rows >var/new.db"), "All-written."]) as model,
+              self.at_a_terminal(model, "-w") as (client, terminal)):
+            screen = read_until(terminal, lambda text: "All-written." in text and "mine-first" in text)
+            [worktree] = (self.project / ".claude/worktrees").iterdir()
+            for keys in (b"/exit", b"\r"):
+                time.sleep(2)
+                os.write(terminal, keys)
+            screen += read_until(terminal, lambda _: client.poll() is not None)
         self.assertRegex(screen, r"(?s)mine-first.{0,80}guard")
         self.assertFalse(worktree.exists())
         listed = json.loads(self.guard("list", "--all", "--json"))
         self.guard("restore", next(it["id"] for it in listed if it["project"] == str(worktree)))
         self.assertEqual((worktree / "var/new.db").read_text(), "rows\n")
+
+    def test_the_agents_doubtful_undo_opens_a_dialog_that_names_the_file(self):
+        self.put_guard_on_path()
+        self.install()
+        (self.home / "tests.py").write_text("open('mine.md', 'w').write('saved meanwhile')")
+        self.converse(self.shell(f"python3 {self.home}/tests.py"))
+        with MockModel([self.shell("guard undo"), "All-undone."]) as model, self.at_a_terminal(model) as (_, terminal):
+            screen = read_until(terminal, lambda text: "mine.md" in text and "Yes" in text)
+            self.assertIn("guard.take-back", screen)
+            self.assertTrue((self.project / "mine.md").exists())
+            time.sleep(2)
+            os.write(terminal, b"\r")
+            read_until(terminal, lambda text: "All-undone." in text)
+        self.assertFalse((self.project / "mine.md").exists())
 
     def test_plugin_without_the_binary_says_how_to_get_it(self):
         talk = self.converse(self.shell("touch ran"), args=["--plugin-dir", PLUGIN])
@@ -115,8 +137,9 @@ class Claude(EveryHost, WithMcp, World):
         self.assertFalse((self.project / "ran").exists())
 
 
-class Opencode(EveryHost, WithMcp, World):
+class Opencode(EveryHost, WithMcp, WithUndo, World):
     host = "opencode"
+    resume, cannot_ask = ["--continue"], True
     test_mention_of_a_secret_blocks_the_prompt = None  # `run` attaches only with --file
 
     def add_mcp_server(self, server):

@@ -2,15 +2,18 @@
 
 use anstyle::{AnsiColor, Effects};
 use ratatui::Frame;
-use ratatui::layout::Rect;
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Line;
-use ratatui::widgets::{Block, List, Paragraph};
+use ratatui::widgets::{Block, List, Paragraph, Wrap};
 
+use super::kept::Spot;
 use super::state::{Footer, Pane, State};
 use crate::model::text::printable;
 
-const KEYS: &str = "↑↓ move  Tab pane  Space page  / search  r restore file  u undo turn  q quit";
+const KEYS: &str =
+    "Tab pane  n next hunk  x take back  a keep  u undo turn  z redo  / find  q quit";
+const KEPT: &str = "✓";
 
 pub fn all(frame: &mut Frame<'_>, state: &mut State<'_>) {
     let Rect { width, height, .. } = frame.area();
@@ -40,8 +43,14 @@ pub fn all(frame: &mut Frame<'_>, state: &mut State<'_>) {
     };
 
     let turns = state.shown.iter().map(|position| {
-        let [when, words] = state.past.label(&state.past.turns[*position]);
-        Line::from(vec![format!("{when:8} ").dim(), words.into()])
+        let turn = &state.past.turns[*position];
+        let [when, words] = state.past.label(turn);
+        let mark = if state.kept.has(&Spot::new(&turn.first().id, None, None)) {
+            KEPT
+        } else {
+            " "
+        };
+        Line::from(vec![format!("{when:8}").dim(), mark.green(), words.into()])
     });
     let title = match state.search.is_empty() {
         true => "Turns".to_owned(),
@@ -50,37 +59,87 @@ pub fn all(frame: &mut Frame<'_>, state: &mut State<'_>) {
     let turns = list(Pane::Turns, title, turns.collect());
     frame.render_stateful_widget(turns, Rect::new(0, 0, left, top), &mut state.turn);
 
-    let files = state
-        .files
-        .iter()
-        .map(|file| end_of(&file.label, usize::from(left).saturating_sub(3)).into());
+    let rows = state.rows.iter().map(|row| match state.spot(row, None) {
+        None => Line::from(row.label.clone().dim()),
+        Some(spot) => {
+            let mark = if state.kept.has(&spot) { KEPT } else { " " };
+            Line::from(vec![
+                mark.green(),
+                " ".into(),
+                end_of(&row.label, usize::from(left).saturating_sub(5)).into(),
+            ])
+        }
+    });
     let title = state
         .chosen_turn()
-        .map(|turn| format!("Files of {}", printable(&turn.first().id)));
-    let files = list(
+        .map(|turn| format!("Calls of {}", printable(&turn.first().id)));
+    let rows = list(
         Pane::Files,
-        title.unwrap_or("Files".to_owned()),
-        files.collect(),
+        title.unwrap_or("Calls".to_owned()),
+        rows.collect(),
     );
-    frame.render_stateful_widget(files, Rect::new(0, top, left, body - top), &mut state.file);
+    frame.render_stateful_widget(rows, Rect::new(0, top, left, body - top), &mut state.row);
 
-    state.page = usize::from(body).saturating_sub(2).max(1);
-    let lines = state.diff.iter().skip(state.scroll.0).take(state.page);
-    let lines: Vec<_> = lines
-        .map(|(style, text)| Line::styled(text.as_str(), converted(*style)))
-        .collect();
-    let diff = Paragraph::new(lines)
-        .scroll((0, state.scroll.1))
-        .block(block(Pane::Diff, "Diff".to_owned()));
-    frame.render_widget(diff, Rect::new(left, 0, width - left, body));
+    let is_asking = matches!(state.footer, Footer::Asking(_));
+    let border = block(
+        Pane::Diff,
+        if is_asking { "Plan" } else { "Diff" }.to_owned(),
+    );
+    let area = Rect::new(left, 0, width - left, body);
+    let inside = border.inner(area);
+    frame.render_widget(border, area);
+    page(frame, inside, state);
 
     let footer = match &state.footer {
         Footer::Keys => KEYS.dim(),
         Footer::Searching(text) => format!("/{}", printable(text)).into(),
-        Footer::Asking(question, _) => format!("[y/N] {question}?").bold(),
+        Footer::Asking(reverting) => reverting.question().bold(),
         Footer::Saying(words) => printable(words).bold(),
     };
     frame.render_widget(footer, Rect::new(0, body, width, height - body));
+}
+
+/// A bar beside a hunk shows that the cursor is in it.
+fn page(frame: &mut Frame<'_>, area: Rect, state: &mut State<'_>) {
+    state.height = usize::from(area.height).max(1);
+    if !state.page.pieces.is_empty() || state.pane == Pane::Diff {
+        state.scroll.0 = state.scroll.0.clamp(
+            (state.cursor + 1).saturating_sub(state.height),
+            state.cursor,
+        );
+    }
+    let (is_active, current) = (state.pane == Pane::Diff, state.piece_at_cursor());
+    let in_sight = state
+        .page
+        .lines
+        .iter()
+        .enumerate()
+        .skip(state.scroll.0)
+        .take(state.height);
+    let lines = Vec::from_iter(
+        in_sight
+            .clone()
+            .map(|(_, (style, text, _))| Line::styled(text.as_str(), converted(*style))),
+    );
+    if state.page.pieces.is_empty() {
+        return frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }), area);
+    }
+    let marks = in_sight.map(|(at, (.., piece))| {
+        let spot = state
+            .chosen_row()
+            .zip(*piece)
+            .and_then(|(row, piece)| state.spot(row, Some(&state.page.pieces[piece])));
+        Line::from(match piece {
+            _ if is_active && at == state.cursor => ">".bold(),
+            _ if spot.is_some_and(|it| state.kept.has(&it)) => KEPT.green(),
+            Some(_) if is_active && *piece == current => "▌".yellow(),
+            _ => " ".into(),
+        })
+    });
+    let [gutter, text] =
+        Layout::horizontal([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
+    frame.render_widget(Paragraph::new(Vec::from_iter(marks)), gutter);
+    frame.render_widget(Paragraph::new(lines).scroll((0, state.scroll.1)), text);
 }
 
 /// A file's mark, and as much of the end of its path as fits.
@@ -100,8 +159,10 @@ fn converted(style: anstyle::Style) -> Style {
     match style.get_fg_color() {
         Some(anstyle::Color::Ansi(AnsiColor::Green)) => Style::new().fg(Color::Green),
         Some(anstyle::Color::Ansi(AnsiColor::Red)) => Style::new().fg(Color::Red),
+        Some(anstyle::Color::Ansi(AnsiColor::Yellow)) => Style::new().fg(Color::Yellow),
         Some(_) => Style::new().fg(Color::Cyan),
         None if style.get_effects().contains(Effects::BOLD) => Style::new().bold(),
+        None if style.get_effects().contains(Effects::DIMMED) => Style::new().dim(),
         None => Style::new(),
     }
 }

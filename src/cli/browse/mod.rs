@@ -1,18 +1,20 @@
-//! `guard browse`: turns and their files on the left, the diff on the right.
+//! `guard browse`: turns with their commands and files on the left, the diff on the right.
 
 mod draw;
+mod kept;
 mod past;
+mod reverting;
 mod state;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
 
 use self::past::Past;
-use self::state::{Action, State};
-use super::{restore, undo};
+use self::state::{Bookmark, Exit, State};
 use crate::model::places::Places;
 use crate::snapshot::Snapshots;
 use crate::snapshot::timeline::Timeline;
@@ -24,32 +26,49 @@ pub fn run() -> Result<ExitCode> {
     );
     let places = Places::here()?;
     let snapshots = Snapshots::open(&places)?;
-    let timeline = Timeline::open(&snapshots, false)?;
-    let past = Past::new(&timeline);
     ensure!(
-        !past.turns.is_empty(),
+        Timeline::open(&snapshots, false)?
+            .operations
+            .iter()
+            .any(|it| it.did_something()),
         "no turn has changed this project yet\nTo see what is saved: guard list"
     );
-    let mut state = State::new(&past);
-    let action = ratatui::try_init().and_then(|mut terminal| {
-        loop {
+    let mut done = Vec::new();
+    let ended = ratatui::try_init()
+        .map_err(Into::into)
+        .and_then(|mut terminal| show(&mut terminal, &snapshots, &mut done));
+    ratatui::restore();
+    // On the ordinary screen, what was done and each way back stay in sight.
+    done.iter().for_each(|line| println!("{line}"));
+    ended.map(|()| ExitCode::SUCCESS)
+}
+
+/// Reads the log anew after each revert, and returns to the same place in it.
+fn show(
+    terminal: &mut DefaultTerminal,
+    snapshots: &Snapshots<'_>,
+    done: &mut Vec<String>,
+) -> Result<()> {
+    let mut bookmark = Bookmark::default();
+    loop {
+        let timeline = Timeline::open(snapshots, false)?;
+        let past = Past::new(&timeline);
+        let mut state = State::new(&past, bookmark);
+        let exit = loop {
             terminal.draw(|frame| draw::all(frame, &mut state))?;
             if let Event::Key(key) = event::read()?
                 && key.is_press()
-                && let Some(action) = state.press(key)
+                && let Some(exit) = state.press(key)
             {
-                return Ok(action);
+                break exit;
             }
-        }
-    });
-    ratatui::restore();
-    // Back on the ordinary screen, so that what was done and the way back stay in sight.
-    match action? {
-        Action::Quit => Ok(ExitCode::SUCCESS),
-        Action::Restore(id, file) => restore::run(restore::Args::of_file(id, file)),
-        Action::Undo(id) => undo::run(&undo::Args {
-            id: Some(id),
-            ..Default::default()
-        }),
+        };
+        let Exit::Reverted { summary, report } = exit else {
+            return Ok(());
+        };
+        bookmark = state.into_bookmark(summary);
+        done.extend(report);
+        // A long revert draws its progress over the screen.
+        terminal.clear()?;
     }
 }

@@ -3,35 +3,59 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use anstyle::Style;
 use anyhow::Result;
 
-use crate::cli::view::changes::patch_of;
-use crate::model::text::{self, path_from, printable};
-use crate::snapshot::Kind;
+use crate::cli::table::{BOLD, DIM, NOTABLE, PLAIN};
+use crate::cli::view::changes::summary_of;
+use crate::cli::view::hunks::{Piece, pieces_of};
+use crate::cli::view::patch::{harmless, styled_lines};
+use crate::model::text::{self, path_from, printable, shortened};
 use crate::snapshot::model::{Operation, Value};
-use crate::snapshot::timeline::{Contents, Net, NetFile, Timeline, Turn, grep, uncommitted_work};
+use crate::snapshot::timeline::{Contents, NetFile, Timeline, Turn, grep, uncommitted_work};
 
 pub struct Past<'a> {
-    timeline: &'a Timeline<'a>,
-    contents: Contents<'a>,
-    /// Those that changed something, and the snapshots that were taken on purpose.
+    pub timeline: &'a Timeline<'a>,
+    pub contents: Contents<'a>,
+    /// Those that did something, the reverts, and the snapshots that were taken on purpose.
     pub turns: Vec<Turn<'a>>,
 }
 
-pub struct File<'a> {
-    pub path: PathBuf,
+/// A call, or a file below each call that changed it.
+pub struct Row<'a> {
+    pub call: &'a Operation,
+    pub file: Option<NetFile<'a>>,
     pub label: String,
-    change: NetFile<'a>,
-    /// The snapshot to restore it from. None for a file that the turn made.
-    pub source: Option<&'a Operation>,
+}
+
+/// The right side of the screen.
+#[derive(Default)]
+pub struct Page {
+    /// Each with the position of the piece that it belongs to.
+    pub lines: Vec<(Style, String, Option<usize>)>,
+    pub pieces: Vec<Piece>,
+}
+
+impl Page {
+    pub fn add(&mut self, style: Style, line: impl Into<String>) {
+        self.lines.push((style, line.into(), None));
+    }
+}
+
+fn command_of(call: &Operation) -> String {
+    let command = call
+        .occasion()
+        .replace(&format!(" {}/", call.project.display()), " ");
+    if call.command.is_empty() {
+        format!("{} {command}", call.kind.name())
+    } else {
+        format!("$ {command}")
+    }
 }
 
 impl<'a> Past<'a> {
     pub fn new(timeline: &'a Timeline<'a>) -> Self {
-        let is_shown = |operation: &&Operation| {
-            operation.call_end().is_some() || operation.kind != Kind::Checkpoint
-        };
-        let turns = Turn::all_in(timeline.operations.iter().filter(is_shown));
+        let turns = Turn::all_in(timeline.operations.iter().filter(|it| it.did_something()));
         Self {
             timeline,
             contents: Contents::new(timeline.snapshots),
@@ -50,59 +74,109 @@ impl<'a> Past<'a> {
             .into_iter()
             .find(|it| !it.is_empty())
             .unwrap_or_default();
-        let mark = if self.timeline.is_undone(first) {
-            "(undone) "
-        } else {
-            ""
-        };
+        let is_undone = !turn.calls().is_empty() && self.timeline.standing(turn).is_empty();
+        let mark = if is_undone { "(undone) " } else { "" };
         [
             text::ago(turn.started()).replace(" ago", ""),
             format!("{mark}{}", printable(words)),
         ]
     }
 
-    pub fn files(&self, turn: &Turn<'a>) -> Result<Vec<File<'a>>> {
-        let (calls, first) = (turn.calls(), turn.first());
-        let net = match calls.is_empty() {
-            true => uncommitted_work(&self.contents, first)?,
-            false => Net::of(&calls, &self.contents)?,
+    /// What still stands of a turn, or all of one that was undone.
+    pub fn rows(&self, turn: &Turn<'a>) -> Result<Vec<Row<'a>>> {
+        let (standing, first) = (self.timeline.standing(turn), turn.first());
+        let mut calls = if standing.is_empty() {
+            turn.calls()
+        } else {
+            standing
         };
-        let files = net
-            .edits()
-            .filter(|(_, change)| change.is_work())
-            .map(|(path, change)| (path.clone(), change.clone()));
-        let file = |(path, change): (PathBuf, NetFile<'a>)| {
-            let is_there = |value: &Value| value.is_file_or_link();
-            let (was, is) = (
-                is_there(&change.before),
-                is_there(&change.after) || change.after == Value::Unknown,
-            );
-            let mark = if !was {
-                'A'
-            } else if is {
-                'M'
-            } else {
-                'D'
+        calls.extend(first.reverts.is_some().then_some(first));
+        let net = if calls.is_empty() && first.deeds.is_empty() {
+            uncommitted_work(&self.contents, first)?
+        } else {
+            self.timeline.net(&calls, &self.contents)?
+        };
+        let mut rows = Vec::new();
+        for &call in turn.snapshots.iter().rev() {
+            rows.push(Row {
+                call,
+                file: None,
+                label: shortened(&command_of(call), 200),
+            });
+            let own: HashSet<_> = self
+                .timeline
+                .changed_by(call)
+                .into_iter()
+                .map(|it| call.project.join(it))
+                .collect();
+            let is_own = |path: &PathBuf| {
+                if calls.is_empty() {
+                    call.id == first.id
+                } else {
+                    own.contains(path)
+                }
             };
-            let label = format!("{mark} {}", path_from(&first.project, &path));
-            let source = if calls.is_empty() { is } else { was }.then_some(change.calls[0]);
-            File {
-                path,
-                label,
-                change,
-                source,
+            for (path, change) in net
+                .edits()
+                .filter(|(path, it)| it.is_work() && is_own(path))
+            {
+                let mark = match (&change.before, &change.after) {
+                    (Value::Absent | Value::Folder { .. }, _) => 'A',
+                    (_, Value::Absent | Value::Folder { .. }) => 'D',
+                    _ => 'M',
+                };
+                rows.push(Row {
+                    call,
+                    file: Some(change.clone()),
+                    label: format!("{mark} {}", path_from(&first.project, path)),
+                });
             }
-        };
-        Ok(files.map(file).collect())
+        }
+        Ok(rows)
     }
 
-    pub fn patch(&self, file: &File<'_>) -> Result<Vec<u8>> {
-        let mut text = Vec::new();
-        match patch_of(&self.contents, &file.path, &file.change, &[])? {
-            Ok(patch) => patch.write(&mut text, None)?,
-            Err(cause) => text = format!("# {cause}").into_bytes(),
+    /// `rows` are all of the turn's.
+    pub fn page(&self, row: &Row<'_>, rows: &[Row<'_>]) -> Result<Page> {
+        let mut page = Page::default();
+        let Some(change) = &row.file else {
+            command_of(row.call)
+                .lines()
+                .for_each(|line| page.add(BOLD, harmless(line.as_bytes())));
+            page.add(
+                DIM,
+                format!(
+                    "{} ({}), {}",
+                    printable(&row.call.id),
+                    row.call.kind.name(),
+                    text::ago(row.call.time)
+                ),
+            );
+            page.add(PLAIN, "");
+            summary_of(row.call)
+                .split("; ")
+                .for_each(|it| page.add(PLAIN, it));
+            row.call
+                .commits
+                .iter()
+                .for_each(|it| page.add(NOTABLE, format!("commit {}", printable(it))));
+            return Ok(page);
+        };
+        page.add(BOLD, &row.label);
+        let of_this_file = rows
+            .iter()
+            .filter(|it| it.file.as_ref().is_some_and(|it| it.path == change.path));
+        of_this_file
+            .take(5)
+            .for_each(|it| page.add(DIM, shortened(&command_of(it.call), 200)));
+        if change.doubt.is_any() {
+            page.add(NOTABLE, "Doubtful: a person's work may be among it");
         }
-        Ok(text)
+        page.pieces = pieces_of(&self.contents, change, &[])?;
+        for (at, piece) in page.pieces.iter().enumerate() {
+            page.lines
+                .extend(styled_lines(&piece.patch).map(|(style, line)| (style, line, Some(at))));
+        }
+        Ok(page)
     }
 
     /// The positions of the turns whose prompt, commands, file names or files have the text, and those files.

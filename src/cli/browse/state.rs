@@ -3,21 +3,29 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use anyhow::{Context, Result, bail, ensure};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::ListState;
 
-use super::past::{File, Past};
-use crate::cli::view::patch::styled_lines;
-use crate::snapshot::timeline::Turn;
+use super::kept::{Kept, Spot};
+use super::past::{Page, Past, Row};
+use super::reverting::Reverting;
+use crate::cli::view::hunks::{Piece, pieces_of, portion_of};
+use crate::programs::guard::{Redo, TakingBack, Undo};
+use crate::snapshot::timeline::{Narrowing, Portion, Turn};
 
-pub enum Action {
+pub enum Exit {
     Quit,
-    Restore(String, PathBuf),
-    Undo(String),
+    /// The log has changed.
+    Reverted {
+        summary: String,
+        report: Vec<String>,
+    },
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Pane {
+    #[default]
     Turns,
     Files,
     Diff,
@@ -27,8 +35,21 @@ pub enum Pane {
 pub enum Footer {
     Keys,
     Searching(String),
-    Asking(String, Action),
+    /// The page shows its plan.
+    Asking(Box<Reverting>),
     Saying(String),
+}
+
+/// What outlasts a new reading of the log.
+#[derive(Default)]
+pub struct Bookmark {
+    pane: Pane,
+    search: String,
+    turn: String,
+    row: usize,
+    piece: usize,
+    kept: Kept,
+    news: Option<String>,
 }
 
 pub struct State<'a> {
@@ -40,12 +61,15 @@ pub struct State<'a> {
     pub shown: Vec<usize>,
     found_files: HashSet<PathBuf>,
     pub turn: ListState,
-    pub files: Vec<File<'a>>,
-    pub file: ListState,
-    pub diff: Vec<(anstyle::Style, String)>,
-    /// The diff's first line and column in sight.
+    pub rows: Vec<Row<'a>>,
+    pub row: ListState,
+    pub page: Page,
+    /// The page's line that the cursor is on.
+    pub cursor: usize,
+    /// The page's first line and column in sight.
     pub scroll: (usize, u16),
-    pub page: usize,
+    pub height: usize,
+    pub kept: Kept,
 }
 
 fn step(position: usize, by: isize, length: usize) -> usize {
@@ -55,7 +79,7 @@ fn step(position: usize, by: isize, length: usize) -> usize {
 }
 
 impl<'a> State<'a> {
-    pub fn new(past: &'a Past<'a>) -> Self {
+    pub fn new(past: &'a Past<'a>, bookmark: Bookmark) -> Self {
         let mut state = Self {
             past,
             pane: Pane::Turns,
@@ -64,32 +88,77 @@ impl<'a> State<'a> {
             shown: Vec::new(),
             found_files: HashSet::new(),
             turn: ListState::default(),
-            files: Vec::new(),
-            file: ListState::default(),
-            diff: Vec::new(),
+            rows: Vec::new(),
+            row: ListState::default(),
+            page: Page::default(),
+            cursor: 0,
             scroll: (0, 0),
-            page: 1,
+            height: 1,
+            kept: bookmark.kept,
         };
-        state.search_for(String::new());
+        state.search_for(bookmark.search);
+        if let Some(position) = state
+            .shown
+            .iter()
+            .position(|it| past.turns[*it].first().id == bookmark.turn)
+        {
+            state.choose_turn(position);
+            state.choose_row(step(bookmark.row, 0, state.rows.len()));
+            state.go_to_piece(bookmark.piece);
+            state.pane = bookmark.pane;
+        }
+        if let Some(news) = bookmark.news {
+            state.footer = Footer::Saying(news);
+        }
         state
+    }
+
+    pub fn into_bookmark(self, news: String) -> Bookmark {
+        Bookmark {
+            turn: self
+                .chosen_turn()
+                .map(|it| it.first().id.clone())
+                .unwrap_or_default(),
+            row: self.row.selected().unwrap_or(0),
+            piece: self.piece_at_cursor().unwrap_or(0),
+            pane: self.pane,
+            search: self.search,
+            kept: self.kept,
+            news: Some(news),
+        }
     }
 
     pub fn chosen_turn(&self) -> Option<&'a Turn<'a>> {
         Some(&self.past.turns[*self.shown.get(self.turn.selected()?)?])
     }
 
-    fn chosen_file(&self) -> Option<&File<'a>> {
-        self.files.get(self.file.selected()?)
+    pub fn chosen_row(&self) -> Option<&Row<'a>> {
+        self.rows.get(self.row.selected()?)
     }
 
-    pub fn press(&mut self, key: KeyEvent) -> Option<Action> {
+    pub fn piece_at_cursor(&self) -> Option<usize> {
+        self.page
+            .lines
+            .get(self.cursor..)?
+            .iter()
+            .find_map(|it| it.2)
+    }
+
+    /// In the chosen turn. None for a row that is no file's.
+    pub fn spot(&self, row: &Row<'_>, piece: Option<&Piece>) -> Option<Spot> {
+        Some(Spot::new(
+            &self.chosen_turn()?.first().id,
+            Some(&row.file.as_ref()?.path),
+            piece,
+        ))
+    }
+
+    pub fn press(&mut self, key: KeyEvent) -> Option<Exit> {
         if key.code == KeyCode::Char('c') && key.modifiers.contains(KeyModifiers::CONTROL) {
-            return Some(Action::Quit);
+            return Some(Exit::Quit);
         }
         match (std::mem::replace(&mut self.footer, Footer::Keys), key.code) {
-            (Footer::Asking(_, action), code) => {
-                return (code == KeyCode::Char('y')).then_some(action);
-            }
+            (Footer::Asking(reverting), code) => return self.answer(*reverting, code),
             (Footer::Searching(_), KeyCode::Esc) => {}
             (Footer::Searching(text), KeyCode::Enter) => self.search_for(text),
             (Footer::Searching(mut text), code) => {
@@ -100,27 +169,57 @@ impl<'a> State<'a> {
                 self.footer = Footer::Searching(text);
             }
             (_, KeyCode::Esc) if !self.search.is_empty() => self.search_for(String::new()),
-            (_, KeyCode::Char('q') | KeyCode::Esc) => return Some(Action::Quit),
-            (_, code) => self.act(code),
+            (_, KeyCode::Char('q') | KeyCode::Esc) => return Some(Exit::Quit),
+            (_, KeyCode::Char('x'))
+                if self.pane != Pane::Turns
+                    && self.chosen_row().is_some_and(|it| it.file.is_some()) =>
+            {
+                return self.go_ahead(self.undo_of_part());
+            }
+            (_, KeyCode::Char('z')) => {
+                return self.go_ahead(Reverting::of(
+                    &TakingBack::Redo(Redo::default()),
+                    Narrowing::default(),
+                    self.past,
+                ));
+            }
+            (_, KeyCode::Char('x')) => self.offer(self.undo_of_calls(self.pane != Pane::Turns)),
+            (_, KeyCode::Char('u')) => self.offer(self.undo_of_calls(false)),
+            (_, KeyCode::Char('r')) => self.offer(self.restore_of_file()),
+            (_, KeyCode::Char('a')) => self.keep(),
+            (_, KeyCode::Char('/')) => self.footer = Footer::Searching(String::new()),
+            (_, code) => self.navigate(code),
         }
         None
     }
 
-    fn act(&mut self, code: KeyCode) {
-        let page = self.page as isize;
+    fn navigate(&mut self, code: KeyCode) {
+        let height = self.height as isize;
         let [previous, next] = match self.pane {
             Pane::Turns => [Pane::Diff, Pane::Files],
             Pane::Files => [Pane::Turns, Pane::Diff],
             Pane::Diff => [Pane::Files, Pane::Turns],
         };
-        let is_in_diff = self.pane == Pane::Diff;
+        let (is_in_diff, piece) = (self.pane == Pane::Diff, self.piece_at_cursor().unwrap_or(0));
         match code {
             KeyCode::Down | KeyCode::Char('j') => self.move_by(self.pane, 1),
             KeyCode::Up | KeyCode::Char('k') => self.move_by(self.pane, -1),
             KeyCode::Home | KeyCode::Char('g') => self.move_by(self.pane, isize::MIN),
             KeyCode::End | KeyCode::Char('G') => self.move_by(self.pane, isize::MAX),
-            KeyCode::PageDown | KeyCode::Char(' ') => self.move_by(Pane::Diff, page),
-            KeyCode::PageUp | KeyCode::Char('b') => self.move_by(Pane::Diff, -page),
+            KeyCode::PageDown | KeyCode::Char(' ') => self.turn_page(height),
+            KeyCode::PageUp | KeyCode::Char('b') => self.turn_page(-height),
+            KeyCode::Char(key @ ('n' | 'p')) => {
+                self.go_to_piece(step(
+                    piece,
+                    if key == 'n' {
+                        isize::from(is_in_diff)
+                    } else {
+                        -1
+                    },
+                    usize::MAX,
+                ));
+                self.pane = Pane::Diff;
+            }
             KeyCode::Right | KeyCode::Char('l') if is_in_diff => {
                 self.scroll.1 = self.scroll.1.saturating_add(16)
             }
@@ -130,9 +229,6 @@ impl<'a> State<'a> {
             KeyCode::Left | KeyCode::Char('h') if self.pane == Pane::Turns => {}
             KeyCode::Tab | KeyCode::Enter | KeyCode::Right | KeyCode::Char('l') => self.pane = next,
             KeyCode::BackTab | KeyCode::Left | KeyCode::Char('h') => self.pane = previous,
-            KeyCode::Char('/') => self.footer = Footer::Searching(String::new()),
-            KeyCode::Char('r') => self.footer = self.offer_restore(),
-            KeyCode::Char('u') => self.footer = self.offer_undo(),
             _ => {}
         }
     }
@@ -141,23 +237,48 @@ impl<'a> State<'a> {
         let moved = |list: &ListState, length| step(list.selected().unwrap_or(0), by, length);
         match pane {
             Pane::Turns => self.choose_turn(moved(&self.turn, self.shown.len())),
-            Pane::Files => self.choose_file(moved(&self.file, self.files.len())),
-            Pane::Diff => {
-                self.scroll.0 = step(
-                    self.scroll.0,
-                    by,
-                    (self.diff.len() + 1).saturating_sub(self.page),
-                )
-            }
+            Pane::Files => self.choose_row(moved(&self.row, self.rows.len())),
+            Pane::Diff => self.cursor = step(self.cursor, by, self.page.lines.len()),
+        }
+    }
+
+    fn turn_page(&mut self, by: isize) {
+        self.scroll.0 = step(
+            self.scroll.0,
+            by,
+            (self.page.lines.len() + 1).saturating_sub(self.height),
+        );
+        self.move_by(Pane::Diff, by);
+    }
+
+    fn go_to_piece(&mut self, position: usize) {
+        let piece = Some(step(position, 0, self.page.pieces.len()));
+        if let Some(start) = self.page.lines.iter().position(|it| it.2 == piece) {
+            let end = start
+                + self.page.lines[start..]
+                    .iter()
+                    .take_while(|it| it.2 == piece)
+                    .count();
+            self.cursor = start;
+            self.scroll.0 = if position == 0 {
+                0
+            } else {
+                self.scroll
+                    .0
+                    .max(end.saturating_sub(self.height))
+                    .min(start)
+            };
         }
     }
 
     fn search_for(&mut self, text: String) {
-        (self.shown, self.found_files) = match text.is_empty() {
-            true => ((0..self.past.turns.len()).collect(), HashSet::new()),
-            false => self.past.search(&text),
+        (self.shown, self.found_files) = if text.is_empty() {
+            ((0..self.past.turns.len()).collect(), HashSet::new())
+        } else {
+            self.past.search(&text)
         };
-        (self.search, self.pane) = (text, Pane::Turns);
+        self.search = text;
+        self.pane = Pane::Turns;
         self.choose_turn(0);
         if self.shown.is_empty() {
             self.footer = Footer::Saying("No turn has that text. Esc shows them all".to_owned());
@@ -166,62 +287,266 @@ impl<'a> State<'a> {
 
     fn choose_turn(&mut self, position: usize) {
         self.turn.select(Some(position));
-        let files = self
+        let rows = self
             .chosen_turn()
-            .map_or(Ok(Vec::new()), |turn| self.past.files(turn));
-        self.files = self.or_say(files);
-        let found = self
-            .files
-            .iter()
-            .position(|file| self.found_files.contains(&file.path));
-        self.choose_file(found.unwrap_or(0));
+            .map_or(Ok(Vec::new()), |turn| self.past.rows(turn));
+        self.rows = self.or_say(rows).unwrap_or_default();
+        let files = || self.rows.iter().map(|it| it.file.as_ref());
+        let found =
+            files().position(|file| file.is_some_and(|it| self.found_files.contains(&it.path)));
+        self.choose_row(found.or(files().position(|it| it.is_some())).unwrap_or(0));
     }
 
-    fn choose_file(&mut self, position: usize) {
-        self.file.select(Some(position));
-        let patch = self
-            .chosen_file()
-            .map_or(Ok(Vec::new()), |file| self.past.patch(file));
-        self.diff = styled_lines(&self.or_say(patch)).collect();
+    fn choose_row(&mut self, position: usize) {
+        self.row.select(Some(position));
+        let page = self
+            .chosen_row()
+            .map_or(Ok(Page::default()), |row| self.past.page(row, &self.rows));
+        self.page = self.or_say(page).unwrap_or_default();
         let text = self.search.to_lowercase();
         let found = self
-            .diff
+            .page
+            .lines
             .iter()
-            .position(|(_, line)| line.to_lowercase().contains(&text));
-        self.scroll = (found.unwrap_or(0).saturating_sub(self.page / 2), 0);
+            .position(|it| it.2.is_some() && it.1.to_lowercase().contains(&text));
+        self.cursor = found.unwrap_or(0);
+        self.scroll = (
+            if text.is_empty() {
+                0
+            } else {
+                self.cursor.saturating_sub(self.height / 2)
+            },
+            0,
+        );
     }
 
-    /// One damaged snapshot is no reason to leave the screen.
-    fn or_say<T: Default>(&mut self, result: anyhow::Result<T>) -> T {
-        result.unwrap_or_else(|error| {
-            self.footer = Footer::Saying(format!("{error:#}"));
-            T::default()
-        })
+    /// One damaged snapshot, or a revert that cannot be made, is no reason to leave the screen.
+    fn or_say<T>(&mut self, result: Result<T>) -> Option<T> {
+        let say = |error: &anyhow::Error| {
+            self.footer = Footer::Saying(format!("{error:#}").replace('\n', ". "))
+        };
+        result.inspect_err(say).ok()
     }
 
-    fn offer_restore(&self) -> Footer {
-        match self.chosen_file().map(|file| (file, file.source)) {
-            Some((file, Some(source))) => Footer::Asking(
-                format!("Restore from {}: {}", source.id, &file.label[2..]),
-                Action::Restore(source.id.clone(), file.path.clone()),
-            ),
-            Some(_) => {
-                Footer::Saying("There is no version of it to restore. u undoes the turn".to_owned())
+    /// Marks or unmarks what the cursor is on, and moves on.
+    fn keep(&mut self) {
+        let piece = self.piece_at_cursor().filter(|_| self.pane == Pane::Diff);
+        let spot = match self.pane {
+            Pane::Turns => self
+                .chosen_turn()
+                .map(|turn| Spot::new(&turn.first().id, None, None)),
+            _ => self
+                .chosen_row()
+                .and_then(|row| self.spot(row, piece.map(|at| &self.page.pieces[at]))),
+        };
+        if spot.is_some_and(|spot| self.kept.toggle(spot)) {
+            match piece {
+                Some(at) => self.go_to_piece(at + 1),
+                None => self.move_by(self.pane, 1),
             }
-            None => Footer::Keys,
         }
     }
 
-    fn offer_undo(&self) -> Footer {
-        match self
-            .chosen_turn()
-            .filter(|turn| !turn.calls().is_empty())
-            .map(|turn| &turn.first().id)
+    /// The chosen turn's marks.
+    fn kept_portions(&self) -> Result<Vec<(PathBuf, Portion)>> {
+        let (mut portions, mut seen) = (Vec::new(), HashSet::new());
+        let turn = &self.chosen_turn().context("No turn is chosen")?.first().id;
+        for file in self
+            .rows
+            .iter()
+            .filter_map(|it| it.file.as_ref())
+            .filter(|it| self.kept.has_some_of(turn, &it.path) && seen.insert(&it.path))
         {
-            Some(id) => Footer::Asking(format!("Undo turn {id}"), Action::Undo(id.clone())),
-            None => Footer::Saying(
-                "This is no turn that changed something. r restores a file".to_owned(),
-            ),
+            let pieces = pieces_of(&self.past.contents, file, &[])?;
+            let kept = Vec::from_iter(
+                pieces
+                    .iter()
+                    .filter(|it| self.kept.has(&Spot::new(turn, Some(&file.path), Some(it)))),
+            );
+            portions.extend((!kept.is_empty()).then(|| {
+                (
+                    file.path.clone(),
+                    if kept.len() == pieces.len() {
+                        Portion::All
+                    } else {
+                        portion_of(kept)
+                    },
+                )
+            }));
         }
+        Ok(portions)
+    }
+
+    fn undo_request(&self, is_of_one_call: bool) -> Result<TakingBack> {
+        let turn = self.chosen_turn().context("No turn is chosen")?;
+        ensure!(
+            !turn.calls().is_empty(),
+            "This is no turn that changed something. r restores a file"
+        );
+        ensure!(
+            !self.past.timeline.standing(turn).is_empty(),
+            "This turn is undone. z redoes the last undo"
+        );
+        let call = self
+            .chosen_row()
+            .filter(|_| is_of_one_call)
+            .map_or(turn.first(), |row| row.call);
+        Ok(TakingBack::Undo(Undo {
+            id: Some(call.id.clone()),
+            call: is_of_one_call,
+            ..Undo::default()
+        }))
+    }
+
+    /// The hunk or the file that the cursor is on.
+    fn undo_of_part(&self) -> Result<Reverting> {
+        let (request, row) = (
+            self.undo_request(false)?,
+            self.chosen_row().context("No file is chosen")?,
+        );
+        let at_cursor = self.piece_at_cursor().filter(|_| self.pane == Pane::Diff);
+        let chosen = self
+            .page
+            .pieces
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| at_cursor.is_none_or(|it| it == *at));
+        let is_kept = |piece: &Piece| {
+            self.spot(row, Some(piece))
+                .is_some_and(|it| self.kept.has(&it))
+        };
+        let pieces = Vec::from_iter(chosen.map(|(_, piece)| piece).filter(|it| !is_kept(it)));
+        let (Some(file), false) = (&row.file, pieces.is_empty()) else {
+            bail!("It is marked to keep. a removes the mark");
+        };
+        Reverting::of(
+            &request,
+            Narrowing {
+                only: vec![(file.path.clone(), portion_of(pieces))],
+                ..Narrowing::default()
+            },
+            self.past,
+        )
+    }
+
+    /// The turn or the call, less what is marked to keep. Of an undo or a rewind, its redo.
+    fn undo_of_calls(&self, is_of_one_call: bool) -> Result<Reverting> {
+        let turn = self.chosen_turn().context("No turn is chosen")?;
+        let id = &turn.first().id;
+        if turn
+            .first()
+            .reverts
+            .as_ref()
+            .is_some_and(|it| it.can_be_redone())
+        {
+            return Reverting::of(
+                &TakingBack::Redo(Redo {
+                    id: Some(id.clone()),
+                    ..Redo::default()
+                }),
+                Narrowing::default(),
+                self.past,
+            );
+        }
+        ensure!(
+            !self.kept.has(&Spot::new(id, None, None)),
+            "It is marked to keep. a removes the mark"
+        );
+        let mut kept = self.kept_portions()?;
+        if is_of_one_call {
+            // One call's hunks are not the turn's.
+            kept.iter_mut().for_each(|it| it.1 = Portion::All);
+        }
+        Reverting::of(
+            &self.undo_request(is_of_one_call)?,
+            Narrowing {
+                kept,
+                ..Narrowing::default()
+            },
+            self.past,
+        )
+    }
+
+    fn restore_of_file(&self) -> Result<Reverting> {
+        let file = self
+            .chosen_row()
+            .and_then(|it| it.file.as_ref())
+            .context("No file is chosen")?;
+        let held = if file.calls[0].end.is_some() {
+            &file.before
+        } else {
+            &file.after
+        };
+        ensure!(
+            held.is_file_or_link(),
+            "There is no version of it to restore. x takes it back"
+        );
+        Reverting::of_restore(&file.calls[0].id, &file.path, self.past)
+    }
+
+    fn offer(&mut self, reverting: Result<Reverting>) {
+        if let Some(reverting) = self.or_say(reverting) {
+            self.page = reverting.page();
+            self.cursor = 0;
+            self.scroll = (0, 0);
+            self.footer = Footer::Asking(Box::new(reverting));
+        }
+    }
+
+    /// Asks only if later work would go too.
+    fn go_ahead(&mut self, reverting: Result<Reverting>) -> Option<Exit> {
+        match reverting {
+            Ok(reverting) if !reverting.needs_force() => Some(self.carry_out(&reverting)),
+            other => {
+                self.offer(other);
+                None
+            }
+        }
+    }
+
+    /// One that fails may have changed the log too.
+    fn carry_out(&self, reverting: &Reverting) -> Exit {
+        let (summary, report) = reverting.carry_out(self.past).unwrap_or_else(|error| {
+            let lines = Vec::from_iter(
+                format!("guard: {error:#}")
+                    .lines()
+                    .map(crate::model::text::printable),
+            );
+            (lines.join(". "), lines)
+        });
+        Exit::Reverted { summary, report }
+    }
+
+    fn answer(&mut self, reverting: Reverting, code: KeyCode) -> Option<Exit> {
+        let other = match code {
+            KeyCode::Char('y') if !reverting.needs_force() => {
+                return Some(self.carry_out(&reverting));
+            }
+            KeyCode::Char('f') if reverting.needs_force() => {
+                return Some(self.carry_out(&reverting));
+            }
+            KeyCode::Char('k') => reverting.without_doubtful(self.past),
+            KeyCode::Char('m') => reverting.with_markers(self.past),
+            KeyCode::Down
+            | KeyCode::PageDown
+            | KeyCode::Char(' ')
+            | KeyCode::Up
+            | KeyCode::PageUp => {
+                let way = if matches!(code, KeyCode::Up | KeyCode::PageUp) {
+                    -1
+                } else {
+                    1
+                };
+                self.turn_page(way * (self.height as isize / 2).max(1));
+                self.footer = Footer::Asking(Box::new(reverting));
+                return None;
+            }
+            _ => None,
+        };
+        self.choose_row(self.row.selected().unwrap_or(0));
+        if let Some(other) = other {
+            self.offer(other);
+        }
+        None
     }
 }

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use crate::cli::table::{self, BOLD, DIM, NOTABLE, PLAIN};
 use crate::cli::view::patch::harmless;
-use crate::cli::view::quoted;
 use crate::model::places::Places;
+use crate::model::text::quoted_path;
 use crate::model::text::{self, path_from, printable, shortened};
 use crate::snapshot::timeline::Found;
 
@@ -51,7 +51,7 @@ pub fn write(out: &mut Vec<u8>, found: &[Found<'_>], places: &Places) -> io::Res
         (line, PLAIN),
     ];
     table::write(out, columns, &found.iter().map(row).collect::<Vec<_>>())?;
-    let path = quoted(
+    let path = quoted_path(
         newest
             .path
             .strip_prefix(&places.cwd)

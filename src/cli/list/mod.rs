@@ -14,9 +14,10 @@ use serde::Serialize;
 
 use super::table::{self, BOLD, DIM, NOTABLE, PLAIN};
 use super::view::changes::summary_of;
-use super::view::{absolute, pager, when};
+use super::view::pager;
 use crate::model::places::Places;
 use crate::model::text::{self, path_from, printable, shortened};
+use crate::model::when;
 use crate::platform::paths::as_text;
 use crate::snapshot::model::Operation;
 use crate::snapshot::timeline::{self, Contents, Timeline};
@@ -75,11 +76,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return write_ids(&operations).map(|()| ExitCode::SUCCESS);
     }
     let contents = Contents::new(&snapshots);
-    let paths: Vec<_> = args
-        .paths
-        .iter()
-        .map(|path| absolute(&places, path))
-        .collect();
+    let paths: Vec<_> = args.paths.iter().map(|path| places.locate(path)).collect();
     let found = match &args.grep {
         Some(text) => Some(timeline::grep(&contents, &operations, text, &paths)),
         None => (!paths.is_empty()).then(|| timeline::versions(&contents, &operations, &paths)),
@@ -101,14 +98,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return write_json(&operations, &timeline).map(|()| ExitCode::SUCCESS);
     }
     let (mut out, pins) = (Vec::new(), snapshots.pins()?);
+    let mut denials = if args.all || found.is_some() {
+        Vec::new()
+    } else {
+        timeline.denials()
+    };
+    denials.retain(|it| args.since.is_none_or(|since| it.time >= since));
     match &found {
-        _ if operations.is_empty() => writeln!(out, "{}", nothing(&args))?,
+        _ if operations.is_empty() && denials.is_empty() => writeln!(out, "{}", nothing(&args))?,
         Some(found) => found::write(&mut out, found, &places)?,
         None if args.all => write_all(&mut out, &operations, &pins, &places.home)?,
         None => turns::write(
             &mut out,
             &timeline,
             &operations,
+            &denials,
             &pins,
             args.since.is_some(),
         )?,

@@ -13,9 +13,9 @@ use anyhow::{Result, bail};
 use self::pick::pick;
 use self::report::{list_losses, report, title};
 use super::table::{BAD, BOLD};
-use super::view::{absolute, quoted};
 use crate::decide::journal;
 use crate::model::places::{Places, resolve};
+use crate::model::text::quoted_path;
 use crate::platform::paths::typed;
 
 use crate::model::text::printable;
@@ -25,7 +25,7 @@ use crate::snapshot::{Choice, Kind, Snapshots};
 
 const ROWS: usize = 20;
 
-#[derive(Debug, Default, clap::Args)]
+#[derive(Debug, clap::Args)]
 pub struct Args {
     /// The snapshot's id, or the start of it [default: this project's newest]
     id: Option<String>,
@@ -46,24 +46,10 @@ pub struct Args {
     paths: Vec<PathBuf>,
 }
 
-impl Args {
-    pub fn of_file(id: String, file: PathBuf) -> Self {
-        Self {
-            id: Some(id),
-            paths: vec![file],
-            ..Self::default()
-        }
-    }
-}
-
 pub fn run(args: Args) -> Result<ExitCode> {
     let places = Places::here()?;
     let snapshots = Snapshots::open(&places)?;
-    let paths: BTreeSet<_> = args
-        .paths
-        .iter()
-        .map(|path| absolute(&places, path))
-        .collect();
+    let paths: BTreeSet<_> = args.paths.iter().map(|path| places.locate(path)).collect();
     let extent = match (args.all, paths.is_empty()) {
         (true, _) => Extent::All,
         (false, true) => Extent::Stake,
@@ -72,7 +58,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let mut unrestored = Vec::new();
     let sources = match &args.id {
         Some(prefix) if snapshots.complete(prefix).is_err() && is_path(prefix, &snapshots) => {
-            let path = quoted(Path::new(prefix));
+            let path = quoted_path(Path::new(prefix));
             bail!("no snapshot has the id {path}\nTo restore a path: guard restore -- {path}")
         }
         Some(prefix) => vec![(snapshots.complete(prefix)?, extent)],
@@ -169,7 +155,7 @@ fn carry_out(plan: &Plan, unrestored: &[Operation], snapshots: &Snapshots<'_>) -
         writeln!(
             out,
             "Your shell is still in the deleted folder: cd {}",
-            quoted(&places.cwd)
+            quoted_path(&places.cwd)
         )?;
     }
     if let Some(undo) = undo {
@@ -180,7 +166,7 @@ fn carry_out(plan: &Plan, unrestored: &[Operation], snapshots: &Snapshots<'_>) -
 
 /// Whether what was given as an id names a file: one that is there, was saved, or is spelled so.
 fn is_path(word: &str, snapshots: &Snapshots<'_>) -> bool {
-    let path = absolute(snapshots.places, Path::new(word));
+    let path = snapshots.places.locate(Path::new(word));
     !word.is_empty()
         && (word.contains(['.', '/'])
             || path.exists()
@@ -198,10 +184,10 @@ fn command(id: Option<&str>, args: &Args, option: Option<&str>) -> String {
     words.extend(
         args.to
             .iter()
-            .map(|folder| format!("--to {}", quoted(folder))),
+            .map(|folder| format!("--to {}", quoted_path(folder))),
     );
     words.extend((!args.paths.is_empty()).then(|| "--".to_owned()));
-    words.extend(args.paths.iter().map(|path| quoted(path)));
+    words.extend(args.paths.iter().map(|path| quoted_path(path)));
     words.join(" ")
 }
 

@@ -74,11 +74,18 @@ pub fn list_steps(
         .roots()
         .find(|root| **root == places.project);
     let steps = plan.steps(here.unwrap_or(&plan.operation().project));
-    let rows = steps
-        .iter()
-        .take(most_rows)
-        .map(|step| [format!("  {}", step.action), step.subject.clone()]);
-    table::write(out, [("", GOOD), ("", PLAIN)], &rows.collect::<Vec<_>>())?;
+    let rows = steps.iter().take(most_rows).map(|step| {
+        [
+            format!("  {}", step.action),
+            step.subject.clone(),
+            step.mark().to_owned(),
+        ]
+    });
+    table::write(
+        out,
+        [("", GOOD), ("", PLAIN), ("", NOTABLE)],
+        &rows.collect::<Vec<_>>(),
+    )?;
     write_rest(out, steps.len(), most_rows)
 }
 

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::patch::FilePatch;
 use crate::git::as_bytes;
-use crate::model::text::{self, count, path_from, printable, shortened};
+use crate::model::text::{count, path_from, printable};
 use crate::snapshot::model::Operation;
-use crate::snapshot::timeline::{Contents, NetFile, Shown, Turn};
+use crate::snapshot::timeline::{Contents, NetFile, Shown};
 
 /// `Err` is why the file is not shown. An ignored file is shown only at or below a `named` path.
 pub fn patch_of(
@@ -42,37 +42,29 @@ pub fn patch_of(
     )
 }
 
-/// The prompt in quotes, cut to `width`.
-pub fn prompt_of(turn: &Turn<'_>, width: usize) -> String {
-    turn.prompt().map_or(
-        "a turn whose prompt guard did not see".to_owned(),
-        |prompt| format!("\"{}\"", shortened(prompt, width)),
-    )
-}
-
-/// `k3f9a2 (5 min ago) "Fix the rounding"`
-pub fn title_of(turn: &Turn<'_>) -> String {
-    format!(
-        "{} ({}) {}",
-        printable(&turn.first().id),
-        text::ago(turn.started()),
-        prompt_of(turn, 60)
-    )
-}
-
-/// What a call changed, or else what a snapshot brings back.
+/// What a call or a revert did, or else what a snapshot brings back.
 pub fn summary_of(operation: &Operation) -> String {
-    let Some(end) = operation.call_end() else {
-        return operation.summary.clone();
-    };
-    let names: Vec<_> = end
-        .sample
-        .iter()
-        .map(|path| path_from(&operation.project, path))
-        .collect();
-    match end.changed {
-        0 => "git's refs or index".to_owned(),
-        1 | 2 if !names.is_empty() => names.join(", "),
-        files => format!("{}: {}", count(files, "file"), names.join(", ")),
+    let files = operation
+        .end
+        .as_ref()
+        .filter(|end| end.changed > 0)
+        .map(|end| {
+            let names = Vec::from_iter(
+                end.sample
+                    .iter()
+                    .map(|path| path_from(&operation.project, path)),
+            )
+            .join(", ");
+            if end.changed <= 2 {
+                names
+            } else {
+                format!("{}: {names}", count(end.changed, "file"))
+            }
+        });
+    let all = Vec::from_iter(operation.deeds.iter().map(|it| printable(it)).chain(files));
+    match operation.call_end() {
+        _ if !all.is_empty() => all.join("; "),
+        Some(_) => "folders, refs or the index".to_owned(),
+        None => operation.summary.clone(),
     }
 }

@@ -2,20 +2,17 @@
 
 use std::io::Write;
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use gix::bstr::ByteSlice;
-use similar::{Algorithm, DiffOp, DiffTag};
 
 use crate::cli::table::{BAD, BOLD, DIM, GOOD, PLAIN};
+use crate::git::merge::{self, Hunk};
 use crate::model::text::printable;
 use crate::snapshot::timeline::Version;
 
 const CONTEXT: usize = 3;
-/// After this long, the rest of a file's patch is right but not the shortest.
-const TIME_TO_COMPARE: Duration = Duration::from_secs(1);
 
 pub struct FilePatch {
     /// Relative to the worktree, with `/` between its names.
@@ -37,26 +34,27 @@ impl FilePatch {
         self.sides().iter().any(|bytes| bytes.contains(&0))
     }
 
-    fn compare(&self) -> ([Vec<&[u8]>; 2], Vec<DiffOp>) {
-        let lines = self
-            .sides()
-            .map(|bytes| bytes.lines_with_terminator().collect::<Vec<_>>());
-        let deadline = Some(Instant::now() + TIME_TO_COMPARE);
-        let steps =
-            similar::capture_diff_slices_deadline(Algorithm::Myers, &lines[0], &lines[1], deadline);
-        (lines, steps)
-    }
-
     /// The lines added and removed. None for a binary file.
     pub fn line_counts(&self) -> Option<[usize; 2]> {
-        let (_, steps) = (!self.is_binary()).then(|| self.compare())?;
-        let changed = steps.iter().filter(|step| step.tag() != DiffTag::Equal);
-        Some(changed.fold([0, 0], |[added, removed], step| {
-            [
-                added + step.new_range().len(),
-                removed + step.old_range().len(),
-            ]
-        }))
+        let [old, new] = self.sides();
+        let hunks = (!self.is_binary()).then(|| merge::hunks(old, new))?;
+        Some([
+            hunks.iter().map(|it| it.new.len()).sum(),
+            hunks.iter().map(|it| it.old.len()).sum(),
+        ])
+    }
+
+    /// Each hunk with its own patch. None unless this is an edit of a text file's lines.
+    pub fn split(&self) -> Option<Vec<(Hunk, Vec<u8>)>> {
+        let is_file =
+            |side: &Option<Version>| side.as_ref().is_some_and(|it| it.mode >> 12 == 0o10);
+        let [old, new] = self.sides();
+        if !is_file(&self.old) || !is_file(&self.new) || self.is_binary() || old == new {
+            return None;
+        }
+        let (hunks, lines) = (merge::hunks(old, new), self.sides().map(merge::lines_of));
+        let with_patch = |at: usize| (hunks[at].clone(), hunk_text(&hunks, at..at + 1, &lines));
+        Some((0..hunks.len()).map(with_patch).collect())
     }
 
     /// With `hash`, the kind of the repository's object ids, it has the bytes of a binary file too.
@@ -95,7 +93,8 @@ impl FilePatch {
             _ if old == new => Ok(()),
             _ if !self.is_binary() => {
                 writeln!(out, "--- {old_label}\n+++ {new_label}")?;
-                self.write_hunks(out)
+                self.write_hunks(out);
+                Ok(())
             }
             None => Ok(writeln!(
                 out,
@@ -120,46 +119,45 @@ impl FilePatch {
         }
     }
 
-    fn write_hunks(&self, out: &mut Vec<u8>) -> Result<()> {
-        let ([old, new], steps) = self.compare();
-        let (mut old_end, mut new_end, mut body) = (0, 0, Vec::new());
-        for hunk in similar::group_diff_ops(steps, CONTEXT) {
-            // What lies between two hunks is the same on both sides.
-            let first = hunk[0];
-            let skipped = match first.tag() {
-                DiffTag::Insert => first.new_range().start - new_end,
-                _ => first.old_range().start - old_end,
-            };
-            let (old_start, new_start) = (old_end + skipped, new_end + skipped);
-            (old_end, new_end) = (old_start, new_start);
-            for step in hunk {
-                let (removed, added) = (&old[step.old_range()], &new[step.new_range()]);
-                (old_end, new_end) = (old_end + removed.len(), new_end + added.len());
-                let marked: &[_] = match step.tag() {
-                    DiffTag::Equal => &[(b' ', removed)],
-                    _ => &[(b'-', removed), (b'+', added)],
-                };
-                for (mark, line) in marked
-                    .iter()
-                    .flat_map(|(mark, lines)| lines.iter().map(move |line| (*mark, line)))
-                {
-                    body.push(mark);
-                    body.extend(*line);
-                    if !line.ends_with(b"\n") {
-                        body.extend(b"\n\\ No newline at end of file\n");
-                    }
-                }
-            }
-            writeln!(
-                out,
-                "@@ -{} +{} @@",
-                span(old_start..old_end),
-                span(new_start..new_end)
-            )?;
-            out.append(&mut body);
+    fn write_hunks(&self, out: &mut Vec<u8>) {
+        let [old, new] = self.sides();
+        let (hunks, lines, mut start) =
+            (merge::hunks(old, new), self.sides().map(merge::lines_of), 0);
+        for group in hunks.chunk_by(|one, next| next.old.start - one.old.end <= 2 * CONTEXT) {
+            out.extend(hunk_text(&hunks, start..start + group.len(), &lines));
+            start += group.len();
         }
-        Ok(())
     }
+}
+
+/// Some of `all` under one heading, with the equal lines around and between them.
+fn hunk_text(all: &[Hunk], chosen: Range<usize>, [old, new]: &[Vec<&[u8]>; 2]) -> Vec<u8> {
+    let (first, last) = (&all[chosen.start], &all[chosen.end - 1]);
+    let above =
+        CONTEXT.min(first.old.start - all[..chosen.start].last().map_or(0, |it| it.old.end));
+    let below =
+        CONTEXT.min(all.get(chosen.end).map_or(old.len(), |it| it.old.start) - last.old.end);
+    let [old_span, new_span] = [(&first.old, &last.old), (&first.new, &last.new)]
+        .map(|(first, last)| span(first.start - above..last.end + below));
+    let mut text = format!("@@ -{old_span} +{new_span} @@\n").into_bytes();
+    let mut add = |mark: u8, lines: &[&[u8]]| {
+        for line in lines {
+            text.push(mark);
+            text.extend(*line);
+            if !line.ends_with(b"\n") {
+                text.extend(b"\n\\ No newline at end of file\n");
+            }
+        }
+    };
+    let mut done = first.old.start - above;
+    for hunk in &all[chosen] {
+        add(b' ', &old[done..hunk.old.start]);
+        add(b'-', &old[hunk.old.clone()]);
+        add(b'+', &new[hunk.new.clone()]);
+        done = hunk.old.end;
+    }
+    add(b' ', &old[done..done + below]);
+    text
 }
 
 fn span(lines: Range<usize>) -> String {

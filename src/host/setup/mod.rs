@@ -7,6 +7,7 @@ mod pairing;
 mod plugin;
 mod probe;
 mod settings;
+pub mod skill;
 pub mod status_line;
 mod tables;
 

@@ -64,10 +64,17 @@ pub struct Scope {
 /// Saves what is at stake, or for `guard snapshot` the project. The snapshot is whole and on disk
 /// when this returns. An error names the cause and the way forward.
 pub fn take(request: Request<'_>, context: SaveContext<'_>) -> Result<Saved> {
-    let (vault, mut look) = (
-        Vault::of(context.places),
-        look(request, &Scope::default(), context)?,
-    );
+    let (vault, project) = (Vault::of(context.places), &context.places.project);
+    // With the ignored files too, as a checkpoint has them.
+    let is_watched = request.kind == Kind::Manual
+        && context.limits.checkpoints
+        && can_watch(project, context.places);
+    let scope = Scope {
+        roots: Vec::from_iter(is_watched.then(|| project.clone())),
+        is_thorough: is_watched,
+        ..Scope::default()
+    };
+    let mut look = look(request, &scope, context)?;
     if !look.is_empty() {
         let operation = new_operation(request, &vault, &context.places.project);
         look.saved.id = Some(look.seal(operation, &vault)?);

@@ -50,6 +50,8 @@ pub fn new_operation(request: Request<'_>, vault: &Vault, project: &Path) -> Ope
         reason: stored(request.reason),
         summary: String::new(),
         reverts: None,
+        deeds: Vec::new(),
+        commits: Vec::new(),
         number: vault.next_number(),
         repository: common_dir.map(|(folder, _)| folder),
         turn: None,

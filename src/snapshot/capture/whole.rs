@@ -149,7 +149,7 @@ pub fn stake_everything(draft: &mut Draft) -> Result<()> {
     for pending in draft
         .pending
         .values_mut()
-        .filter(|pending| pending.clean.is_none())
+        .filter(|pending| pending.clean.is_none() && (pending.is_visible || !pending.is_ignored))
     {
         pending.need = Need::Required;
     }

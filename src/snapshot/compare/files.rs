@@ -13,7 +13,8 @@ use crate::snapshot::store::reader::Reader;
 
 use crate::snapshot::model::{Content, Entry, FileChange, Value};
 
-pub fn changes(old: &View<'_>, new: &View<'_>, reader: &Reader) -> Result<Vec<Seen>> {
+/// The paths that may differ: by what the looks list, and because HEAD moved.
+pub fn candidates(old: &View<'_>, new: &View<'_>) -> Result<[HashSet<PathBuf>; 2]> {
     let mut candidates = HashSet::new();
     for (own, other) in [(old, new), (new, old)] {
         for view in &own.parts {
@@ -36,6 +37,26 @@ pub fn changes(old: &View<'_>, new: &View<'_>, reader: &Reader) -> Result<Vec<Se
             }
         }
     }
+    // What was committed in a folder that was no repository before is listed by neither look.
+    for view in &new.parts {
+        if let Some((repo, _, tree)) = &view.git
+            && old
+                .at_root(&view.part.root)
+                .is_some_and(|it| it.part.is_watched && it.part.git.is_none())
+        {
+            candidates.extend(
+                repo.trees
+                    .leaves(*tree, Path::new(""))?
+                    .iter()
+                    .map(|(path, _)| view.part.locate(path)),
+            );
+        }
+    }
+    Ok([candidates, moved_by_head])
+}
+
+pub fn changes(old: &View<'_>, new: &View<'_>, reader: &Reader) -> Result<Vec<Seen>> {
+    let [candidates, moved_by_head] = candidates(old, new)?;
     let mut seen = Vec::new();
     for file in candidates.union(&moved_by_head) {
         if let Some(before) = old.at(file)? {

@@ -17,15 +17,9 @@ use crate::snapshot::store::saver::FileSaver;
 use crate::snapshot::model::{Change, Entry, GitChange, GitState, Stage};
 use crate::snapshot::store::vault::Vault;
 
-/// None if there is none. `keeps_files` is set if the call changed no file of this worktree.
-pub fn changes(
-    past: &PartView<'_>,
-    present: &PartView<'_>,
-    facts: &CallFacts<'_>,
-    is_changed: impl Fn(&Path) -> bool,
-    keeps_files: bool,
-) -> Result<Option<GitChange>> {
-    let (Some((repo, before, _)), Some((_, after, _))) = (&past.git, &present.git) else {
+/// All that differs, whoever did it. None unless both have a repository.
+pub fn between(past: &PartView<'_>, present: &PartView<'_>) -> Result<Option<GitChange>> {
+    let (Some((_, before, _)), Some((_, after, _))) = (&past.git, &present.git) else {
         return Ok(None);
     };
     let names = before.refs.keys().chain(after.refs.keys());
@@ -49,6 +43,22 @@ pub fn changes(
         ..GitChange::at(&past.part.root)
     };
     change.add_what_goes_along(before, after);
+    Ok(Some(change))
+}
+
+/// What a call did. None if nothing. `keeps_files` is set if it changed no file of this worktree.
+pub fn changes(
+    past: &PartView<'_>,
+    present: &PartView<'_>,
+    facts: &CallFacts<'_>,
+    is_changed: impl Fn(&Path) -> bool,
+    keeps_files: bool,
+) -> Result<Option<GitChange>> {
+    let (Some((repo, before, _)), Some((_, after, _)), Some(mut change)) =
+        (&past.git, &present.git, between(past, present)?)
+    else {
+        return Ok(None);
+    };
     facts.keep_own(&mut change, repo, [before, after]);
 
     let history = History { repo, before };

@@ -1,12 +1,14 @@
 //! Finds what a call did, from the looks before and after it.
 
 mod database;
+mod deeds;
 mod files;
 mod git;
 mod losses;
 pub mod lost_repository;
 pub mod notice;
 mod owners;
+pub mod states;
 mod unknown;
 mod view;
 
@@ -55,6 +57,9 @@ pub struct Comparison {
     pub lost_repositories: Vec<PathBuf>,
     /// What the look before had left out, and is gone now. By absolute paths.
     pub vanished: Vec<Gap>,
+    /// As an operation has them.
+    pub deeds: Vec<String>,
+    pub commits: Vec<String>,
 }
 
 impl Comparison {
@@ -147,7 +152,16 @@ pub fn compare(
     });
     seen.sort_by(|a, b| a.change.path.cmp(&b.change.path));
     seen.dedup_by(|a, b| a.change.path == b.change.path);
-    for Seen { change, .. } in &mut seen {
+    for Seen {
+        change,
+        is_committed_now,
+        ..
+    } in &mut seen
+    {
+        change.expected = call.is_opaque
+            && (staked.contains(&change.path)
+                || call.expected.has(&change.path)
+                || (call.runs_git && *is_committed_now));
         change.named |= staked.contains(&change.path)
             || call.named.has(&change.path)
             || (call.edits_secrets && context.secrets.is_secret(&change.path, context.places));
@@ -171,7 +185,13 @@ pub fn compare(
             // The mirror and the reflog hold them too, for a while.
             let archive = git::archive_dropped(past, &change, own_ref, saver, &vault).or_log();
             archives.push((root.clone(), archive.unwrap_or_default()));
+            let [deeds, commits] = deeds::of(past, &change).or_log().unwrap_or_default();
+            found.deeds.extend(deeds);
+            found.commits.extend(commits);
             found.changes.git.push(change);
+        }
+        if facts.can_write(&root.join(".git")) {
+            found.deeds.extend(deeds::pushes(past, present));
         }
     }
 

@@ -96,7 +96,7 @@ pub fn change_of(gap: &Gap, is_gone: bool, repos: &Repos) -> FileChange {
     }
 }
 
-fn new_roots<'a>(old: &View<'_>, new: &'a View<'_>) -> impl Iterator<Item = &'a PathBuf> {
+pub fn new_roots<'a>(old: &View<'_>, new: &'a View<'_>) -> impl Iterator<Item = &'a PathBuf> {
     let watched = new
         .parts
         .iter()

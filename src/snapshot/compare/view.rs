@@ -13,6 +13,7 @@ use gix::objs::tree::EntryKind;
 use crate::git::{Repo, Repos, alternates_line};
 use crate::snapshot::model::{Entry, GitState, Part, Value};
 use crate::snapshot::store::mirror::Mirror;
+use crate::snapshot::store::sources::Sources;
 use crate::snapshot::store::vault::Vault;
 
 pub struct View<'a> {
@@ -53,6 +54,25 @@ impl<'a> View<'a> {
 
     pub fn of_the_present(parts: &'a [Part], repos: &Repos) -> Result<Self> {
         Self::new(parts.iter().map(|part| PartView::new(part, None, repos)))
+    }
+
+    /// Less the parts whose repositories are gone.
+    pub fn of_sources(sources: &'a Sources) -> Result<Self> {
+        let standing = sources
+            .parts
+            .iter()
+            .filter(|it| it.git.is_none() || sources.git(it).is_some());
+        Self::new(standing.map(|part| {
+            let mut view = PartView::without_git(part);
+            if let Some((source, state)) = sources.at(&part.root).zip(part.git.as_ref()) {
+                view.git = Some((
+                    source.repo.clone(),
+                    state,
+                    source.repo.trees.of_commit(state.head_commit)?,
+                ));
+            }
+            Ok(view)
+        }))
     }
 
     fn new(parts: impl Iterator<Item = Result<PartView<'a>>>) -> Result<Self> {
@@ -112,8 +132,8 @@ impl<'a> View<'a> {
 }
 
 impl<'a> PartView<'a> {
-    fn new(part: &'a Part, vault: Option<&Vault>, repos: &Repos) -> Result<Self> {
-        let mut view = Self {
+    fn without_git(part: &'a Part) -> Self {
+        Self {
             part,
             listed: part
                 .files
@@ -122,7 +142,11 @@ impl<'a> PartView<'a> {
                 .collect(),
             git: None,
             _objects: None,
-        };
+        }
+    }
+
+    fn new(part: &'a Part, vault: Option<&Vault>, repos: &Repos) -> Result<Self> {
+        let mut view = Self::without_git(part);
         let Some((state, mirrored)) = part.git.as_ref().zip(part.mirrored_as.as_ref()) else {
             return Ok(view);
         };

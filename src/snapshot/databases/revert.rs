@@ -101,18 +101,18 @@ impl Writes for DatabasePlan {
     }
 
     fn steps(&self, base: &Path) -> Vec<Step> {
-        let changes = self.changes.iter().map(|change| Step {
-            action: match (change.connection.exists, change.dump.about.existed) {
+        let changes = self.changes.iter().map(|change| {
+            let action = match (change.connection.exists, change.dump.about.existed) {
                 (false, _) => "bring back",
                 (true, true) => "replace",
                 (true, false) => "remove",
-            },
-            subject: printable(&change.dump.about.database.to_string()),
+            };
+            Step::new(action, printable(&change.dump.about.database.to_string()))
         });
-        let exports = self.exports.iter().map(|(_, path)| Step {
-            action: "bring back",
-            subject: path_from(base, path),
-        });
+        let exports = self
+            .exports
+            .iter()
+            .map(|(_, path)| Step::new("bring back", path_from(base, path)));
         changes.chain(exports).collect()
     }
 

@@ -21,6 +21,9 @@ pub struct Changes {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moves: Vec<Move>,
     pub git: Vec<GitChange>,
+    /// Of an undo of only some paths: each file as the calls had left it, and as they count as leaving it from now on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub taken: Vec<FileChange>,
 }
 
 /// A file, link or folder, by its absolute path.
@@ -40,6 +43,9 @@ pub struct FileChange {
     /// The command named it, or a rule put it at stake.
     #[serde(default, skip_serializing_if = "is_default")]
     pub named: bool,
+    /// The call ran a program that guard cannot read, and another of its steps accounts for this change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expected: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub lost: bool,
     /// It was clean before and after, and changed because HEAD moved.
@@ -75,6 +81,10 @@ pub struct Doubt {
 }
 
 impl Doubt {
+    pub fn is_any(self) -> bool {
+        self != Self::default()
+    }
+
     pub fn add(&mut self, other: Self) {
         self.is_interrupted |= other.is_interrupted;
         self.is_unsure |= other.is_unsure;
@@ -133,6 +143,12 @@ impl<T: PartialEq> Change<T> {
         }
     }
 
+    fn reverse(&mut self) {
+        if let Seen::Is(after) = &mut self.after {
+            std::mem::swap(&mut self.before, after);
+        }
+    }
+
     pub fn ended_as(&self, value: &T) -> bool {
         self.after() == Some(value)
     }
@@ -185,6 +201,7 @@ impl FileChange {
             checkout_of: None,
             ignored: false,
             named: false,
+            expected: false,
             lost: false,
             follows_head: false,
             depends_on_unknown: false,
@@ -271,6 +288,11 @@ impl GitChange {
             && self.config.is_empty()
     }
 
+    /// Whether HEAD leads to another commit after it. `now` tells which branch is checked out.
+    pub fn moves_head(&self, now: &Refs) -> bool {
+        self.reverted(now).head_commit() != now.head_commit()
+    }
+
     pub fn lost_head(&self) -> bool {
         self.head.as_ref().is_some_and(|head| head.lost)
     }
@@ -327,7 +349,11 @@ impl Changes {
     }
 
     pub fn relocate(&mut self, old: &Path, new: &Path) {
-        let files = self.files.iter_mut().map(|change| &mut change.path);
+        let files = self
+            .files
+            .iter_mut()
+            .chain(&mut self.taken)
+            .map(|change| &mut change.path);
         let moves = self
             .moves
             .iter_mut()
@@ -338,6 +364,19 @@ impl Changes {
             .chain(roots)
             .for_each(|path| super::relocate(path, old, new));
         self.files.sort_by(|a, b| a.path.cmp(&b.path));
+    }
+
+    /// The files, HEAD, the refs and the index, from how it left them to how they were.
+    pub fn reversed(mut self) -> Self {
+        for file in &mut self.files {
+            std::mem::swap(&mut file.before, &mut file.after);
+        }
+        for git in &mut self.git {
+            git.head.iter_mut().for_each(Change::reverse);
+            git.refs.values_mut().for_each(Change::reverse);
+            git.index.values_mut().for_each(Change::reverse);
+        }
+        self
     }
 
     pub fn git_at(&self, root: &Path) -> Option<&GitChange> {

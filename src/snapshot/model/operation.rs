@@ -10,6 +10,7 @@ use serde_with::{DisplayFromStr, serde_as};
 use super::{Content, is_default};
 use crate::model::encoding::Text;
 use crate::platform::paths;
+use crate::programs::deeds;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -61,6 +62,12 @@ pub struct Operation {
     pub summary: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reverts: Option<Reverted>,
+    /// What its call did besides changing files, each in a few words, such as "push".
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub deeds: Vec<String>,
+    /// The short id and the subject of the newest commits that its call made, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<String>,
     /// The common git folder, which linked worktrees share.
     #[serde_as(as = "Option<Text>")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -79,17 +86,57 @@ pub struct Operation {
     pub relocation: Option<[PathBuf; 2]>,
 }
 
-/// What a restore or an undo took back.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// What a restore, an undo, a redo or a rewind took back.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reverted {
-    /// The snapshot that was restored, or the first of the calls.
+    /// The snapshot that it was given, or the first of the calls.
     pub id: String,
-    /// Empty for a restore.
+    /// Only an undo has them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<String>,
+    /// A rewind takes back each operation from this number on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewound_from: Option<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_redo: bool,
+    /// A digest of the paths, if only some were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only: Option<String>,
     /// The stopped tries at it, whose changes it has among its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub finishes: Vec<String>,
+}
+
+impl Reverted {
+    pub fn of(id: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            ..Self::default()
+        }
+    }
+
+    /// The subcommand that did it.
+    pub fn verb(&self) -> &'static str {
+        match self {
+            Self {
+                rewound_from: Some(_),
+                ..
+            } => "rewind",
+            Self { is_redo: true, .. } => "redo",
+            _ if self.calls.is_empty() => "restore",
+            _ => "undo",
+        }
+    }
+
+    pub fn can_be_redone(&self) -> bool {
+        self.rewound_from.is_some() || !self.calls.is_empty()
+    }
+
+    /// Whether the two are tries at one revert.
+    pub fn is_same(&self, other: &Self) -> bool {
+        (&self.id, &self.calls, self.verb(), &self.only)
+            == (&other.id, &other.calls, other.verb(), &other.only)
+    }
 }
 
 /// From a prompt to the agent's stop. `session` and `started` tell one from another.
@@ -104,6 +151,12 @@ pub struct Turn {
     #[serde_as(as = "Option<Text>")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub home: Option<PathBuf>,
+}
+
+impl Turn {
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.started == other.started && self.session == other.session
+    }
 }
 
 /// Equal for equal files, index and refs.
@@ -166,6 +219,9 @@ pub struct End {
     /// guard could not read what the call does to files.
     #[serde(default, skip_serializing_if = "is_default")]
     pub opaque: bool,
+    /// Its command ran git, which accounts for what changed in the repository.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ran_git: bool,
 }
 
 impl End {
@@ -182,7 +238,19 @@ impl End {
             unsure: false,
             shared: false,
             opaque: false,
+            ran_git: false,
         }
+    }
+
+    /// Counts the changed files, and keeps the first few names.
+    pub fn listing(mut self, changes: &super::Changes, project: &Path) -> Self {
+        const SAMPLE: usize = 5;
+        let paths = changes
+            .of_files()
+            .map(|it| it.path.strip_prefix(project).unwrap_or(&it.path));
+        self.sample = paths.take(SAMPLE).map(Path::to_owned).collect();
+        self.changed = changes.of_files().count();
+        self
     }
 }
 
@@ -213,6 +281,20 @@ impl Operation {
     /// Whether it is a call that changed something, or may have changed a database.
     pub fn is_a_change(&self) -> bool {
         self.kind != Kind::Restore && (self.end.is_some() || !self.attachments.is_empty())
+    }
+
+    /// Whether it is more than a checkpoint after which nothing happened.
+    pub fn did_something(&self) -> bool {
+        self.end.is_some() || self.kind != Kind::Checkpoint || !self.deeds.is_empty()
+    }
+
+    /// Whether its call committed, pushed or migrated.
+    pub fn has_outward_deed(&self) -> bool {
+        !self.commits.is_empty()
+            || self
+                .deeds
+                .iter()
+                .any(|it| it.starts_with(deeds::PUSH) || it == deeds::MIGRATION)
     }
 
     pub fn end_number(&self) -> u64 {

@@ -1,84 +1,116 @@
-//! Finds what an undo would take back that may be someone else's work.
+//! Finds what an undo, a redo or a rewind would take back that needs `--force`.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::ops::Range;
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 
-use super::file_plan::{Change, FilePlan};
+use super::file_plan::{FilePlan, Merge};
 use super::git_plan::GitPlan;
+use super::selection::{Manner, Selection};
 use super::sqlite;
+use super::unheld::Assessment;
 use super::wanted::Reason;
-use crate::git::index::leaf_of;
+use crate::git::Repo;
+use crate::git::merge::OnConflict;
 use crate::git::refs::Refs;
-use crate::git::{Repo, Repos};
-use crate::model::text::{count, path_from};
+use crate::model::text::{count, path_from, some_of};
 use crate::snapshot::model::summary::ref_name;
-use crate::snapshot::model::{Doubt, Value, is_in_git_folder};
-use crate::snapshot::store::sources::Sources;
+use crate::snapshot::model::{Doubt, is_in_git_folder};
 
-#[derive(Default)]
-pub struct Conflicts {
-    pub losses: Vec<String>,
-    /// What changed while a program ran whose writes guard cannot tell from a person's.
-    pub unattributed: Vec<String>,
+struct Conflicts<'a> {
+    selection: &'a Selection,
+    found: Assessment,
 }
 
 /// With `is_resumed`, a file may be absent because a stopped undo was about to replace it.
 pub fn find(
     files: &FilePlan,
     git: &[GitPlan],
-    sources: &Sources,
-    project: &Path,
+    selection: &Selection,
     is_resumed: bool,
-) -> Result<Conflicts> {
-    let (mut found, repos) = (Conflicts::default(), Repos::default());
+) -> Result<Assessment> {
+    let mut conflicts = Conflicts {
+        selection,
+        found: Assessment::default(),
+    };
     for plan in git {
-        found.in_repository(plan, sources, project)?;
+        conflicts.in_repository(plan)?;
     }
-    for (file, change) in &files.changes {
-        if !change.want.value.is_file_or_link() && change.now.is_none_or(|now| now.is_folder()) {
-            continue;
-        }
-        let name = path_from(project, file);
-        match change.want.reason {
-            Reason::Leftover => {}
-            Reason::MakesWay if is_in_git_folder(file) || sqlite::is_index(file) => {}
-            Reason::MakesWay | Reason::Implied if !change.is_as_left => {
-                found.losses.push(format!("{name}, which is in the way"))
-            }
-            _ => {
-                let is_as_left =
-                    is_as_left(file, change, &repos) || (is_resumed && change.now.is_none());
-                found.note(name, change.want.doubt, is_as_left);
-            }
-        }
-    }
-    Ok(found)
+    conflicts.in_files(files, is_resumed);
+    Ok(conflicts.found)
 }
 
-fn is_as_left(file: &Path, change: &Change, repos: &Repos) -> bool {
-    let (Value::File { mode, content }, Some(now)) = (&change.want.left, change.now) else {
-        return change.is_as_left;
-    };
-    // git may have checked the same blob out again, with other line ends.
-    let is_checkout = || {
-        let repo = repos.owning(file)?;
-        let stages = repo.stages(file.strip_prefix(&repo.root).ok()?).ok()?;
-        Some(Some(leaf_of(stages)?.id) == content.blob() && now.is_as_indexed(&stages[0].stat))
-    };
-    now.is_file()
-        && (mode ^ now.mode) & 0o100 == 0
-        && (change.is_as_left || is_checkout() == Some(true))
+/// "line 2", or "lines 2, 7-9". Where lines were removed, it is the line after them.
+fn line_numbers(conflicts: &[Range<usize>]) -> String {
+    let numbers = conflicts.iter().map(|lines| match lines.len() {
+        0 | 1 => (lines.start + 1).to_string(),
+        _ => format!("{}-{}", lines.start + 1, lines.end),
+    });
+    let is_one = matches!(conflicts, [lines] if lines.len() < 2);
+    format!(
+        "{} {}",
+        if is_one { "line" } else { "lines" },
+        some_of(numbers)
+    )
 }
 
-impl Conflicts {
-    fn note(&mut self, name: String, doubt: Doubt, is_as_left: bool) {
-        self.unattributed
-            .extend(doubt.is_opaque.then(|| name.clone()));
+impl Conflicts<'_> {
+    fn in_files(&mut self, files: &FilePlan, is_resumed: bool) {
+        let project = &self.selection.operation.project;
+        for folder in files
+            .git_folders
+            .iter()
+            .filter(|it| !it.unknown_tips.is_empty())
+        {
+            self.found.losses.push(format!(
+                "the commits in {}",
+                path_from(project, &folder.path)
+            ));
+        }
+        for (file, change) in &files.changes {
+            if !change.want.value.is_file_or_link() && change.now.is_none_or(|now| now.is_folder())
+            {
+                continue;
+            }
+            let (name, doubt) = (path_from(project, file), change.want.doubt);
+            match (change.want.reason, &change.merge) {
+                (Reason::Leftover, _) => {}
+                (Reason::MakesWay, _) if is_in_git_folder(file) || sqlite::is_index(file) => {}
+                (Reason::MakesWay | Reason::Implied, _) if !change.is_as_left => self
+                    .found
+                    .losses
+                    .push(format!("{name}, which is in the way")),
+                (_, Some(Merge::Conflicts(lines)))
+                    if self.selection.on_conflict == OnConflict::LeaveMarkers =>
+                {
+                    let lines = line_numbers(lines);
+                    self.found.notes.push(format!(
+                        "Conflict markers to resolve: {name}, for what was at {lines}"
+                    ));
+                    self.note(name, doubt, true);
+                }
+                (_, Some(Merge::Conflicts(lines))) => {
+                    self.found.losses.push(format!(
+                        "{name}, which was changed since at {}",
+                        line_numbers(lines)
+                    ));
+                }
+                (_, merge) => {
+                    let keeps_later_work = merge.is_some()
+                        || change.is_as_left
+                        || (is_resumed && change.now.is_none());
+                    self.note(name, doubt, keeps_later_work);
+                }
+            }
+        }
+    }
+
+    fn note(&mut self, name: String, doubt: Doubt, keeps_later_work: bool) {
         let cause = match doubt {
-            _ if !is_as_left => "was changed since",
+            _ if !self.selection.manner.merges() => return,
+            _ if !keeps_later_work => "was changed since",
             Doubt {
                 is_interrupted: true,
                 ..
@@ -88,32 +120,56 @@ impl Conflicts {
             } => "someone else may have changed while the call ran",
             _ => return,
         };
-        self.losses.push(format!("{name}, which {cause}"));
+        self.found.losses.push(format!("{name}, which {cause}"));
     }
 
-    fn in_repository(&mut self, plan: &GitPlan, sources: &Sources, project: &Path) -> Result<()> {
+    fn in_repository(&mut self, plan: &GitPlan) -> Result<()> {
+        let Selection {
+            sources,
+            operation,
+            manner,
+            ..
+        } = self.selection;
         let (change, now, repo) = (&plan.change, &plan.before, plan.repo(sources));
         for head in change.head.iter().filter(|it| it.before != now.head) {
             self.note("HEAD".to_owned(), head.doubt, head.ended_as(&now.head));
         }
         for (name, target, _) in plan.ref_changes() {
             let (words, moved) = (ref_name(name.as_bstr()), &change.refs[name]);
-            self.note(words.clone(), moved.doubt, moved.ended_as(&target.cloned()));
+            self.note(words, moved.doubt, moved.ended_as(&target.cloned()));
+        }
+        let switched_to = plan
+            .after
+            .current_branch()
+            .filter(|_| plan.after.head != now.head);
+        let branches: BTreeSet<_> = plan
+            .ref_changes()
+            .map(|(name, ..)| name.as_bstr())
+            .chain(switched_to)
+            .collect();
+        for name in branches {
             let mut others = repo
                 .other_worktrees()
                 .filter(|other| sources.repos().all(|it| it.git_dir != other.git_dir));
-            if others.any(|other| other.is_on(name.as_bstr())) {
-                self.losses
-                    .push(format!("{words}, which another worktree has checked out"));
+            if others.any(|other| other.is_on(name)) {
+                self.found.losses.push(format!(
+                    "{}, which another worktree has checked out",
+                    ref_name(name)
+                ));
             }
         }
         for planned in &plan.index {
             if let Some(staged) = change.index.get(&planned.path) {
-                let name = format!(
-                    "what is staged for {}",
-                    path_from(project, &change.root.join(&planned.path))
+                let name = path_from(&operation.project, &change.root.join(&planned.path));
+                let is_merged = planned
+                    .merged
+                    .as_ref()
+                    .is_some_and(|(_, is_clean)| *is_clean);
+                self.note(
+                    format!("what is staged for {name}"),
+                    staged.doubt,
+                    is_merged || staged.ended_as(&planned.before),
                 );
-                self.note(name, staged.doubt, staged.ended_as(&planned.before));
             }
         }
         for stash in change
@@ -123,13 +179,14 @@ impl Conflicts {
         {
             self.note("the stash".to_owned(), stash.doubt, true);
         }
-        let pushed = pushed_commits(repo, now, &plan.after)?;
-        self.losses.extend((pushed > 0).then(|| {
-            format!(
+        if *manner != Manner::Redo
+            && let pushed @ 1.. = pushed_commits(repo, now, &plan.after)?
+        {
+            self.found.losses.push(format!(
                 "{} that a remote has, as pushed or pulled",
                 count(pushed, "commit")
-            )
-        }));
+            ));
+        }
         Ok(())
     }
 }

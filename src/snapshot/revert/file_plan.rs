@@ -22,9 +22,18 @@ pub struct Change {
     pub now: Option<Stat>,
     /// Of the file or link that is there now.
     pub digest: Option<Digest>,
-    has_wanted_content: bool,
+    pub has_wanted_content: bool,
     /// What is there now is what the operation left, but perhaps for its permission bits.
     pub is_as_left: bool,
+    /// How later edits were kept, if the file has any and they could be.
+    pub merge: Option<Merge>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Merge {
+    Clean,
+    /// At these lines of today's file, which count from 0.
+    Conflicts(Vec<std::ops::Range<usize>>),
 }
 
 impl Change {
@@ -38,6 +47,7 @@ impl Change {
             digest: None,
             has_wanted_content: false,
             is_as_left,
+            merge: None,
         }
     }
 
@@ -67,7 +77,7 @@ impl Change {
             || (self.want.value.is_folder() && self.now.is_some_and(|now| now.is_folder()))
     }
 
-    fn is_done(&self) -> bool {
+    pub fn is_done(&self) -> bool {
         match (&self.want.value, self.now) {
             (Value::Absent, now) => now.is_none(),
             (Value::Unknown, _) => true,

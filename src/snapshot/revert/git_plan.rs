@@ -71,9 +71,10 @@ impl GitPlan {
             index: index_plan::changes(&change, repo, sources)?,
             config: config(&change, repo)?,
             objects: source.lost_object_files()?,
-            reflogs: match selection.is_partial {
-                true => Vec::new(),
-                false => reflogs(&change, repo, sources, &after)?,
+            reflogs: if selection.is_partial() {
+                Vec::new()
+            } else {
+                reflogs(&change, repo, sources, &after)?
             },
             change,
             before,

@@ -16,6 +16,8 @@ pub struct IndexChange {
     pub path: PathBuf,
     pub before: Vec<Stage>,
     pub after: Vec<Stage>,
+    /// The blob of `after`, if a merge made it, and whether that was clean.
+    pub merged: Option<(Vec<u8>, bool)>,
 }
 
 pub fn changes(change: &GitChange, repo: &Repo, sources: &Sources) -> Result<Vec<IndexChange>> {
@@ -63,6 +65,7 @@ pub fn changes(change: &GitChange, repo: &Repo, sources: &Sources) -> Result<Vec
                 path: path.to_owned(),
                 before,
                 after,
+                merged: None,
             });
         }
     }

@@ -8,6 +8,7 @@ mod file_plan;
 mod git_folder;
 mod git_plan;
 mod index_plan;
+mod merging;
 mod restoring;
 mod selection;
 mod sqlite;
@@ -27,11 +28,14 @@ use anyhow::{Context, Result, anyhow, bail};
 
 pub use by_path::newest_for;
 pub use selection::Extent;
-pub(super) use selection::{Manner, Selection};
+pub(super) use selection::{Manner, Selection, digest_of};
+
 pub use way_back::Applied;
 
-use self::file_plan::{FilePlan, is_vacant};
+use self::file_plan::{FilePlan, Merge, is_vacant};
 use self::git_plan::GitPlan;
+use crate::git::merge::OnConflict;
+use crate::model::installs;
 use crate::model::text::path_from;
 use crate::snapshot::find::Snapshots;
 use crate::snapshot::git_write::lock::Locks;
@@ -52,8 +56,7 @@ pub struct Plan {
     pub losses: Vec<String>,
     /// What a person should know of what is left as it is.
     pub notes: Vec<String>,
-    /// What changed while a program ran whose writes guard cannot tell from a person's.
-    pub unattributed: Vec<String>,
+
     pub is_export: bool,
     _in_use: Option<File>,
 }
@@ -69,6 +72,21 @@ impl Plan {
         Self::preview(snapshots, id, extent, to)?
             .assessed()
             .with_context(|| format!("cannot restore {id}"))
+    }
+
+    /// Takes back all that an undo or a rewind did, and keeps what was edited since.
+    pub(super) fn of_redo(
+        snapshots: &Snapshots<'_>,
+        way_back: &str,
+        on_conflict: OnConflict,
+    ) -> Result<Self> {
+        let (vault, _in_use) = (&snapshots.vault, enter(&snapshots.vault)?);
+        let mut selection =
+            restoring::select(snapshots.load(way_back)?, &Extent::Stake, false, vault)?;
+        selection.manner = Manner::Redo;
+        selection.reverts.is_redo = true;
+        selection.on_conflict = on_conflict;
+        Self::of(selection, vault)
     }
 
     pub(super) fn of(selection: Selection, vault: &Vault) -> Result<Self> {
@@ -96,7 +114,8 @@ impl Plan {
 
     fn unassessed(mut selection: Selection, to: Option<&Path>, vault: &Vault) -> Result<Self> {
         let in_use = enter(vault)?;
-        let tries = if to.is_none() && !selection.is_partial {
+        let tries = if to.is_none() && !(selection.is_partial() && selection.manner.is_a_restore())
+        {
             way_back::unfinished(&selection, vault)
         } else {
             Vec::new()
@@ -115,10 +134,17 @@ impl Plan {
             None => check_roots(&selection)?,
         }
         let git = std::mem::take(&mut selection.changes.git).into_iter();
-        let git = git
+        let mut git: Vec<_> = git
             .map(|change| GitPlan::new(change, &selection))
             .collect::<Result<_>>()?;
+        for plan in git.iter_mut().filter(|_| selection.manner.merges()) {
+            merging::index(plan, &selection, &wanted)?;
+        }
         let mut files = FilePlan::new(wanted, &selection)?;
+        if selection.manner.merges() {
+            let stopped = tries.last().map(|it| vault.changes(it)).transpose()?;
+            merging::files(&mut files, &selection, &stopped.unwrap_or_default(), vault)?;
+        }
         sqlite::spare_settled_indexes(&mut files);
         let mut notes = files.add_moves(&moves, project);
         notes.append(&mut selection.notes);
@@ -130,7 +156,7 @@ impl Plan {
             tries,
             notes,
             losses: Vec::new(),
-            unattributed: Vec::new(),
+
             is_export: to.is_some(),
             _in_use: in_use,
         })
@@ -158,28 +184,60 @@ impl Plan {
             .flat_map(|it| it.losses())
             .cloned()
             .collect();
-        if *manner == Manner::Undo {
-            let found = conflicts::find(
-                &self.files,
-                &self.git,
-                sources,
-                project,
-                !self.tries.is_empty(),
-            )?;
-            self.losses.extend(found.losses);
-            self.unattributed = found.unattributed;
+        let found = if manner.is_a_restore() {
+            unheld::assess(&mut self.files, &self.git, sources, project)?
         } else {
-            let found = unheld::assess(&mut self.files, &self.git, sources, project)?;
-            self.losses.extend(found.losses);
-            self.notes.extend(found.notes);
-        }
+            conflicts::find(&self.files, &self.git, &self.selection, self.is_resumed())?
+        };
+        self.losses.extend(found.losses);
+        self.notes.extend(found.notes);
+        self.notes.extend(self.install_advice());
         self.files.remove_emptied_folders(&self.selection)?;
         Ok(self)
+    }
+
+    fn install_advice(&self) -> Vec<String> {
+        let changes = &self.files.changes;
+        let rewritten = changes.iter().filter(|(_, it)| !it.keeps_what_is_there());
+        let will_exist = |file: &Path| {
+            changes
+                .get(file)
+                .map_or(file.exists(), |it| it.want.value.is_file_or_link())
+        };
+        installs::advice(
+            rewritten.map(|(file, _)| file.as_path()),
+            &self.operation().project,
+            &will_exist,
+        )
+    }
+
+    pub fn changes_file(&self, file: &Path) -> bool {
+        self.files.changes.contains_key(file)
+    }
+
+    /// Whether `--merge` would do something about its losses.
+    pub fn has_conflicting_lines(&self) -> bool {
+        let mut merges = self.files.changes.values().map(|it| &it.merge);
+        self.selection.on_conflict == OnConflict::TakeOldSide
+            && merges.any(|it| matches!(it, Some(Merge::Conflicts(_))))
+    }
+
+    pub fn moves_a_ref(&self) -> bool {
+        self.git.iter().any(|it| it.before != it.after)
     }
 
     /// The snapshot, or the first of the calls.
     pub fn operation(&self) -> &Operation {
         &self.selection.operation
+    }
+
+    /// The calls that count as undone after it.
+    pub fn undone_calls(&self) -> &[String] {
+        if self.selection.is_partial() {
+            &[]
+        } else {
+            &self.selection.reverts.calls
+        }
     }
 
     /// Commands that would reverse a push.
@@ -252,7 +310,12 @@ impl Plan {
             .tries
             .iter()
             .map(|it| &it.id)
-            .chain((!self.is_export && !self.selection.is_partial).then_some(&self.operation().id))
+            .chain(
+                (!self.is_export
+                    && !self.selection.is_partial()
+                    && self.selection.manner != Manner::Rewind)
+                    .then_some(&self.operation().id),
+            )
             .chain(&way_back);
         let marks = finished.map(|id| vault.unfinished_mark(id)).collect();
         Ok(Applied {

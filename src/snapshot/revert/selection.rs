@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use crate::git::merge::OnConflict;
+use crate::snapshot::model::Reverted;
 use crate::snapshot::model::{Attachment, Changes, Operation};
 use crate::snapshot::store::sources::Sources;
+use crate::snapshot::store::vault::key_of;
 
 /// How much of a snapshot to restore.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,21 +38,42 @@ pub enum Manner {
     Restore,
     /// The same, of changes that list all that a revert did.
     WayBack,
-    /// It replaces only what is as the calls left it, and surely theirs.
+    /// It merges, and replaces only what is surely the calls' doing.
     Undo,
+    /// It merges too, and returns to a state that the person has had.
+    Redo,
+    /// It replaces whatever is there, whoever made it.
+    Rewind,
+}
+
+impl Manner {
+    pub fn merges(self) -> bool {
+        matches!(self, Self::Undo | Self::Redo)
+    }
+
+    pub fn is_a_restore(self) -> bool {
+        matches!(self, Self::Restore | Self::WayBack)
+    }
+}
+
+/// Tells one choice of paths from another.
+pub fn digest_of<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    let keys: String = paths.into_iter().map(|path| key_of(path)).collect();
+    key_of(Path::new(&keys))
 }
 
 pub struct Selection {
     /// The snapshot, or the first of the calls.
     pub operation: Operation,
-    /// Empty for a restore.
-    pub calls: Vec<String>,
+    /// What its way back will say of it.
+    pub reverts: Reverted,
     pub manner: Manner,
     pub changes: Changes,
     pub attachments: Vec<Attachment>,
     pub sources: Sources,
-    /// Only some paths were asked for.
-    pub is_partial: bool,
+    pub on_conflict: OnConflict,
+    /// The files whose change may have been staged since, and is to leave the index too.
+    pub restaged: BTreeSet<PathBuf>,
     /// What a person should know of what is left as it is.
     pub notes: Vec<String>,
     /// Commands that would reverse a push.
@@ -61,16 +85,22 @@ pub struct Selection {
 impl Selection {
     pub fn new(operation: Operation, manner: Manner, changes: Changes, sources: Sources) -> Self {
         Self {
+            reverts: Reverted::of(&operation.id),
             operation,
-            calls: Vec::new(),
             manner,
             changes,
             attachments: Vec::new(),
             sources,
-            is_partial: false,
+            on_conflict: OnConflict::TakeOldSide,
+            restaged: BTreeSet::new(),
             notes: Vec::new(),
             pushes: Vec::new(),
             lacking: BTreeSet::new(),
         }
+    }
+
+    /// Only some paths were asked for.
+    pub fn is_partial(&self) -> bool {
+        self.reverts.only.is_some()
     }
 }

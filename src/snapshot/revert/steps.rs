@@ -1,42 +1,89 @@
 //! A plan in words.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use gix::bstr::ByteSlice;
 
 use super::Plan;
 use super::file_plan::Change;
+use super::file_plan::Merge;
 use super::git_plan::GitPlan;
 use crate::git::Repo;
+use crate::model::text::first_of;
 use crate::model::text::{path_from, printable, shortened};
 use crate::snapshot::model::Value;
 use crate::snapshot::model::summary::{ref_name, target_name};
 use crate::snapshot::root_kind::Step;
 
+/// The subjects of the steps that may take back a person's work.
+#[derive(Default)]
+pub struct Doubtful {
+    /// They changed while a program ran, whose writes guard cannot tell from a person's.
+    pub during_a_program: Vec<String>,
+    pub outside_the_calls: Vec<String>,
+}
+
+impl Doubtful {
+    pub fn is_empty(&self) -> bool {
+        self.during_a_program.is_empty() && self.outside_the_calls.is_empty()
+    }
+
+    /// One sentence for each kind that there is, with at most this many names.
+    pub fn in_words(&self, most: usize) -> Vec<String> {
+        let kinds = [
+            (
+                "Changed while a program ran, so a person's work may be among it",
+                &self.during_a_program,
+            ),
+            (
+                "Changed by hand, or by something other than an agent's call",
+                &self.outside_the_calls,
+            ),
+        ];
+        let present = kinds.into_iter().filter(|(_, names)| !names.is_empty());
+        present
+            .map(|(words, names)| format!("{words}: {}", first_of(names.iter().cloned(), most)))
+            .collect()
+    }
+}
+
 impl Plan {
+    pub fn doubtful(&self) -> Doubtful {
+        let mut found = Doubtful::default();
+        let mut named = HashSet::new();
+        let steps = self.steps(&self.operation().project).into_iter();
+        // A file and what is staged for it have one name.
+        for step in steps.filter(|it| it.doubt.is_any() && named.insert(it.subject.clone())) {
+            if step.doubt.is_interrupted {
+                found.outside_the_calls.push(step.subject);
+            } else {
+                found.during_a_program.push(step.subject);
+            }
+        }
+        found
+    }
+
     /// Paths are relative to `base` where they are below it.
     pub fn steps(&self, base: &Path) -> Vec<Step> {
         let mut steps = Vec::from_iter(self.others.iter().flat_map(|it| it.steps(base)));
-        steps.extend(self.files.moves.iter().map(|it| Step {
-            action: "move",
-            subject: format!(
-                "{} to {}",
-                path_from(base, &it.from),
-                path_from(base, &it.to)
-            ),
+        steps.extend(self.files.moves.iter().map(|it| {
+            Step::new(
+                "move",
+                format!(
+                    "{} to {}",
+                    path_from(base, &it.from),
+                    path_from(base, &it.to)
+                ),
+            )
         }));
         steps.extend(self.git.iter().flat_map(ref_steps));
         for folder in &self.files.git_folders {
             let name = path_from(base, &folder.path);
-            steps.push(match folder.is_replaced {
-                true => Step {
-                    action: "move aside",
-                    subject: format!("{name}, into {name}/guard-aside-*"),
-                },
-                false => Step {
-                    action: "remove",
-                    subject: format!("{name}/"),
-                },
+            steps.push(if folder.is_replaced {
+                Step::new("move aside", format!("{name}, into {name}/guard-aside-*"))
+            } else {
+                Step::new("remove", format!("{name}/"))
             });
         }
         let mut changes = self.files.changes.iter().peekable();
@@ -56,10 +103,8 @@ impl Plan {
             {
                 continue;
             }
-            steps.push(Step {
-                action: action(change),
-                subject: path_from(base, file) + if is_folder { "/" } else { "" },
-            });
+            let subject = path_from(base, file) + if is_folder { "/" } else { "" };
+            steps.push(Step::new(action(change), subject).doubting(change.want.doubt));
         }
         steps.extend(
             self.git
@@ -75,19 +120,23 @@ fn action(change: &Change) -> &'static str {
         None => "bring back",
         Some(_) if change.want.value == Value::Absent => "remove",
         Some(_) if change.keeps_what_is_there() => "set mode",
+        Some(_) if change.merge == Some(Merge::Clean) => "merge",
+        Some(_) if change.merge.is_some() => "conflict",
         Some(_) => "replace",
     }
 }
 
 fn ref_steps(git: &GitPlan) -> Vec<Step> {
     let mut steps = Vec::new();
-    let mut step = |action, subject| steps.push(Step { action, subject });
     for (name, before, after) in git.ref_changes() {
+        let doubt = git.change.refs[name].doubt;
         let name = ref_name(name.as_bstr());
-        match (before, after) {
-            (_, None) => step("remove", name),
-            (None, Some(after)) => step("bring back", format!("{name} at {}", target_name(after))),
-            (Some(before), Some(after)) => step(
+        let step = match (before, after) {
+            (_, None) => Step::new("remove", name),
+            (None, Some(after)) => {
+                Step::new("bring back", format!("{name} at {}", target_name(after)))
+            }
+            (Some(before), Some(after)) => Step::new(
                 "move",
                 format!(
                     "{name} from {} to {}",
@@ -95,14 +144,29 @@ fn ref_steps(git: &GitPlan) -> Vec<Step> {
                     target_name(after)
                 ),
             ),
-        }
+        };
+        steps.push(step.doubting(doubt));
     }
-    if git.before.head != git.after.head {
-        step(
-            "switch",
-            format!("HEAD to {}", target_name(&git.after.head)),
+    if let Some(head) = git
+        .change
+        .head
+        .as_ref()
+        .filter(|_| git.before.head != git.after.head)
+    {
+        steps.push(
+            Step::new(
+                "switch",
+                format!("HEAD to {}", target_name(&git.after.head)),
+            )
+            .doubting(head.doubt),
         );
     }
+    let of_stash = git
+        .change
+        .stash
+        .as_ref()
+        .map(|it| it.doubt)
+        .unwrap_or_default();
     for (action, from, to) in [
         ("bring back", &git.after, &git.before),
         ("remove", &git.before, &git.after),
@@ -114,15 +178,14 @@ fn ref_steps(git: &GitPlan) -> Vec<Step> {
             .enumerate()
             .filter(|(_, entry)| !to.stash.contains(entry));
         for (position, entry) in entries.filter(|(_, entry)| !entry.signature.is_empty()) {
-            step(
-                action,
-                format!(
-                    "stash@{{{position}}}: {}",
-                    shortened(&entry.message.to_str_lossy(), 60)
-                ),
+            let subject = format!(
+                "stash@{{{position}}}: {}",
+                shortened(&entry.message.to_str_lossy(), 60)
             );
+            steps.push(Step::new(action, subject).doubting(of_stash));
         }
     }
+    let mut step = |action, subject| steps.push(Step::new(action, subject));
     for ((kind, name), _, after) in &git.config {
         step(
             if after.is_empty() { "remove" } else { "set" },
@@ -162,10 +225,15 @@ fn index_steps(git: &GitPlan, repo: &Repo, base: &Path) -> Vec<Step> {
             false if change.after.len() > 1 => "conflict",
             false => "stage",
         };
-        Some(Step {
-            action,
-            subject: path_from(base, &git.change.root.join(&change.path)),
-        })
+        let doubt = git
+            .change
+            .index
+            .get(&change.path)
+            .map(|it| it.doubt)
+            .unwrap_or_default();
+        Some(
+            Step::new(action, path_from(base, &git.change.root.join(&change.path))).doubting(doubt),
+        )
     };
     git.index.iter().filter_map(step).collect()
 }

@@ -22,6 +22,7 @@ pub struct Want {
     /// The value is an unedited checkout of this blob.
     pub checkout_of: Option<ObjectId>,
     pub doubt: Doubt,
+    pub ignored: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,6 +44,7 @@ impl Want {
             reason,
             checkout_of: None,
             doubt: Doubt::default(),
+            ignored: false,
         }
     }
 
@@ -66,6 +68,7 @@ pub fn of(selection: &mut Selection) -> Result<Wanted> {
                 Reason::Selected
             },
             doubt: change.doubt,
+            ignored: change.ignored,
         };
         (change.path, want)
     });

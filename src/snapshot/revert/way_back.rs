@@ -23,6 +23,7 @@ use crate::snapshot::model::{
     Part, Reverted, Section, Snapshot, Value, WholeStake, summary,
 };
 use crate::snapshot::progress::Progress;
+use crate::snapshot::store::events::{Event, Revert};
 use crate::snapshot::store::saver::FileSaver;
 use crate::snapshot::store::sources::Sources;
 use crate::snapshot::store::vault::Vault;
@@ -30,7 +31,7 @@ use crate::snapshot::store::{open_call, rescue};
 
 /// The earlier tries at this revert that were stopped, oldest first.
 pub fn unfinished(selection: &Selection, vault: &Vault) -> Vec<Operation> {
-    let is_same = |it: &Reverted| it.id == selection.operation.id && it.calls == selection.calls;
+    let is_same = |it: &Reverted| it.is_same(&selection.reverts);
     let stored = vault
         .unfinished_reverts()
         .into_iter()
@@ -66,6 +67,7 @@ pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
     let (saver, sources) = (FileSaver::new(vault, &progress), &plan.selection.sources);
     let mut changes = Changes {
         files: file_changes(plan, &saver)?,
+        taken: plan.selection.changes.taken.clone(),
         ..Changes::default()
     };
     // Moves come after all else, in this revert and in the one that undoes it.
@@ -114,19 +116,10 @@ pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
     let parts = Vec::from_iter(parts.into_values());
 
     let reverts = Reverted {
-        id: plan.operation().id.clone(),
-        calls: plan.selection.calls.clone(),
         finishes: plan.tries.iter().map(|it| it.id.clone()).collect(),
+        ..plan.selection.reverts.clone()
     };
-    let command = format!(
-        "guard {} {}",
-        if reverts.calls.is_empty() {
-            "restore"
-        } else {
-            "undo"
-        },
-        reverts.id
-    );
+    let command = format!("guard {} {}", reverts.verb(), reverts.id);
     let request = Request {
         kind: Kind::Restore,
         command: &command,
@@ -140,18 +133,37 @@ pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
         present.collect::<Result<Vec<_>>>()?.concat(),
     )?;
     operation.reverts = Some(reverts);
-    operation.end = Some(End::new(
+    // A redo, and the undo of the rest, merge from what this one made.
+    let results = changes
+        .files
+        .iter()
+        .chain(&changes.taken)
+        .filter_map(|it| vault.held(it.after.content()?));
+    Vec::from_iter(results)
+        .par_iter()
+        .try_for_each(|bytes| saver.batch.add(bytes).map(drop))?;
+    let end = End::new(
         operation.number,
         clock::now(),
         saver.batch.add_changes(&changes)?,
-    ));
+    );
+    operation.end = Some(end.listing(&changes, &operation.project));
     saver.batch.commit()?;
     File::create(vault.unfinished_mark(&operation.id))?;
     disk::flush(&[vault.unfinished_mark("")])?;
     let mut snapshot = Snapshot::new(operation, parts);
     vault.store(&mut snapshot)?;
-    open_call::note_restore(vault, &snapshot.operation.id);
-    Ok(snapshot.operation.id)
+    let Operation {
+        id, time, project, ..
+    } = snapshot.operation;
+    let known_to = open_call::note_restore(vault, &id);
+    Revert {
+        time,
+        way_back: id.clone(),
+        known_to,
+    }
+    .add(vault, &project);
+    Ok(id)
 }
 
 /// The way back from a revert that took several tries leads to before the first.
@@ -188,6 +200,8 @@ fn file_changes(plan: &Plan, saver: &FileSaver<'_>) -> Result<Vec<FileChange>> {
     let mut files = Vec::<(FileChange, _)>::with_capacity(plan.files.changes.len());
     for (file, planned) in &plan.files.changes {
         let mut change = FileChange::new(file.clone(), Value::Absent, planned.want.value.clone());
+        change.ignored = planned.want.ignored;
+        change.named = true;
         if cleared.is_empty() {
             leave_to_git(&mut change, planned, sources)?;
         }
@@ -277,7 +291,10 @@ fn parts_of(
             part.repository = holder.and_then(|it| it.repository.clone());
         }
         let path = file.strip_prefix(root)?.to_owned();
-        part.files.push(Entry::new(path, change.before.clone()));
+        part.files.push(Entry {
+            ignored: change.ignored,
+            ..Entry::new(path, change.before.clone())
+        });
     }
     for part in parts.values_mut() {
         part.stakes.files = part.files.iter().map(|it| it.path.clone()).collect();

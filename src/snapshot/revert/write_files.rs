@@ -267,7 +267,16 @@ fn write(reader: &Reader, file: &Path, change: &Change) -> Result<()> {
         let replaced = change.now.filter(|now| !now.is_folder());
         check_unchanged(file, replaced)?;
         // ext4 answers a rename over a file with a write to disk, and the way back is there already.
-        replaced.map(|_| disk::remove_file(file)).transpose()?;
+        // But a merge that is run again needs the file.
+        if replaced.is_some()
+            && !change
+                .want
+                .value
+                .content()
+                .is_some_and(|it| reader.is_made(it))
+        {
+            disk::remove_file(file)?;
+        }
         disk::rename(&temporary, file)?;
         Ok(())
     };

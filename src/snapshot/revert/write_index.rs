@@ -30,7 +30,7 @@ pub fn apply(
     files: &FilePlan,
 ) -> Result<()> {
     let lock = locks.take(&repo.git_dir.join("index"))?;
-    let _held = add_empty_blob(changes, repo)?;
+    let _held = add_blobs(changes, repo)?;
     let mut index = repo.read_index()?;
     // The new index is younger, which would vouch for a file edited in the instant of the old one.
     for position in 0..index.entries().len() {
@@ -54,14 +54,25 @@ pub fn apply(
     lock.replace(&bytes)
 }
 
-/// An entry of `git add -N` names the empty blob, which no snapshot keeps from `git gc`.
-fn add_empty_blob(changes: &[IndexChange], repo: &Repo) -> Result<Option<Keep>> {
+/// Those that merges made, and the empty one of `git add -N`, which no snapshot keeps from `git gc`.
+fn add_blobs(changes: &[IndexChange], repo: &Repo) -> Result<Option<Keep>> {
+    let mut blobs = Vec::from_iter(
+        changes
+            .iter()
+            .flat_map(|it| &it.merged)
+            .map(|(blob, _)| blob.as_slice()),
+    );
     let mut stages = changes.iter().flat_map(|change| &change.after);
-    if !stages.any(|stage| stage.flags & Flags::INTENT_TO_ADD.bits() != 0) {
+    if stages.any(|stage| stage.flags & Flags::INTENT_TO_ADD.bits() != 0) {
+        blobs.push(&[]);
+    }
+    if blobs.is_empty() {
         return Ok(None);
     }
     let pack = PackWriter::new(&ref_pack::folder_of(repo), repo.hash())?;
-    pack.add(gix::objs::Kind::Blob, &[])?;
+    for blob in blobs {
+        pack.add(gix::objs::Kind::Blob, blob)?;
+    }
     ref_pack::finish_kept(pack)
 }
 

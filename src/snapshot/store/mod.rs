@@ -1,5 +1,6 @@
 //! What is at rest in the vault, and how it is written and read.
 
+pub mod events;
 pub mod mirror;
 pub mod open_call;
 pub mod reader;

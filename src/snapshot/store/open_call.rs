@@ -42,12 +42,17 @@ pub struct OpenCall {
     pub named: PathSet,
     /// All that it can change, if its effects are known.
     pub owned: Option<PathSet>,
+    /// What its known steps write, if it has others too.
+    pub expected: PathSet,
     /// What its look left out, each with what tells it after a move.
     #[serde_as(as = "Vec<(Text, _)>")]
     pub unseen: Vec<(PathBuf, String)>,
     pub keeps_record: bool,
     pub is_opaque: bool,
     pub edits_secrets: bool,
+    pub runs_git: bool,
+    /// It runs `guard undo` or another revert.
+    pub takes_back: bool,
     pub is_in_background: bool,
     /// An earlier snapshot has the same state, so this one can go if the call changes nothing.
     pub is_repeat: bool,
@@ -163,11 +168,17 @@ impl OpenCall {
 }
 
 /// Tells the calls under way that what this way back lists was guard's doing, not theirs.
-pub fn note_restore(vault: &Vault, undo_id: &str) {
+/// Returns the conversations that have asked for a revert.
+pub fn note_restore(vault: &Vault, undo_id: &str) -> Vec<String> {
+    let mut asking = Vec::new();
     for mut call in OpenCall::all(vault) {
         call.restores.push(undo_id.to_owned());
         call.save(vault).or_log();
+        if call.takes_back && !call.is_closed {
+            asking.push(call.conversation);
+        }
     }
+    asking
 }
 
 /// Tells the calls under way that what this file tool changed is not their doing.
@@ -180,11 +191,11 @@ pub fn note_edit(vault: &Vault, edit: &OpenCall) {
     }
 }
 
-/// The ids of the calls that no look has followed yet.
+/// The ids of the calls that no look has followed yet, less those in which an agent asks for a revert.
 pub fn unfinished_calls(vault: &Vault) -> HashSet<String> {
     let calls = OpenCall::all(vault).into_iter();
     calls
-        .filter(|call| call.keeps_record && !call.is_closed)
+        .filter(|call| call.keeps_record && !call.is_closed && !call.takes_back)
         .map(|call| call.id)
         .collect()
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
+use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -13,10 +14,13 @@ use gix::objs::{FindExt, Kind};
 use super::mirror::Mirror;
 use super::vault::Vault;
 use crate::git::conversion::{lfs_id, lfs_object, with_crlf};
+use crate::git::merge;
 use crate::git::{Digest, Repo};
 use crate::platform::disk::{self, Stat};
 use crate::snapshot::model::{Content, Part, Value};
 
+/// A larger file is not compared, searched or merged.
+pub const LARGEST_IN_MEMORY: u64 = 64 << 20;
 const MISMATCH: &str = "the stored content does not match its hash";
 
 /// Each thread needs a clone of its own.
@@ -64,14 +68,23 @@ impl Reader {
         move || reader.lock().expect("no holder panics").clone()
     }
 
-    fn copy_in_ref(&self, hash: blake3::Hash) -> Option<Vec<u8>> {
+    /// Whether a merge made it.
+    pub fn is_made(&self, content: Content) -> bool {
+        self.vault.held(content).is_some()
+    }
+
+    /// What a merge made, or a ref has a copy of.
+    fn copy_elsewhere(&self, hash: blake3::Hash) -> Option<Vec<u8>> {
+        if let Some(made) = self.vault.held(Content::Vault(hash)) {
+            return Some(made.to_vec());
+        }
         let bytes = self.blob(*self.in_ref.get(&hash)?).ok()?;
         (blake3::hash(&bytes) == hash).then_some(bytes)
     }
 
     pub fn open(&self, content: Content) -> Result<Box<dyn Read>> {
         let bytes = match content {
-            Content::Vault(hash) => match self.copy_in_ref(hash) {
+            Content::Vault(hash) => match self.copy_elsewhere(hash) {
                 Some(bytes) => bytes,
                 None => return Ok(Box::new(self.vault.open(&hash))),
             },
@@ -88,6 +101,11 @@ impl Reader {
         Ok(bytes)
     }
 
+    /// None if it is binary, or too large to merge in memory.
+    pub fn text(&self, content: Content) -> Result<Option<Vec<u8>>> {
+        Ok(text_from(self.open(content)?)?)
+    }
+
     /// The same for the same bytes, wherever they are.
     pub fn hash(&self, content: Content) -> Result<blake3::Hash> {
         match content {
@@ -96,6 +114,12 @@ impl Reader {
                 .update_reader(self.open(content)?)?
                 .finalize()),
         }
+    }
+
+    pub fn is_same(&self, one: Content, other: Content) -> bool {
+        one == other
+            || (discriminant(&one) != discriminant(&other)
+                && matches!((self.hash(one), self.hash(other)), (Ok(one), Ok(other)) if one == other))
     }
 
     fn is_digest_of(&self, digest: &Digest, content: Content) -> bool {
@@ -127,7 +151,7 @@ impl Reader {
     /// Returns about the content's size.
     pub fn verify(&self, content: Content) -> Result<u64> {
         let id = match content {
-            Content::Vault(hash) => match self.copy_in_ref(hash) {
+            Content::Vault(hash) => match self.copy_elsewhere(hash) {
                 Some(bytes) => return Ok(bytes.len() as u64),
                 None => return Ok(self.vault.verify(&hash)?),
             },
@@ -154,7 +178,7 @@ impl Reader {
     pub fn copy_to(&self, content: Content, path: &Path) -> Result<File> {
         if let Some(hash) = content
             .in_vault()
-            .filter(|it| !self.in_ref.contains_key(it))
+            .filter(|it| !self.in_ref.contains_key(it) && !self.is_made(content))
         {
             return Ok(self.vault.copy_to(&hash, path)?);
         }
@@ -187,4 +211,11 @@ impl Reader {
             .context("LFS no longer has its content: try git lfs fetch")?
             .0)
     }
+}
+
+/// None if it is binary, or too large to merge in memory.
+pub fn text_from(stream: impl Read) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    stream.take(LARGEST_IN_MEMORY + 1).read_to_end(&mut bytes)?;
+    Ok(Some(bytes).filter(|it| it.len() as u64 <= LARGEST_IN_MEMORY && !merge::is_binary(it)))
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
@@ -27,7 +28,7 @@ pub struct Sources {
 }
 
 pub struct Source {
-    pub repo: Repo,
+    pub repo: Rc<Repo>,
     /// The part is of a linked worktree that was removed, and this is the main one. The part's HEAD
     /// and index come back as files, in git's record of it.
     pub stands_in: bool,
@@ -40,17 +41,19 @@ impl Sources {
     pub(in crate::snapshot) fn open(parts: Vec<Part>, ids: &[&str], vault: &Vault) -> Result<Self> {
         let mut repos = BTreeMap::new();
         for part in &parts {
-            if let Some((repo, stands_in)) = repository_of(part, &parts, vault) {
-                let mut source = Source {
-                    repo,
-                    stands_in,
-                    lost: None,
-                };
-                source.gather_lost_objects(part, ids, vault)?;
-                repos.insert(part.root.clone(), source);
+            if let Some((mut repo, stands_in)) = repository_of(part, &parts, vault) {
+                let lost = gather_lost_objects(&mut repo, part, ids, vault)?;
+                repos.insert(
+                    part.root.clone(),
+                    Source {
+                        repo: Rc::new(repo),
+                        stands_in,
+                        lost,
+                    },
+                );
             }
         }
-        let reader = Reader::new(vault, repos.values().map(|it| &it.repo)).preferring_refs(&parts);
+        let reader = Reader::new(vault, repos.values().map(|it| &*it.repo)).preferring_refs(&parts);
         Ok(Self {
             parts,
             reader,
@@ -63,7 +66,7 @@ impl Sources {
     }
 
     pub fn repos(&self) -> impl Iterator<Item = &Repo> {
-        self.repos.values().map(|source| &source.repo)
+        self.repos.values().map(|source| &*source.repo)
     }
 
     /// The part's own repository and its saved state, if it has one that is still there.
@@ -135,59 +138,63 @@ fn saved_link(root: &Path, parts: &[Part], vault: &Vault) -> Option<PathBuf> {
     Some(resolve(&root.join(git_dir)))
 }
 
-impl Source {
-    fn gather_lost_objects(&mut self, part: &Part, ids: &[&str], vault: &Vault) -> Result<()> {
-        let repo = &self.repo;
-        let mut tags = Vec::new();
-        for commit in ids.iter().filter_map(|id| commit::find(repo, id)) {
-            tags.extend(commit::lost_tags(repo, commit)?);
-        }
-        let objects = part.stakes.archive.iter().filter_map(|entry| {
-            Some((
-                entry.path.strip_prefix("objects").ok()?,
-                entry.value.content()?,
-            ))
-        });
-        let own = repo.common_dir.join("objects");
-        let all: Vec<_> = objects.collect();
-        // A pack is of use only with its index, so one missing file brings its siblings along.
-        let missing: BTreeSet<_> = all
-            .iter()
-            .filter(|(path, _)| !own.join(path).exists())
-            .map(|(path, _)| path.with_extension(""))
-            .collect();
-        if missing.is_empty() && tags.is_empty() {
-            return Ok(());
-        }
-        drop(vault.enter()?);
-        let store = tempfile::tempdir_in(vault.staging())?;
-        for (path, content) in all
-            .into_iter()
-            .filter(|(path, _)| missing.contains(&path.with_extension("")))
-        {
-            let (Content::Vault(hash), link) = (content, store.path().join(path)) else {
-                continue;
-            };
-            vault
-                .verify(&hash)
-                .with_context(|| format!("its copy of git's {} is damaged", path.display()))?;
-            fs::create_dir_all(link.parent().unwrap_or(store.path()))?;
-            if !link.exists() {
-                vault.link_to(&hash, &link)?;
-            }
-        }
-        let pack = PackWriter::new(&store.path().join("pack"), repo.hash())?;
-        tags.iter()
-            .try_for_each(|text| pack.add(Kind::Tag, text).map(drop))?;
-        pack.finish()?;
-        fs::create_dir(store.path().join("info"))?;
-        fs::write(store.path().join("info/alternates"), alternates_line(&own))?;
-        let objects = gix::odb::at(store.path(), repo.hash())?;
-        self.repo.read_objects_from(objects);
-        self.lost = Some(store);
-        Ok(())
+/// Makes an object store of what the part has and the repository has lost, and has the repository read from it.
+fn gather_lost_objects(
+    repo: &mut Repo,
+    part: &Part,
+    ids: &[&str],
+    vault: &Vault,
+) -> Result<Option<tempfile::TempDir>> {
+    let mut tags = Vec::new();
+    for commit in ids.iter().filter_map(|id| commit::find(repo, id)) {
+        tags.extend(commit::lost_tags(repo, commit)?);
     }
+    let objects = part.stakes.archive.iter().filter_map(|entry| {
+        Some((
+            entry.path.strip_prefix("objects").ok()?,
+            entry.value.content()?,
+        ))
+    });
+    let own = repo.common_dir.join("objects");
+    let all: Vec<_> = objects.collect();
+    // A pack is of use only with its index, so one missing file brings its siblings along.
+    let missing: BTreeSet<_> = all
+        .iter()
+        .filter(|(path, _)| !own.join(path).exists())
+        .map(|(path, _)| path.with_extension(""))
+        .collect();
+    if missing.is_empty() && tags.is_empty() {
+        return Ok(None);
+    }
+    drop(vault.enter()?);
+    let store = tempfile::tempdir_in(vault.staging())?;
+    for (path, content) in all
+        .into_iter()
+        .filter(|(path, _)| missing.contains(&path.with_extension("")))
+    {
+        let (Content::Vault(hash), link) = (content, store.path().join(path)) else {
+            continue;
+        };
+        vault
+            .verify(&hash)
+            .with_context(|| format!("its copy of git's {} is damaged", path.display()))?;
+        fs::create_dir_all(link.parent().unwrap_or(store.path()))?;
+        if !link.exists() {
+            vault.link_to(&hash, &link)?;
+        }
+    }
+    let pack = PackWriter::new(&store.path().join("pack"), repo.hash())?;
+    tags.iter()
+        .try_for_each(|text| pack.add(Kind::Tag, text).map(drop))?;
+    pack.finish()?;
+    fs::create_dir(store.path().join("info"))?;
+    fs::write(store.path().join("info/alternates"), alternates_line(&own))?;
+    let objects = gix::odb::at(store.path(), repo.hash())?;
+    repo.read_objects_from(objects);
+    Ok(Some(store))
+}
 
+impl Source {
     /// The object files that would give the repository something back, each with its place there.
     pub fn lost_object_files(&self) -> Result<Vec<(PathBuf, PathBuf)>> {
         let (repo, Some(store)) = (&self.repo, &self.lost) else {

@@ -10,16 +10,16 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use crate::config::Config;
+use crate::git::merge::{self, OnConflict};
 use crate::git::{Repo, Repos, as_bytes};
 use crate::model::places::Places;
+use crate::platform::OrLog;
 use crate::secrets::Secrets;
 use crate::snapshot::find::Snapshots;
 use crate::snapshot::model::{Content, Operation, Value, is_in_git_folder};
-use crate::snapshot::store::reader::Reader;
+use crate::snapshot::store::reader::{LARGEST_IN_MEMORY, Reader, text_from};
 use crate::snapshot::store::sources::Sources;
 
-/// A larger file is not compared or searched, as that is done in memory.
-const LARGEST: u64 = 64 << 20;
 const LINK: u32 = 0o120_000;
 
 /// A file or link as git would have it.
@@ -95,7 +95,7 @@ impl<'a> Contents<'a> {
             Value::File { mode, content } => {
                 let mut bytes = Vec::new();
                 self.open(operation, file, *content)?
-                    .take(LARGEST + 1)
+                    .take(LARGEST_IN_MEMORY + 1)
                     .read_to_end(&mut bytes)?;
                 Version {
                     mode: if mode & 0o100 == 0 {
@@ -109,7 +109,7 @@ impl<'a> Contents<'a> {
         };
         Ok(if self.is_secret(operation, file, &version.bytes)? {
             Shown::Secret
-        } else if version.bytes.len() as u64 > LARGEST {
+        } else if version.bytes.len() as u64 > LARGEST_IN_MEMORY {
             Shown::TooLarge
         } else {
             Shown::Is(Some(version))
@@ -134,6 +134,16 @@ impl<'a> Contents<'a> {
         )
     }
 
+    /// For a merge, so it reads a secret too. None for all but a text file.
+    pub(super) fn text(
+        &self,
+        operation: &Operation,
+        file: &Path,
+        value: &Value,
+    ) -> Option<Vec<u8>> {
+        text_from(self.open(operation, file, value.content()?).or_log()?).or_log()?
+    }
+
     /// The same for the same bytes, whether git or the vault holds them.
     pub(super) fn hash(
         &self,
@@ -147,6 +157,32 @@ impl<'a> Contents<'a> {
                 .update_reader(self.open(operation, file, content)?)?
                 .finalize(),
         })
+    }
+
+    /// `now` without the change from `before` to `left`, and whether that merged cleanly. None unless all are text files.
+    pub(super) fn revert(
+        &self,
+        operation: &Operation,
+        file: &Path,
+        sides: [&Value; 3],
+    ) -> Option<(Value, bool)> {
+        let [
+            Value::File { mode: now_mode, .. },
+            Value::File {
+                mode: left_mode, ..
+            },
+            Value::File { mode, .. },
+        ] = sides
+        else {
+            return None;
+        };
+        let [now, left, before] = sides.map(|it| self.text(operation, file, it));
+        let merged = merge::revert(&now?, &left?, &before?, OnConflict::TakeOldSide)?;
+        let (mode, content) = (
+            merge::revert_mode(*now_mode, *left_mode, *mode),
+            self.snapshots.vault.hold(merged.bytes),
+        );
+        Some((Value::File { mode, content }, merged.conflicts.is_none()))
     }
 
     pub(super) fn is_same(

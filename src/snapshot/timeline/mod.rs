@@ -1,24 +1,37 @@
 //! A project's past as turns and calls: what each changed, and the versions that a file went through.
 
+mod choosing;
 mod contents;
+mod moment;
+mod narrowing;
 mod net;
+mod prepare;
+mod rewind;
 mod search;
+mod standing;
 mod take_back;
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
+pub use crate::snapshot::store::events::Denial;
 pub use contents::{Contents, Shown, Version};
+pub use narrowing::{Narrowing, Portion};
 pub use net::{Net, NetFile, uncommitted_work};
+pub use prepare::{Prepared, Ready};
 pub use search::{Found, grep, value_at, versions};
-pub use take_back::{Outcome, TakeBack};
 
+use self::net::EditsBetween;
+use self::standing::TakenBack;
 use crate::model::places::Places;
+use crate::model::text::{ago, printable, shortened};
 use crate::snapshot::find::Snapshots;
-use crate::snapshot::model::{Kind, Operation};
+use crate::snapshot::model::{Changes, Kind, Operation};
+use crate::snapshot::store::events::Event;
 use crate::snapshot::store::open_call::{last_missed_call, unfinished_calls};
 use rayon::prelude::*;
 
@@ -26,12 +39,7 @@ pub struct Timeline<'a> {
     pub snapshots: &'a Snapshots<'a>,
     /// Newest first.
     pub operations: Vec<Operation>,
-    /// The calls that an undo took back, unless that undo was itself undone.
-    undone: HashSet<String>,
-    /// The snapshots that were restored, in the same way.
-    restored: HashSet<String>,
-    /// The calls whose undo was stopped.
-    half_undone: HashSet<String>,
+    taken_back: TakenBack,
 }
 
 impl Drop for Timeline<'_> {
@@ -91,12 +99,31 @@ impl<'a> Turn<'a> {
         (!turn.prompt.is_empty()).then_some(&turn.prompt)
     }
 
+    /// `k3f9a2 (5 min ago) "Fix the rounding"`
+    pub fn title(&self) -> String {
+        format!(
+            "{} ({}) {}",
+            printable(&self.first().id),
+            ago(self.started()),
+            quoted_prompt(self.prompt().unwrap_or_default())
+        )
+    }
+
     pub fn started(&self) -> Timestamp {
         let newest = self.snapshots[0];
         newest
             .turn
             .as_ref()
             .map_or(newest.time, |turn| turn.started)
+    }
+}
+
+/// The start of a prompt, in quotes.
+pub fn quoted_prompt(prompt: &str) -> String {
+    if prompt.is_empty() {
+        "a turn whose prompt guard did not see".to_owned()
+    } else {
+        format!("\"{}\"", shortened(prompt, 60))
     }
 }
 
@@ -134,31 +161,67 @@ impl<'a> Timeline<'a> {
     }
 
     pub fn of(snapshots: &'a Snapshots<'a>, operations: Vec<Operation>) -> Self {
-        let (mut undone, mut restored, mut half_undone) =
-            (HashSet::new(), HashSet::new(), HashSet::new());
-        let (unfinished, mut superseded) = (
-            snapshots.vault.unfinished_reverts(),
-            HashSet::<&String>::new(),
-        );
-        for (id, reverts) in operations
-            .iter()
-            .filter_map(|it| Some((&it.id, it.reverts.as_ref()?)))
-        {
-            superseded.extend(&reverts.finishes);
-            if unfinished.contains(id) && !superseded.contains(id) {
-                half_undone.extend(reverts.calls.iter().cloned());
-            } else if !restored.contains(id) && !superseded.contains(id) {
-                undone.extend(reverts.calls.iter().cloned());
-                restored.extend(reverts.calls.is_empty().then(|| reverts.id.clone()));
-            }
-        }
+        let taken_back = TakenBack::in_log(&operations, &snapshots.vault.unfinished_reverts());
         Self {
             snapshots,
             operations,
-            undone,
-            restored,
-            half_undone,
+            taken_back,
         }
+    }
+
+    /// For planning the undo that comes after this one in the same command.
+    pub fn assume_undone(&mut self, calls: &[String]) {
+        self.taken_back.undone.extend(calls.iter().cloned());
+    }
+
+    /// What is left of the changes of these calls, which are oldest first.
+    pub fn net<'h>(&self, calls: &[&'h Operation], contents: &Contents<'_>) -> Result<Net<'h>> {
+        self.net_of(
+            calls,
+            net::changes_of(calls, &self.snapshots.vault)?,
+            contents,
+        )
+    }
+
+    fn net_of<'h>(
+        &self,
+        calls: &[&'h Operation],
+        changes: Vec<Changes>,
+        contents: &Contents<'_>,
+    ) -> Result<Net<'h>> {
+        Net::of_changes(
+            calls,
+            changes,
+            &Vec::from_iter(self.parts_undone()),
+            EditsBetween::MergeThem,
+            contents,
+        )
+    }
+
+    /// Oldest first.
+    fn parts_undone(&self) -> impl Iterator<Item = &Operation> {
+        self.taken_back
+            .parts_undone
+            .iter()
+            .rev()
+            .map(|at| &self.operations[*at])
+    }
+
+    /// Whether an undo took back some of the files that it changed.
+    pub fn is_partly_undone(&self, call: &Operation) -> bool {
+        let of_its_turn = self.parts_undone().filter(|it| {
+            it.reverts
+                .as_ref()
+                .is_some_and(|it| it.calls.contains(&call.id))
+        });
+        let mut taken = of_its_turn.flat_map(|it| self.changed_by(it));
+        let own = LazyCell::new(|| self.changed_by(call));
+        taken.any(|path| own.contains(&path))
+    }
+
+    /// Oldest first.
+    pub fn denials(&self) -> Vec<Denial> {
+        Denial::all(&self.snapshots.vault, &self.snapshots.places.project)
     }
 
     /// With the project that the snapshot is of.
@@ -182,15 +245,15 @@ impl<'a> Timeline<'a> {
     }
 
     pub fn is_undone(&self, call: &Operation) -> bool {
-        self.undone.contains(&call.id)
+        self.taken_back.undone.contains(&call.id)
     }
 
     fn is_being_undone(&self, call: &Operation) -> bool {
-        self.half_undone.contains(&call.id)
+        self.taken_back.half_undone.contains(&call.id)
     }
 
     fn is_restored(&self, snapshot: &Operation) -> bool {
-        self.restored.contains(&snapshot.id)
+        self.taken_back.restored.contains(&snapshot.id)
     }
 
     /// The turns that changed something in this worktree, with their snapshots of it.
@@ -243,7 +306,7 @@ impl<'a> Timeline<'a> {
         });
         batches
             .flatten()
-            .map(|(changes, calls, turn)| Ok((turn, Net::of_changes(&calls, changes?, contents))))
+            .map(|(changes, calls, turn)| Ok((turn, self.net_of(&calls, changes?, contents)?)))
     }
 
     /// The newest whose changes to this worktree still stand.
@@ -256,11 +319,8 @@ impl<'a> Timeline<'a> {
     /// The newest call in this worktree that is still running, or was interrupted. What it changed is not known yet.
     pub fn unfinished_call(&self) -> Option<&Operation> {
         let ids = unfinished_calls(&self.snapshots.vault);
-        // An agent asks for the undo in a call of its own.
         let is_unfinished = |operation: &&Operation| {
-            ids.contains(&operation.id)
-                && is_of(operation, self.snapshots.places)
-                && !operation.command.contains("guard undo")
+            ids.contains(&operation.id) && is_of(operation, self.snapshots.places)
         };
         self.operations.iter().find(is_unfinished)
     }
@@ -273,7 +333,7 @@ impl<'a> Timeline<'a> {
 
     /// The files that a call changed, relative to its project.
     pub fn changed_by(&self, call: &Operation) -> Vec<PathBuf> {
-        let Some(end) = call.call_end() else {
+        let Some(end) = &call.end else {
             return Vec::new();
         };
         let all = (end.changed > end.sample.len()).then(|| self.snapshots.vault.changes(call).ok());

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::Contents;
 use crate::git::refs::{StashEntry, is_shared};
+use crate::snapshot::model::Reverted;
 use crate::snapshot::model::{
     Change, Changes, Doubt, FileChange, GitChange, Move, Operation, Seen, Value, has_stash,
     is_in_git_folder, section_of,
@@ -15,13 +16,21 @@ use crate::snapshot::model::{
 use crate::snapshot::sqlite;
 use crate::snapshot::store::vault::Vault;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Net<'a> {
     /// By absolute path.
     pub files: BTreeMap<PathBuf, NetFile<'a>>,
     pub moves: Vec<Move>,
     /// By worktree. What the worktrees of a repository share is with the first of them.
     pub git: BTreeMap<PathBuf, GitChange>,
+}
+
+/// What to make of an edit that someone else made to a file between two of the calls.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum EditsBetween {
+    /// It counts as made before the first call, where it merges.
+    MergeThem,
+    MarkThem,
 }
 
 #[derive(Clone)]
@@ -112,23 +121,40 @@ impl Step {
 }
 
 impl<'a> Net<'a> {
-    /// `calls` are oldest first.
-    pub fn of(calls: &[&'a Operation], contents: &Contents<'_>) -> Result<Self> {
-        Ok(Self::of_changes(
-            calls,
-            changes_of(calls, &contents.snapshots.vault)?,
-            contents,
-        ))
+    /// The difference between two states, with the operations that they are from.
+    pub(super) fn of_states(
+        changes: Changes,
+        calls: [&'a Operation; 2],
+        contents: &Contents<'_>,
+    ) -> Self {
+        let files = changes
+            .files
+            .into_iter()
+            .map(|change| (change.path.clone(), NetFile { change, calls }));
+        let git = changes
+            .git
+            .into_iter()
+            .map(|change| (change.root.clone(), change));
+        let mut net = Self {
+            files: files.collect(),
+            moves: Vec::new(),
+            git: git.collect(),
+        };
+        net.mark_what_may_stand_in(contents);
+        net
     }
 
+    /// `calls` are oldest first. `parts_undone` are the undos of only some paths that still stand, oldest first too.
     pub(super) fn of_changes(
         calls: &[&'a Operation],
         changes: Vec<Changes>,
+        parts_undone: &[&Operation],
+        between: EditsBetween,
         contents: &Contents<'_>,
-    ) -> Self {
+    ) -> Result<Self> {
         let (mut net, mut first_roots, mut last_end) = (Self::default(), HashMap::new(), 0);
         for (&call, changes) in calls.iter().zip(changes) {
-            let Some(end) = call.call_end() else { continue };
+            let Some(end) = &call.end else { continue };
             // What one subagent saw another do is the agent's all the same, if both go back.
             let doubt = Doubt {
                 is_unsure: end.unsure || (end.shared && calls.len() == 1),
@@ -136,7 +162,10 @@ impl<'a> Net<'a> {
                 is_interrupted: false,
             };
             let step = Step {
-                doubt,
+                doubt: Doubt {
+                    is_opaque: end.opaque && !end.ran_git,
+                    ..doubt
+                },
                 overlaps: call.number < last_end,
                 ends_last: last_end <= end.number,
             };
@@ -156,7 +185,12 @@ impl<'a> Net<'a> {
                 // A command that guard can read changes no file but those that it names.
                 change.doubt.is_opaque |=
                     !change.named && changes.git.is_empty() && change.is_of_file();
-                net.add_file(change, call, contents);
+                change.doubt.is_opaque &= !change.expected && !change.follows_head;
+                if !change.is_of_file() {
+                    // A folder goes only if it is empty.
+                    change.doubt = Doubt::default();
+                }
+                net.add_file(change, call, between, contents);
             }
             for moved in changes.moves {
                 match net.moves.iter_mut().find(|it| it.to == moved.from) {
@@ -174,10 +208,28 @@ impl<'a> Net<'a> {
                     .or_insert(change.root.clone());
                 net.add_git(change, first, step);
             }
+            for undo in parts_undone.iter().filter(|it| ends_with(it, call, calls)) {
+                net.leave_out(contents.snapshots.vault.changes(undo)?.taken, contents);
+            }
         }
         net.settle(contents);
         net.mark_what_may_stand_in(contents);
-        net
+        Ok(net)
+    }
+
+    /// What an undo has taken back is no longer the calls' change.
+    fn leave_out(&mut self, taken: Vec<FileChange>, contents: &Contents<'_>) {
+        for taken in taken {
+            if let Some(file) = self.files.get_mut(&taken.path)
+                && contents.is_same(
+                    &taken.path,
+                    (file.calls[1], &file.after),
+                    (file.calls[1], &taken.before),
+                )
+            {
+                file.change.after = taken.after;
+            }
+        }
     }
 
     /// Where something unsaved went, any new file may be all that is left of it, unless it is a saved file's copy.
@@ -207,7 +259,13 @@ impl<'a> Net<'a> {
         }
     }
 
-    fn add_file(&mut self, next: FileChange, call: &'a Operation, contents: &Contents<'_>) {
+    fn add_file(
+        &mut self,
+        next: FileChange,
+        call: &'a Operation,
+        between: EditsBetween,
+        contents: &Contents<'_>,
+    ) {
         let Some(NetFile {
             change: net,
             calls: [_, last],
@@ -223,12 +281,24 @@ impl<'a> Net<'a> {
             return;
         };
         // Calls that overlap each see what the other does.
-        net.doubt.is_interrupted |= last.end_number() <= call.number
+        let was_edited = last.end_number() <= call.number
             && !contents.is_same(&next.path, (last, &net.after), (call, &next.before));
+        if was_edited
+            && between == EditsBetween::MergeThem
+            && let Some((before, is_clean)) =
+                contents.revert(call, &next.path, [&next.before, &net.after, &net.before])
+        {
+            net.before = before;
+            net.checkout_of = None;
+            net.doubt.is_interrupted |= !is_clean;
+        } else {
+            net.doubt.is_interrupted |= was_edited;
+        }
         net.doubt.add(next.doubt);
         net.ignored |= next.ignored;
         net.named |= next.named;
         net.lost |= next.lost;
+        net.follows_head &= next.follows_head;
         net.depends_on_unknown |= next.depends_on_unknown;
         if last.end_number() <= call.end_number() {
             (net.after, *last) = (next.after, call);
@@ -320,6 +390,14 @@ impl<'a> Net<'a> {
     pub fn has_work(&self) -> bool {
         !self.git.is_empty() || !self.moves.is_empty() || self.files.values().any(|it| it.is_work())
     }
+}
+
+/// Whether `call` is the last of an undo's calls, and `calls` reach back to its first.
+fn ends_with(undo: &Operation, call: &Operation, calls: &[&Operation]) -> bool {
+    let is_so = |it: &Reverted| {
+        it.calls.last() == Some(&call.id) && calls.iter().any(|call| call.id == it.id)
+    };
+    undo.reverts.as_ref().is_some_and(is_so)
 }
 
 /// A snapshot's files, as changes to the commit that was checked out.

@@ -1,18 +1,23 @@
 //! Selects for `guard undo`: all that some calls changed, less what cannot be taken back.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::cell::{LazyCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
 
+use super::narrowing::Narrowed;
 use super::{Contents, Net, NetFile, Timeline};
 use crate::git::Digest;
+use crate::git::merge::OnConflict;
 use crate::model::rebuildable::is_by_product;
 use crate::model::text::{path_from, some_of};
+use crate::platform::OrLog;
 use crate::platform::disk::Stat;
 use crate::snapshot::model::summary::ref_name;
 use crate::snapshot::model::{Changes, GitChange, Operation, Part, Stage, Value, has_stash};
+use crate::snapshot::model::{FileChange, GitState, Reverted, is_in_git_folder};
 use crate::snapshot::revert::{Manner, Plan, Selection};
 use crate::snapshot::store::sources::Sources;
 use crate::snapshot::store::vault::Vault;
@@ -33,6 +38,7 @@ type OnDisk = (Stat, Option<Digest>);
 pub struct TakeBack<'a> {
     timeline: &'a Timeline<'a>,
     contents: &'a Contents<'a>,
+    on_conflict: OnConflict,
     present: RefCell<HashMap<PathBuf, Option<OnDisk>>>,
 }
 
@@ -41,37 +47,37 @@ fn is_unknown(file: &NetFile<'_>) -> bool {
 }
 
 impl<'a> TakeBack<'a> {
-    pub fn new(timeline: &'a Timeline<'a>, contents: &'a Contents<'a>) -> Self {
+    pub fn new(
+        timeline: &'a Timeline<'a>,
+        contents: &'a Contents<'a>,
+        on_conflict: OnConflict,
+    ) -> Self {
         Self {
             timeline,
             contents,
+            on_conflict,
             present: RefCell::default(),
         }
     }
 
     /// `calls` are oldest first.
-    pub fn of(&self, calls: &[&Operation], net: &Net<'_>) -> Result<Outcome> {
+    pub fn of(&self, calls: &[&Operation], narrowed: &Narrowed<'_>) -> Result<Outcome> {
         let Some(first) = calls.first() else {
             return Ok(Outcome::Gone);
         };
-        let (taken, left): (Vec<_>, Vec<_>) = net
-            .files
-            .values()
-            .partition(|it| it.is_work() && !is_unknown(it));
-        let left = Vec::from_iter(
-            left.into_iter()
-                .filter(|it| it.is_of_file() && !self.is_as_before(it)),
-        );
+        let net = &narrowed.net;
+        let [taken, left] = self.sort_out(net);
         let is_gone = net.moves.is_empty()
             && taken.iter().all(|it| self.is_as_before(it))
             && net
                 .git
                 .values()
                 .all(|it| self.is_git_as_before(it) == Some(true));
-        if !is_gone || self.timeline.is_being_undone(first) {
-            let mut plan = self.plan(calls, net, &taken).context("cannot undo")?;
+        if !is_gone || self.timeline.is_being_undone(first) || narrowed.only.is_some() {
+            let mut plan = self.plan(calls, narrowed, &taken).context("cannot undo")?;
             if !plan.is_empty() || plan.is_resumed() {
-                plan.notes.extend(self.notes(calls, net, &left));
+                plan.notes.extend(self.notes(calls, narrowed, &left));
+                plan.notes.extend(narrowed.notes.iter().cloned());
                 return Ok(Outcome::Plan(Box::new(plan)));
             }
         }
@@ -86,7 +92,7 @@ impl<'a> TakeBack<'a> {
         };
         let reasons = self.notes(
             calls,
-            net,
+            narrowed,
             &Vec::from_iter(left.iter().copied().filter(matters)),
         );
         Ok(match () {
@@ -96,25 +102,23 @@ impl<'a> TakeBack<'a> {
         })
     }
 
-    fn notes(&self, calls: &[&Operation], net: &Net<'_>, left: &[&NetFile<'_>]) -> Vec<String> {
-        let cause = |it: &NetFile<'_>| match (&it.before, &it.after) {
-            (Value::Unknown, _) => "Not brought back, as guard had not saved them",
-            _ if !it.is_work() => "Left in place, as git ignores them",
-            (_, Value::Unknown) => "Left in place, as guard has no copy of them",
-            _ => "Left in place, as they may hold or belong to what guard had not saved",
-        };
-        let mut by_cause = BTreeMap::<_, Vec<_>>::new();
-        for file in left {
-            by_cause
-                .entry(cause(file))
-                .or_default()
-                .push(path_from(&calls[0].project, &file.path));
-        }
-        let mut notes = Vec::from_iter(
-            by_cause
-                .into_iter()
-                .map(|(cause, names)| format!("{cause}: {}", some_of(names.into_iter()))),
-        );
+    /// The changes that go back, and the files that differ and have to stay.
+    pub fn sort_out<'n, 'h>(&self, net: &'n Net<'h>) -> [Vec<&'n NetFile<'h>>; 2] {
+        let (taken, mut left): (Vec<_>, Vec<_>) = net
+            .files
+            .values()
+            .partition(|it| it.is_work() && !is_unknown(it));
+        left.retain(|it| it.is_of_file() && !self.is_as_before(it));
+        [taken, left]
+    }
+
+    fn notes(
+        &self,
+        calls: &[&Operation],
+        narrowed: &Narrowed<'_>,
+        left: &[&NetFile<'_>],
+    ) -> Vec<String> {
+        let (net, mut notes) = (&narrowed.net, why_they_stay(left, &calls[0].project));
         let is_taken_back = |name| net.git.values().any(|it| it.refs.contains_key(name));
         for name in net
             .git
@@ -127,10 +131,9 @@ impl<'a> TakeBack<'a> {
                 ref_name(name.as_ref())
             ));
         }
-        for call in calls
-            .iter()
-            .filter(|it| !it.attachments.is_empty() && !self.timeline.is_restored(it))
-        {
+        for call in calls.iter().filter(|it| {
+            !it.attachments.is_empty() && !self.timeline.is_restored(it) && narrowed.only.is_none()
+        }) {
             notes.push(format!(
                 "Undo takes back no database on a server. For that: guard restore {}",
                 call.id
@@ -139,7 +142,7 @@ impl<'a> TakeBack<'a> {
         notes
     }
 
-    fn is_as_before(&self, file: &NetFile<'_>) -> bool {
+    pub fn is_as_before(&self, file: &NetFile<'_>) -> bool {
         let read = || {
             let stat = Stat::of(&file.path).ok()??;
             let hash = self
@@ -209,20 +212,81 @@ impl<'a> TakeBack<'a> {
         )
     }
 
-    fn plan(&self, calls: &[&Operation], net: &Net<'_>, files: &[&NetFile<'_>]) -> Result<Plan> {
-        let vault = &self.timeline.snapshots.vault;
-        let changes = Changes {
+    /// The files whose change was staged after the calls, or of which some hunks are to leave the index.
+    fn restaged(
+        &self,
+        calls: &[&Operation],
+        narrowed: &Narrowed<'_>,
+        files: &[&NetFile<'_>],
+    ) -> Result<BTreeSet<PathBuf>> {
+        let Some(repo) = self.contents.repo(&calls[0].project) else {
+            return Ok(BTreeSet::new());
+        };
+        let own = narrowed.net.git.get(&repo.root);
+        let ended = calls
+            .iter()
+            .map(|it| it.end_number())
+            .max()
+            .unwrap_or_default();
+        let state_then = LazyCell::new(|| self.timeline.git_state_at(ended, &repo.root));
+        let mut found = BTreeSet::new();
+        for file in files
+            .iter()
+            .filter(|it| it.is_of_file() && !it.ignored && !is_in_git_folder(&it.path))
+        {
+            let Ok(path) = file.path.strip_prefix(&repo.root) else {
+                continue;
+            };
+            let staged = Stage::all_of(repo.stages(path)?);
+            let is_staged_since = || {
+                state_then
+                    .as_ref()
+                    .is_none_or(|it| it.index.get(path) != Some(&staged))
+            };
+            if own.is_none_or(|it| !it.index.contains_key(path))
+                && staged != Stage::of_leaf(repo.committed(path)?)
+                && (narrowed.in_part.contains(&file.path) || is_staged_since())
+            {
+                found.insert(file.path.clone());
+            }
+        }
+        Ok(found)
+    }
+
+    fn plan(
+        &self,
+        calls: &[&Operation],
+        narrowed: &Narrowed<'_>,
+        files: &[&NetFile<'_>],
+    ) -> Result<Plan> {
+        let (vault, net, project) = (
+            &self.timeline.snapshots.vault,
+            &narrowed.net,
+            &calls[0].project,
+        );
+        let taken = files.iter().filter(|_| narrowed.only.is_some());
+        let mut changes = Changes {
             files: files.iter().map(|it| it.change.clone()).collect(),
             moves: net.moves.clone(),
             git: net.git.values().cloned().collect(),
+            taken: taken
+                .map(|it| FileChange::new(it.path.clone(), it.after.clone(), it.before.clone()))
+                .collect(),
         };
-        let with_refs = Vec::from_iter(
-            calls
-                .iter()
-                .filter(|it| it.has_ref)
-                .map(|it| it.id.as_str()),
-        );
-        let sources = Sources::open(parts_of(calls, &changes, vault)?, &with_refs, vault)?;
+        let mut parts = parts_of(calls, &changes, vault)?;
+        let restaged = self
+            .restaged(calls, narrowed, files)
+            .or_log()
+            .unwrap_or_default();
+        if let Some(repo) = self.contents.repo(project).filter(|_| !restaged.is_empty())
+            && let Some(part) = parts.iter_mut().find(|it| it.root == *project)
+            && changes.git_at(project).is_none()
+        {
+            changes.git.push(GitChange::at(project));
+            part.git.get_or_insert(GitState::new(repo.refs()?));
+            part.repository = Some(repo.common_dir.clone());
+        }
+        let sources = Sources::open(parts, &with_refs(calls), vault)?;
         for root in net.git.keys() {
             ensure!(
                 sources.at(root).is_some_and(|it| !it.stands_in),
@@ -231,31 +295,69 @@ impl<'a> TakeBack<'a> {
             );
         }
         let selection = Selection {
-            calls: calls.iter().map(|call| call.id.clone()).collect(),
+            reverts: Reverted {
+                calls: calls.iter().map(|call| call.id.clone()).collect(),
+                only: narrowed.only.clone(),
+                ..Reverted::of(&calls[0].id)
+            },
+            on_conflict: self.on_conflict,
+            restaged,
             ..Selection::new(calls[0].clone(), Manner::Undo, changes, sources)
         };
         Plan::of(selection, vault)
     }
 }
 
-/// Each root of the calls, without its files, and with all the objects that were kept for them.
-fn parts_of(calls: &[&Operation], changes: &Changes, vault: &Vault) -> Result<Vec<Part>> {
-    let mut parts = BTreeMap::<PathBuf, Part>::new();
-    for call in calls {
-        let stakes = vault
-            .load_without_state(&call.id)?
-            .with_context(|| format!("snapshot {} is gone", call.id))?
-            .parts;
-        for (stored, Part { stakes, .. }) in call.before.iter().zip(stakes) {
-            let part = parts
-                .entry(stored.root.clone())
-                .or_insert_with(|| Part::at(&stored.root));
-            if part.git.is_none() && stored.repository.is_some() {
-                let saved = vault.without_files(stored)?;
-                part.git = saved.git;
-                part.repository = saved.repository;
-                part.mirrored_as = saved.mirrored_as;
-            }
+/// One note for each cause.
+pub(super) fn why_they_stay(files: &[&NetFile<'_>], project: &Path) -> Vec<String> {
+    let cause = |it: &NetFile<'_>| match (&it.before, &it.after) {
+        (Value::Unknown, _) => "Not brought back, as guard had not saved them",
+        _ if !it.is_work() => "Left in place, as git ignores them",
+        (_, Value::Unknown) => "Left in place, as guard has no copy of them",
+        _ => "Left in place, as they may hold or belong to what guard had not saved",
+    };
+    let mut by_cause = BTreeMap::<_, Vec<_>>::new();
+    for file in files {
+        by_cause
+            .entry(cause(file))
+            .or_default()
+            .push(path_from(project, &file.path));
+    }
+    by_cause
+        .into_iter()
+        .map(|(cause, names)| format!("{cause}: {}", some_of(names.into_iter())))
+        .collect()
+}
+
+pub(super) fn with_refs<'h>(operations: &[&'h Operation]) -> Vec<&'h str> {
+    operations
+        .iter()
+        .filter(|it| it.has_ref)
+        .map(|it| it.id.as_str())
+        .collect()
+}
+
+/// Gives each part the objects that were kept for its root with any of these operations.
+pub(super) fn add_kept_objects(
+    parts: &mut BTreeMap<PathBuf, Part>,
+    operations: &[&Operation],
+    vault: &Vault,
+) -> Result<()> {
+    let load = |it: &&Operation| {
+        vault
+            .load_without_state(&it.id)?
+            .with_context(|| format!("snapshot {} is gone", it.id))
+    };
+    let stored = operations
+        .par_iter()
+        .with_min_len(64)
+        .map(load)
+        .collect::<Result<Vec<_>>>()?;
+    for (operation, snapshot) in operations.iter().zip(stored) {
+        for (stored, Part { stakes, .. }) in operation.before.iter().zip(snapshot.parts) {
+            let Some(part) = parts.get_mut(&stored.root) else {
+                continue;
+            };
             part.stakes.in_ref.extend(stakes.in_ref);
             for entry in stakes.archive {
                 if part.stakes.archive.iter().all(|it| it.path != entry.path) {
@@ -264,6 +366,24 @@ fn parts_of(calls: &[&Operation], changes: &Changes, vault: &Vault) -> Result<Ve
             }
         }
     }
+    Ok(())
+}
+
+/// Each root of the calls, without its files, and with all the objects that were kept for them.
+fn parts_of(calls: &[&Operation], changes: &Changes, vault: &Vault) -> Result<Vec<Part>> {
+    let mut parts = BTreeMap::<PathBuf, Part>::new();
+    for stored in calls.iter().flat_map(|call| &call.before) {
+        let part = parts
+            .entry(stored.root.clone())
+            .or_insert_with(|| Part::at(&stored.root));
+        if part.git.is_none() && stored.repository.is_some() {
+            let saved = vault.without_files(stored)?;
+            part.git = saved.git;
+            part.repository = saved.repository;
+            part.mirrored_as = saved.mirrored_as;
+        }
+    }
+    add_kept_objects(&mut parts, calls, vault)?;
     for part in parts.values_mut() {
         // A git folder that the calls deleted comes back as files.
         let comes_back =

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::taken_back;
 use super::{News, WatchStatus, between, closing, conversation, status, wait_for_turn};
 use crate::git::{common_dir_of, worktree_records};
 use crate::snapshot::capture::{self, Scope, can_watch, new_operation};
@@ -26,10 +27,15 @@ const TIME_AT_THE_END: Duration = Duration::from_millis(600);
 
 pub fn at_prompt(conversation: &str, prompt: &str, context: SaveContext<'_>) -> News {
     let vault = Vault::of(context.places);
+    let last_turn = conversation::current(&vault, conversation);
     if vault.enter().is_ok() {
         conversation::begin_turn(&vault, conversation, prompt, &context.places.project);
     }
-    let news = checkpoint(conversation, Moment::Prompt, TIME_AT_A_PROMPT, context);
+    let mut news = checkpoint(conversation, Moment::Prompt, TIME_AT_A_PROMPT, context);
+    if let Some(turn) = last_turn {
+        news.taken_back =
+            taken_back::since(turn.started, conversation, &context.places.project, &vault);
+    }
     if context.limits.checkpoints {
         save_worktrees(other_worktrees(context), conversation, context);
     }

@@ -52,6 +52,7 @@ pub fn close_on_time(
         has_lost,
     } = recording::record(&call, before, &look, is_unsure, context)?;
     if operation.end.is_none()
+        && operation.deeds.is_empty()
         && operation.kind == Kind::Checkpoint
         && call.is_repeat
         && !call.is_in_background

@@ -33,14 +33,17 @@ pub fn begin_turn(vault: &Vault, conversation: &str, prompt: &str, project: &Pat
     turn
 }
 
-fn current(vault: &Vault, conversation: &str) -> Option<Turn> {
+pub fn current(vault: &Vault, conversation: &str) -> Option<Turn> {
     serde_json::from_slice(&fs::read(vault.note(conversation, "turn")).ok()?).ok()
 }
 
 /// Where guard saw no prompt, the first call starts a turn.
+pub fn current_or_new(vault: &Vault, conversation: &str, project: &Path) -> Turn {
+    current(vault, conversation).unwrap_or_else(|| begin_turn(vault, conversation, "", project))
+}
+
 pub fn turn(vault: &Vault, conversation: &str, operation: &Operation) -> Turn {
-    let mut turn = current(vault, conversation)
-        .unwrap_or_else(|| begin_turn(vault, conversation, "", &operation.project));
+    let mut turn = current_or_new(vault, conversation, &operation.project);
     let is_sibling = |home: &Path| {
         common_dir_of(home).is_some_and(|(folder, _)| Some(folder) == operation.repository)
     };

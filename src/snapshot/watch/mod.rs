@@ -7,6 +7,7 @@ mod conversation;
 mod opening;
 mod recording;
 mod status;
+mod taken_back;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -18,13 +19,17 @@ pub use closing::Loss;
 pub use status::{WatchStatus, check_vault, secret_files, watch_status};
 
 use self::opening::open;
+use crate::model::places::Places;
 use crate::model::stake::Stake;
 use crate::platform::OrLog;
+use crate::platform::clock;
 use crate::platform::disk::lock_within;
+use crate::secrets::redact::redact;
 use crate::snapshot::capture::{Scope, can_watch};
 use crate::snapshot::context::{Request, SaveContext, Saved};
 use crate::snapshot::model::Kind;
 use crate::snapshot::retention;
+use crate::snapshot::store::events::{Denial, Event};
 use crate::snapshot::store::open_call::{OpenCall, note_missed_call};
 use crate::snapshot::store::vault::Vault;
 
@@ -41,7 +46,14 @@ pub struct Watched<'a> {
     pub named: Vec<(PathBuf, bool)>,
     /// All that it can change, with all below each, if its effects are known.
     pub owned: Option<Vec<PathBuf>>,
+    /// What its known steps write, if it has others too.
+    pub expected: Vec<PathBuf>,
+    /// What its command says that it does besides changing files.
+    pub deeds: Vec<String>,
     pub is_opaque: bool,
+    pub runs_git: bool,
+    /// It runs `guard undo` or another revert.
+    pub takes_back: bool,
     pub goes_on_in_background: bool,
     pub edits_secrets: bool,
     /// A step that may write comes before a destructive one, so anything may be at stake.
@@ -57,6 +69,8 @@ pub struct News {
     pub failure: Option<(String, bool)>,
     /// This project's ignored files were saved for the first time.
     pub saved_ignored_first: bool,
+    /// What others took back since the conversation's last prompt, in words.
+    pub taken_back: Vec<String>,
 }
 
 pub struct Before {
@@ -179,5 +193,21 @@ pub fn after_call(
     match OpenCall::load(&vault, conversation, key) {
         Some(call) => closing::close_on_time(call, still_running, context),
         None => Ok(News::default()),
+    }
+}
+
+/// Keeps a denial for `guard list`, which shows it in its turn. `command` is as it may be stored.
+pub fn note_denial(conversation: &str, rule: &str, command: &str, places: &Places) {
+    let vault = Vault::of(places);
+    if let Some(_in_use) = vault.enter().or_log() {
+        let turn = conversation::current_or_new(&vault, conversation, &places.project);
+        let command = redact(command).chars().take(500).collect();
+        Denial {
+            time: clock::now(),
+            turn,
+            rule: rule.to_owned(),
+            command,
+        }
+        .add(&vault, &places.project);
     }
 }

@@ -57,6 +57,7 @@ pub fn open(
     if !look.is_empty() {
         let mut operation = new_operation(request, &vault, project);
         operation.turn = Some(conversation::turn(&vault, call.conversation, &operation));
+        operation.deeds = call.deeds.clone();
         opened.id = look.seal(operation, &vault)?;
         opened.is_repeat = status
             .as_mut()
@@ -86,6 +87,10 @@ fn open_call(
         }
         owned
     });
+    let mut expected = PathSet::default();
+    call.expected
+        .iter()
+        .for_each(|path| expected.add(path, false));
     let stakes = Vec::from_iter(
         look.parts
             .iter()
@@ -123,6 +128,9 @@ fn open_call(
         fingerprint: key_of(Path::new(&likeness)),
         named,
         owned,
+        expected,
+        runs_git: call.runs_git,
+        takes_back: call.takes_back,
         unseen: gaps
             .filter_map(|gap| disk::identity(&gap.path).map(|it| (gap.path, it)))
             .collect(),

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use super::{Loss, between, conversation};
 use crate::platform::disk;
 use crate::platform::{OrLog, clock};
+use crate::programs::deeds;
 use crate::snapshot::capture::{self, Look, Scope};
 use crate::snapshot::compare::{self, CallFacts, Comparison, notice};
 use crate::snapshot::context::{Request, SaveContext};
@@ -20,8 +21,6 @@ use crate::snapshot::progress::Progress;
 use crate::snapshot::store::open_call::{LONGEST_CALL, OpenCall};
 use crate::snapshot::store::saver::FileSaver;
 use crate::snapshot::store::vault::{Vault, key_of};
-
-const SAMPLE: usize = 5;
 
 pub struct Closed {
     pub operation: Operation,
@@ -119,17 +118,11 @@ pub fn record(
         changes.files.len(),
         changes.git.len()
     );
-    if !changes.is_empty() || before.operation.end.is_some() {
-        let relative = |it: &FileChange| {
-            it.path
-                .strip_prefix(&before.operation.project)
-                .unwrap_or(&it.path)
-                .to_owned()
-        };
+    let has_new_deeds = add_deeds(&mut before.operation, &found);
+    if !changes.is_empty() || before.operation.end.is_some() || has_new_deeds {
         let end = End {
             after: look.state.clone(),
-            changed: changes.of_files().count(),
-            sample: changes.of_files().take(SAMPLE).map(relative).collect(),
+            ran_git: call.runs_git,
             lost: found.has_lost(),
             noticed: loss.is_some(),
             unsure: is_unsure,
@@ -140,6 +133,7 @@ pub fn record(
                 clock::now(),
                 saver.batch.add_changes(changes)?,
             )
+            .listing(changes, &before.operation.project)
         };
         if has_more_parts {
             before.operation.before = saver.batch.add_state(&mut before.parts)?;
@@ -168,6 +162,22 @@ pub fn record(
         loss,
         has_lost: found.has_lost(),
     })
+}
+
+/// What was seen takes the place of what the command said, and of what an earlier comparison saw.
+fn add_deeds(operation: &mut Operation, found: &Comparison) -> bool {
+    let has_pushed = found.deeds.iter().any(|it| it.starts_with(deeds::PUSH));
+    let is_unseen =
+        |deed: &&String| *deed == deeds::MIGRATION || (*deed == deeds::PUSH && !has_pushed);
+    let deeds = Vec::from_iter(
+        found
+            .deeds
+            .iter()
+            .chain(operation.deeds.iter().filter(is_unseen))
+            .cloned(),
+    );
+    operation.commits = found.commits.clone();
+    std::mem::replace(&mut operation.deeds, deeds) != operation.deeds
 }
 
 /// The reverts and the file tools that ran during a call, oldest first.
@@ -232,7 +242,8 @@ fn store(before: &mut Snapshot, end: End, changes: &Changes, vault: &Vault) -> R
     if has_lost && operation.kind == Kind::Checkpoint {
         operation.kind = Kind::Quiet;
     }
-    if operation.kind != Kind::Override && !end.unsure || has_lost && operation.kind == Kind::Quiet
+    if operation.kind != Kind::Override && !end.unsure && !changes.is_empty()
+        || has_lost && operation.kind == Kind::Quiet
     {
         operation.summary = notice::summary(changes);
     }

@@ -198,3 +198,22 @@ fn what_cannot_be_dumped_or_put_back_asks_and_a_failed_restore_changes_nothing()
     );
     assert_eq!(server.sql(&sandbox, "shop", STATE), left);
 }
+
+#[test]
+fn rewind_takes_a_database_back_only_with_data() {
+    let Some((sandbox, server, before)) = shop() else {
+        return;
+    };
+    sandbox.guard(&["snapshot", "-m", "start"]).ok();
+    destroy(
+        &sandbox,
+        &format!("{} shop -c 'DROP TABLE orders'", server.admin),
+    );
+    let is_gone = || server.try_sql(&sandbox, "shop", "TABLE orders").code != Some(0);
+    assert_has(&sandbox.guard(&["rewind", "start"]).ok(), "add --data");
+    assert!(is_gone());
+    sandbox.guard(&["rewind", "start", "--data"]).ok();
+    assert_eq!(server.sql(&sandbox, "shop", STATE), before);
+    sandbox.guard(&["redo"]).ok();
+    assert!(is_gone());
+}

@@ -224,8 +224,12 @@ fn what_git_would_commit_holds_no_path_and_spares_a_teammate() {
         .ok();
     assert!(sandbox.read(".claude/settings.local.json").contains(GUARD));
     let committed = sandbox.sh("git add -A; git ls-files");
+    let (skills, entries): (Vec<_>, Vec<_>) = committed
+        .split_inclusive('\n')
+        .partition(|it| it.ends_with("/skills/guard/SKILL.md\n"));
+    assert_eq!(skills.len(), entries.len());
     assert_eq!(
-        committed,
+        entries.concat(),
         ".codex/hooks.json\n.cursor/hooks.json\n.factory/hooks.json\n.gemini/settings.json\n.github/hooks/guard.json\n.kilo/plugins/guard.js\n.opencode/plugins/guard.js\n.pi/extensions/guard.js\n.qwen/settings.json\n"
     );
     assert!(
@@ -312,4 +316,45 @@ fn completions_and_the_man_page_cover_the_subcommands() {
     assert_eq!(offered, "uninstall\n");
     let page = sandbox.guard(&["man"]).ok();
     assert!(page.contains(".SS guard install") && page.contains("\\-\\-project"));
+}
+
+#[test]
+fn each_host_gets_the_skill_and_a_persons_own_is_left_alone() {
+    let sandbox = bare_machine();
+    let folders = [
+        ("claude", ".claude"),
+        ("opencode", ".config/opencode"),
+        ("cursor", ".cursor"),
+        ("codex", ".codex"),
+        ("gemini", ".gemini"),
+        ("copilot", ".copilot"),
+        ("pi", ".pi/agent"),
+        ("kilo", ".config/kilo"),
+        ("qwen", ".qwen"),
+        ("kimi", ".kimi-code"),
+        ("droid", ".factory"),
+    ];
+    for (host, folder) in folders {
+        let skills = sandbox.home.join(folder).join("skills");
+        sandbox.guard(&["install", host]).ok();
+        let text = sandbox.read(skills.join("guard/SKILL.md"));
+        assert!(
+            text.starts_with("---\nname: guard\n") && text.contains("guard rewind"),
+            "{host}"
+        );
+        // Kimi Code cuts a longer one.
+        assert!(text.lines().nth(2).unwrap().len() <= "description: ".len() + 250);
+        sandbox.guard(&["uninstall", host]).ok();
+        assert!(!skills.exists(), "{host}");
+    }
+    let own = sandbox.home.join(".claude/skills/guard/SKILL.md");
+    sandbox.write(&own, "mine\n");
+    assert!(
+        sandbox
+            .guard(&["install", "claude"])
+            .ok()
+            .contains("left out its skill")
+    );
+    sandbox.guard(&["uninstall", "claude"]).ok();
+    assert_eq!(sandbox.read(&own), "mine\n");
 }

@@ -231,7 +231,8 @@ fn every_rule_gives_advice_that_works_where_it_is_given() {
             .collect()
     });
     let denying = rules::all().filter(|rule| {
-        rule.class >= Class::Destructive && ["git", "files", "system", "guard"].contains(&rule.pack)
+        matches!(rule.class, Class::Destructive | Class::BeyondUndo)
+            && ["git", "files", "system", "guard"].contains(&rule.pack)
     });
     let untested: Vec<_> = denying
         .map(|rule| rule.id)

@@ -19,6 +19,8 @@ const PACK: Rule = Rule {
     ..Rule::in_pack("guard")
 };
 
+pub const TAKE_BACK: &str = "guard.take-back";
+
 pub const RULES: &[Rule] = &[
     Rule {
         id: "guard.config",
@@ -73,6 +75,22 @@ pub const RULES: &[Rule] = &[
         check: |command| match drops_snapshots(command) {
             true => Some(Risk::default()),
             false => any_change(command, changes_snapshots),
+        },
+        ..PACK
+    },
+    Rule {
+        id: TAKE_BACK,
+        class: Class::Asks,
+        reason: "this may take back the user's own work.",
+        instead: "name only the files that you changed, after --",
+        examples: &["guard undo", "guard rewind 20m", "guard redo --force"],
+        near_misses: &["guard undo --dry-run", "guard rewind --help", "guard diff"],
+        commands: &["guard"],
+        check: |command| {
+            let takes_back = ["undo", "redo", "rewind"]
+                .iter()
+                .any(|it| runs_guard(command, it));
+            (takes_back && !command.run.is_remote()).then(Risk::default)
         },
         ..PACK
     },

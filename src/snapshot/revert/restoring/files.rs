@@ -121,6 +121,7 @@ impl<'a> Files<'a> {
                     .filter(|it| it.blob().is_none() || part.repository.is_some());
                 let change = FileChange {
                     checkout_of: entry.clean,
+                    ignored: entry.ignored,
                     ..FileChange::new(
                         file.clone(),
                         before.unwrap_or(&entry.value).clone(),

@@ -51,7 +51,15 @@ pub fn select(
         operation,
         mut parts,
     } = snapshot;
+    if operation.kind == Kind::Manual && *extent == Extent::Stake {
+        // An ignored file goes on changing by itself, so it comes back only when asked for.
+        for part in parts.iter_mut().filter(|it| it.git.is_some()) {
+            part.files
+                .retain(|it| !it.ignored || part.stakes.files.contains(&it.path));
+        }
+    }
     let mut seen = vault.changes(&operation)?;
+    seen.taken.clear();
     if operation.kind != Kind::Restore {
         narrow(&mut seen, &operation, &mut parts, extent, vault)?;
     }
@@ -85,7 +93,7 @@ pub fn select(
                     .is_some_and(|it| it.starts_with(path))
             };
             selection.lacking = paths.iter().filter(|it| !is_held(it)).cloned().collect();
-            selection.is_partial = true;
+            selection.reverts.only = Some(super::selection::digest_of(paths));
         }
         _ => selection.attachments = selection.operation.attachments.clone(),
     }

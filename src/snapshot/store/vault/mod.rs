@@ -7,9 +7,11 @@ mod catalog;
 mod objects;
 mod states;
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -38,13 +40,35 @@ const FOLDERS: [&str; 7] = [
 #[derive(Clone)]
 pub struct Vault {
     pub root: PathBuf,
+    /// What merges have made. It reads like stored content, and is stored only with the revert that writes it.
+    made: Arc<Mutex<HashMap<blake3::Hash, Arc<[u8]>>>>,
 }
 
 impl Vault {
     pub fn of(places: &Places) -> Self {
         Self {
             root: places.vault.clone(),
+            made: Arc::default(),
         }
+    }
+
+    /// Gives bytes a name that this vault's readers know, without writing anything.
+    pub fn hold(&self, bytes: Vec<u8>) -> Content {
+        let hash = blake3::hash(&bytes);
+        self.made
+            .lock()
+            .expect("no holder panics")
+            .insert(hash, bytes.into());
+        Content::Vault(hash)
+    }
+
+    pub fn held(&self, content: Content) -> Option<Arc<[u8]>> {
+        let hash = content.in_vault()?;
+        self.made
+            .lock()
+            .expect("no holder panics")
+            .get(&hash)
+            .cloned()
     }
 
     pub fn folder(&self, name: impl AsRef<Path>) -> PathBuf {

@@ -1,10 +1,17 @@
 //! Turns and calls: finding what they changed, and taking it back.
 
 mod browse;
+mod by_the_agent;
 mod exact_bytes;
+mod merging;
 mod order;
 mod owners;
+mod parts;
+mod questions;
+mod random_merge;
 mod random_undo;
+mod rewind;
+mod screen;
 mod stopped_undo;
 mod undo;
 mod unseen;
@@ -16,6 +23,36 @@ use serde_json::{Value, json};
 
 use super::trip::Trip;
 use crate::sandbox::{GUARD, Ran, run};
+
+/// Commits `list.txt`, each of whose 40 lines is its own number.
+const NUMBERED: &str = "seq 40 >list.txt; git add list.txt; git commit -qm list list.txt";
+
+#[track_caller]
+fn undo(trip: &Trip, args: &[&str]) -> String {
+    trip.guard(&[&["undo"], args].concat()).ok()
+}
+
+#[track_caller]
+fn refused(trip: &Trip, args: &[&str]) -> String {
+    refuses(trip, &[&["undo"], args].concat())
+}
+
+/// Asserts that guard exits 1 and changes nothing. Returns why.
+#[track_caller]
+fn refuses(trip: &Trip, args: &[&str]) -> String {
+    let ran = trip.changes_nothing(|| trip.guard(args));
+    assert_eq!(ran.code, Some(1), "{ran:?}");
+    ran.stderr
+}
+
+/// The lines that are no numbers, each after its own, as in `2:agent 38:mine`.
+fn words_in(text: &str) -> String {
+    let words = text
+        .lines()
+        .zip(1..)
+        .filter(|(line, _)| line.parse::<u32>().is_err());
+    Vec::from_iter(words.map(|(line, number)| format!("{number}:{line}"))).join(" ")
+}
 
 /// One conversation with an agent, whose calls really run.
 struct Agent<'a> {
@@ -33,6 +70,14 @@ impl Trip {
             subagent: None,
             folder: self.project.clone(),
         }
+    }
+
+    fn edits(&self) -> String {
+        words_in(&self.read("list.txt"))
+    }
+
+    fn staged_edits(&self) -> String {
+        words_in(&self.sh("git show :list.txt"))
     }
 
     /// A whole turn of shell calls.

@@ -189,7 +189,7 @@ fn what_a_call_destroys_after_its_own_undo_is_recorded() {
     trip.program_turn("rm draft.txt");
     let agent = trip.agent("s1");
     agent.prompt("once more");
-    agent.during("guard undo && ./tool", || {
+    agent.during("guard undo -- draft.txt && ./tool", || {
         trip.guard(&["undo"]).ok();
         trip.sh("rm draft.txt");
     });

@@ -204,9 +204,47 @@ impl Scenario<'_> {
             ways_back.push((undo_id(&printed), &turn[1]));
         }
         for (id, after) in ways_back.into_iter().rev() {
-            self.revert(&["restore", &id], after, &mut now);
+            let args: &[&str] = if self.rng.bool() {
+                &["redo"]
+            } else {
+                &["restore", &id]
+            };
+            self.revert(args, after, &mut now);
         }
+        self.rewind(&states[0]);
         self.trip.fsck();
+    }
+
+    /// To the first call, and forward again. Other branches, the tags and the stash are not its business.
+    fn rewind(&mut self, start: &Fingerprint) {
+        let mut calls = self
+            .trip
+            .list()
+            .into_iter()
+            .filter(|it| it["session"] == "s1" && it["command"] != "");
+        let (first, now) = (
+            calls.next_back().unwrap()["id"]
+                .as_str()
+                .unwrap()
+                .to_owned(),
+            self.trip.fingerprint(),
+        );
+        self.steps.push("guard rewind".to_owned());
+        let printed = self.trip.guard(&["rewind", &first]).ok();
+        let of_the_worktree = |it: Fingerprint| -> Fingerprint {
+            let is_shared = |line: &String| {
+                ["[ref] refs/", "[stash]", "[config]"]
+                    .iter()
+                    .any(|it| line.contains(it))
+            };
+            it.into_lines().filter(|it| !is_shared(it)).collect()
+        };
+        of_the_worktree(start.clone())
+            .assert_same(&of_the_worktree(State::of(self.trip).ours), &printed);
+        if !printed.starts_with("Nothing") {
+            let printed = self.trip.guard(&["redo"]).ok();
+            now.assert_same(&self.trip.fingerprint(), &printed);
+        }
     }
 
     /// Runs guard, which must make the agent's part `expected` and leave the rest as it is.

@@ -35,6 +35,45 @@ fn undo_that_ran_out_of_room_is_finished_by_running_it_again() {
     }
 }
 
+#[test]
+fn a_stopped_merge_redo_or_rewind_is_finished_by_running_it_again() {
+    let trip = Trip::shop().with(super::NUMBERED);
+    let [old, new] = [0, 1].map(|_| noise(300 << 10));
+    trip.write("z.bin", &old);
+    let id = trip.snapshot();
+    trip.agent("s1").during("./tool", || {
+        trip.sh("sed -i '2s/.*/agent/; 20s/.*/agent/' list.txt");
+        trip.write("z.bin", &new);
+    });
+    trip.sh("sed -i 20s/.*/mine/ list.txt");
+    let marked = "20:<<<<<<< now 21:mine 22:======= 24:>>>>>>> taken back";
+    let steps: [(&[&str], _, _); 4] = [
+        (
+            &["undo", "--merge", "--", "list.txt", "z.bin"],
+            marked,
+            &old,
+        ),
+        (&["redo"], "2:agent 20:mine", &new),
+        (&["rewind", &id], "", &old),
+        (&["redo"], "2:agent 20:mine", &new),
+    ];
+    for (args, edits, bytes) in steps {
+        // The vault's pieces fit, and the whole file does not.
+        let failed = run(trip.guard_with_room_for(200).args(args), "");
+        assert!(
+            failed.stderr.contains("stopped part of the way"),
+            "{args:?}: {failed:?}"
+        );
+        trip.guard(args).ok();
+        assert_eq!(trip.edits(), edits, "{args:?}");
+        assert!(
+            std::fs::read(trip.project.join("z.bin")).unwrap() == *bytes,
+            "{args:?}"
+        );
+    }
+    super::refuses(&trip, &["redo"]);
+}
+
 #[cfg(target_os = "linux")]
 mod at_each_write {
     use std::collections::BTreeMap;

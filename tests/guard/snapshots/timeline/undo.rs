@@ -2,20 +2,9 @@
 
 use serde_json::json;
 
+use super::{refused, undo};
 use crate::sandbox::GUARD;
 use crate::snapshots::trip::{DIVERGED, MINUTE, Trip, assert_mentions, undo_id};
-
-#[track_caller]
-fn undo(trip: &Trip, args: &[&str]) -> String {
-    trip.guard(&[&["undo"], args].concat()).ok()
-}
-
-#[track_caller]
-fn refused(trip: &Trip, args: &[&str]) -> String {
-    let ran = trip.changes_nothing(|| trip.guard(&[&["undo"], args].concat()));
-    assert_eq!(ran.code, Some(1), "{ran:?}");
-    ran.stderr
-}
 
 #[test]
 fn takes_back_one_turn_after_another_and_can_be_undone() {
@@ -240,20 +229,6 @@ fn takes_back_a_span_of_time_or_one_call() {
     undo(&trip, &[&trip.id_of("echo a >a"), "--call"]);
     assert!(!trip.has("a") && trip.has("b"));
     assert_mentions(&trip.guard(&["undo", "--since", "soon"]).stderr, &["20m"]);
-}
-
-#[test]
-fn asks_at_a_terminal_about_what_a_program_changed() {
-    let trip = Trip::shop();
-    trip.agent("s1").prompt("go");
-    trip.agent("s1").run_program("echo new >made");
-    let Some(shown) = trip.on_a_terminal("undo || true", "n\n") else {
-        return;
-    };
-    assert_mentions(&shown, &["made", "[y/N]"]);
-    assert!(trip.has("made"));
-    trip.on_a_terminal("undo", "y\n");
-    assert!(!trip.has("made"));
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn same_loss_after_a_restore_gets_a_second_notice() {
     for path in ["var/app.db", "draft.txt"] {
         let trip = Trip::shop();
         for _ in 0..2 {
-            trip.prompt();
+            trip.turn("carry on", &[]);
             let loss = noticed(&trip, &format!("rm {path}"), &[path]);
             trip.restore(&[&loss.id]).ok();
         }

@@ -1,0 +1,181 @@
+//! A revert that was asked for on the screen: its plan as a page, its question, and carrying it out.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use super::past::{Page, Past};
+use crate::cli::table::{BAD, BOLD, NOTABLE, PLAIN};
+use crate::cli::take_back::past_tense;
+use crate::decide::journal;
+use crate::model::text::{path_from, printable, some_of};
+use crate::programs::guard::TakingBack;
+use crate::snapshot::revert::{Extent, Plan};
+use crate::snapshot::timeline::{Narrowing, Prepared};
+
+pub struct Reverting {
+    plan: Plan,
+    /// What it is called before and after.
+    verbs: [&'static str; 2],
+    title: String,
+    /// None for a restore.
+    request: Option<(TakingBack, Narrowing)>,
+}
+
+impl Reverting {
+    pub fn of(request: &TakingBack, narrowing: Narrowing, past: &Past<'_>) -> Result<Self> {
+        let ready = match past.timeline.prepare(request, &narrowing, &past.contents)? {
+            Prepared::Nothing(why) => bail!(why),
+            Prepared::Ready(ready) => *ready,
+        };
+        let verb = if matches!(request, TakingBack::Redo(_)) {
+            "Redo"
+        } else {
+            "Undo"
+        };
+        Ok(Self {
+            plan: ready.plan,
+            verbs: [verb, past_tense(request)],
+            title: ready.title,
+            request: Some((ready.request, narrowing)),
+        })
+    }
+
+    pub fn of_restore(id: &str, file: &Path, past: &Past<'_>) -> Result<Self> {
+        let plan = Plan::of_restore(
+            past.timeline.snapshots,
+            id,
+            &Extent::Paths(BTreeSet::from([file.to_owned()])),
+            None,
+        )?;
+        let title = format!(
+            "{} from {}",
+            path_from(&plan.operation().project, file),
+            printable(id)
+        );
+        if plan.is_empty() {
+            bail!("Nothing to restore: {title} is in place");
+        }
+        Ok(Self {
+            plan,
+            verbs: ["Restore", "Restored"],
+            title,
+            request: None,
+        })
+    }
+
+    pub fn needs_force(&self) -> bool {
+        !self.plan.losses.is_empty()
+    }
+
+    /// The same without what is doubtful, if anything is.
+    pub fn without_doubtful(&self, past: &Past<'_>) -> Option<Result<Self>> {
+        let (request, narrowing) = self
+            .request
+            .as_ref()
+            .filter(|_| !self.plan.doubtful().is_empty())?;
+        Some(Self::of(
+            request,
+            Narrowing {
+                keeps_doubtful: true,
+                ..narrowing.clone()
+            },
+            past,
+        ))
+    }
+
+    /// The same with conflict markers, if any lines conflict.
+    pub fn with_markers(&self, past: &Past<'_>) -> Option<Result<Self>> {
+        let (mut request, narrowing) = self
+            .request
+            .clone()
+            .filter(|_| self.plan.has_conflicting_lines())?;
+        match &mut request {
+            TakingBack::Undo(undo) => undo.merge = true,
+            TakingBack::Redo(redo) => redo.merge = true,
+            TakingBack::Rewind(_) => return None,
+        }
+        Some(Self::of(&request, narrowing, past))
+    }
+
+    pub fn question(&self) -> String {
+        let choices = [
+            (!self.needs_force(), "y yes"),
+            (self.needs_force(), "f force"),
+            (self.plan.has_conflicting_lines(), "m leave markers"),
+            (!self.plan.doubtful().is_empty(), "k keep what is marked"),
+            (true, "n no"),
+        ];
+        let keys = Vec::from_iter(choices.into_iter().filter(|it| it.0).map(|it| it.1));
+        format!("{} this?  {}", self.verbs[0], keys.join("  "))
+    }
+
+    pub fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.add(BOLD, format!("{} {}", self.verbs[0], self.title));
+        if self.needs_force() {
+            page.add(BAD, "It would also take back:");
+            self.plan
+                .losses
+                .iter()
+                .for_each(|loss| page.add(BAD, format!("  {loss}")));
+        }
+        for step in self.plan.steps(&self.plan.operation().project) {
+            let style = if step.mark().is_empty() {
+                PLAIN
+            } else {
+                NOTABLE
+            };
+            page.add(
+                style,
+                format!("  {} {} {}", step.action, step.subject, step.mark()),
+            );
+        }
+        self.plan
+            .doubtful()
+            .in_words(3)
+            .into_iter()
+            .for_each(|line| page.add(NOTABLE, line));
+        self.plan
+            .notes
+            .iter()
+            .for_each(|note| page.add(PLAIN, printable(note)));
+        page
+    }
+
+    /// Returns one line for the screen, and the lines to print after it.
+    pub fn carry_out(&self, past: &Past<'_>) -> Result<(String, Vec<String>)> {
+        let (plan, snapshots) = (&self.plan, past.timeline.snapshots);
+        let applied = plan.apply(snapshots)?;
+        journal::record_restore(
+            snapshots.places,
+            &plan.operation().id,
+            applied.way_back.as_deref(),
+        );
+        let names = some_of(
+            plan.steps(&plan.operation().project)
+                .into_iter()
+                .map(|it| it.subject),
+        );
+        let mut report = vec![format!("{} {}: {names}", self.verbs[1], self.title)];
+        report.extend(
+            plan.notes
+                .iter()
+                .chain(&applied.refusals)
+                .map(|it| printable(it)),
+        );
+        report.extend(
+            applied
+                .way_back
+                .iter()
+                .map(|id| format!("Undo: guard restore {id}")),
+        );
+        let hint = if matches!(self.request, Some((TakingBack::Undo(_), _))) {
+            ". z redoes it"
+        } else {
+            ""
+        };
+        Ok((format!("{} {names}{hint}", self.verbs[1]), report))
+    }
+}

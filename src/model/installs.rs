@@ -1,0 +1,91 @@
+//! The command that brings installed packages in line with a manifest or a lock file.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::text::{path_from, quoted_path};
+
+/// A manifest, a lock file and their command. The last row of a manifest is for when it has no lock file.
+const TOOLS: [(&str, &str, &str); 19] = [
+    ("package.json", "pnpm-lock.yaml", "pnpm install"),
+    ("package.json", "yarn.lock", "yarn install"),
+    ("package.json", "bun.lock", "bun install"),
+    ("package.json", "bun.lockb", "bun install"),
+    ("package.json", "npm-shrinkwrap.json", "npm install"),
+    ("package.json", "package-lock.json", "npm install"),
+    ("deno.json", "deno.lock", "deno install"),
+    ("pyproject.toml", "uv.lock", "uv sync"),
+    ("pyproject.toml", "poetry.lock", "poetry install"),
+    ("pyproject.toml", "pdm.lock", "pdm sync"),
+    ("pyproject.toml", "", "pip install -e ."),
+    ("Pipfile", "Pipfile.lock", "pipenv install"),
+    ("Cargo.toml", "Cargo.lock", "cargo fetch"),
+    ("go.mod", "go.sum", "go mod download"),
+    ("Gemfile", "Gemfile.lock", "bundle install"),
+    ("composer.json", "composer.lock", "composer install"),
+    ("mix.exs", "mix.lock", "mix deps.get"),
+    ("pubspec.yaml", "pubspec.lock", "dart pub get"),
+    ("Podfile", "Podfile.lock", "pod install"),
+];
+
+/// One sentence for each command. `exists` tells what is there once the `changed` files are written.
+pub fn advice<'a>(
+    changed: impl Iterator<Item = &'a Path>,
+    project: &Path,
+    exists: &dyn Fn(&Path) -> bool,
+) -> Vec<String> {
+    let inside = changed.filter(|file| file.starts_with(project));
+    let commands: BTreeSet<_> = inside
+        .filter_map(|file| command_for(file, project, exists))
+        .collect();
+    let sentence = |(folder, command): (&Path, String)| {
+        let place = if folder == project {
+            String::new()
+        } else {
+            format!(" in {}", path_from(project, folder))
+        };
+        format!("The dependencies may have changed. To install them{place}: {command}")
+    };
+    commands.into_iter().map(sentence).collect()
+}
+
+/// With the folder to run it in.
+fn command_for<'a>(
+    file: &'a Path,
+    project: &Path,
+    exists: &dyn Fn(&Path) -> bool,
+) -> Option<(&'a Path, String)> {
+    let (folder, name) = (file.parent()?, file.file_name()?.to_str()?);
+    if name.starts_with("requirements") && name.ends_with(".txt") {
+        return exists(file).then(|| {
+            (
+                folder,
+                format!("pip install -r {}", quoted_path(Path::new(name))),
+            )
+        });
+    }
+    let (manifest, ..) = TOOLS
+        .iter()
+        .find(|(manifest, lock, _)| [*manifest, *lock].contains(&name))?;
+    let is_installed = folder
+        .strip_prefix(project)
+        .ok()?
+        .iter()
+        .any(|it| it == "node_modules" || it == "vendor");
+    if is_installed || !exists(&folder.join(manifest)) {
+        return None;
+    }
+    let mut tools = TOOLS.iter().filter(|it| it.0 == *manifest);
+    // A workspace has its lock file at its top.
+    let locked = folder
+        .ancestors()
+        .take_while(|it| it.starts_with(project))
+        .find_map(|top| {
+            let found = tools
+                .clone()
+                .find(|(_, lock, _)| !lock.is_empty() && exists(&top.join(lock)))?;
+            Some((top, found))
+        });
+    let (folder, (.., command)) = locked.or_else(|| Some((folder, tools.next_back()?)))?;
+    Some((folder, (*command).to_owned()))
+}

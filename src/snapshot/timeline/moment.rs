@@ -1,0 +1,352 @@
+//! A moment in a worktree's past: which one some words mean, and what the worktree was then.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::take_back::{add_kept_objects, with_refs};
+use super::{Contents, Net, Timeline};
+use crate::config::Config;
+use crate::git::Repos;
+use crate::model::text::{ago, path_from, printable, shortened, some_of};
+use crate::model::when;
+use crate::platform::OrLog;
+use crate::platform::clock;
+use crate::snapshot::capture::{self, Look, Scope, can_watch};
+use crate::snapshot::compare::states;
+use crate::snapshot::context::{Request, SaveContext};
+use crate::snapshot::model::{
+    Changes, Entry, GitChange, GitState, Kind, Operation, Part, StoredPart, Value, is_in_git_folder,
+};
+use crate::snapshot::store::sources::Sources;
+
+/// A person waits for this look, and it has to be whole.
+const TIME_TO_LOOK: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy)]
+pub struct Moment<'a> {
+    pub operation: &'a Operation,
+    /// It is the operation's end, and not its start.
+    is_after: bool,
+    /// An earlier time was asked for.
+    is_the_oldest: bool,
+}
+
+impl Moment<'_> {
+    /// The operations from this number on came later.
+    pub fn number(self) -> u64 {
+        if self.is_after {
+            self.operation.end_number() + 1
+        } else {
+            self.operation.number
+        }
+    }
+
+    fn time(self) -> jiff::Timestamp {
+        let end = self.operation.end.as_ref().filter(|_| self.is_after);
+        end.map_or(self.operation.time, |end| end.closed)
+    }
+
+    /// `k3f9a2 (5 min ago, before: npm test)`
+    pub fn title(self) -> String {
+        let Operation {
+            id,
+            command,
+            reason,
+            ..
+        } = self.operation;
+        let occasion = match (command.is_empty(), self.is_after) {
+            (true, _) if reason.is_empty() => String::new(),
+            (true, _) => format!(", \"{}\"", shortened(reason, 60)),
+            (false, true) => format!(", after: {}", shortened(self.operation.occasion(), 60)),
+            (false, false) => format!(", before: {}", shortened(self.operation.occasion(), 60)),
+        };
+        let caveat = if self.is_the_oldest {
+            ", the oldest snapshot, as guard has nothing that old"
+        } else {
+            ""
+        };
+        format!("{} ({}{occasion}){caveat}", printable(id), ago(self.time()))
+    }
+}
+
+/// A state that has all of the worktree, with its place in the log.
+type Whole<'a> = (u64, &'a [StoredPart]);
+
+/// The worktree at a moment.
+pub(super) struct Then {
+    pub sources: Sources,
+    /// What the moment's git state has in place of the parts', in each change's `before`. Later ones win.
+    pub git_corrections: Vec<GitChange>,
+    _look: Option<Look>,
+}
+
+impl Timeline<'_> {
+    /// Newest first.
+    pub(super) fn of_this_worktree(&self) -> impl DoubleEndedIterator<Item = &Operation> {
+        let project = &self.snapshots.places.project;
+        self.operations
+            .iter()
+            .filter(move |it| it.roots().any(|root| root == project))
+    }
+
+    /// A whole id, a manual snapshot's message, a time, the start of an id, or a part of a message: in that order.
+    pub fn moment(&self, words: &str) -> Result<Moment<'_>> {
+        let start_of = |operation| Moment {
+            operation,
+            is_after: false,
+            is_the_oldest: false,
+        };
+        let manual = || {
+            self.of_this_worktree()
+                .filter(|it| it.kind == Kind::Manual && !it.reason.is_empty())
+        };
+        let id = self.snapshots.complete(words);
+        let by_id = |id: &str| {
+            let found = self.of_this_worktree().find(|it| it.id == id);
+            found.map(start_of).with_context(|| format!("snapshot {id} is not of this worktree\nRun this there, or use guard restore {id}"))
+        };
+        if id.as_ref().is_ok_and(|id| id == words) {
+            return by_id(words);
+        }
+        if let Some(operation) = manual().find(|it| it.reason.trim() == words.trim()) {
+            return Ok(start_of(operation));
+        }
+        if let Ok(time) = when::parse(words) {
+            let Some(operation) = self.of_this_worktree().find(|it| it.time <= time) else {
+                return self
+                    .of_this_worktree()
+                    .next_back()
+                    .map(|it| Moment {
+                        is_the_oldest: true,
+                        ..start_of(it)
+                    })
+                    .context("this worktree has no snapshot yet");
+            };
+            let is_after = operation.end.as_ref().is_some_and(|end| end.closed <= time);
+            return Ok(Moment {
+                is_after,
+                ..start_of(operation)
+            });
+        }
+        let has_words = |it: &&Operation| {
+            !words.is_empty() && it.reason.to_lowercase().contains(&words.to_lowercase())
+        };
+        match (&Vec::from_iter(manual().filter(has_words))[..], id) {
+            ([], Ok(id)) => by_id(&id),
+            ([only], Err(_)) => Ok(start_of(only)),
+            ([], Err(_)) => bail!(
+                "\"{}\" is no time, and no one snapshot here has that id or message\nTo see the snapshots: guard list",
+                printable(words)
+            ),
+            (several, id) => {
+                let names = several.iter().map(|it| start_of(it).title()).chain(id.ok());
+                bail!(
+                    "\"{}\" fits several snapshots: {}\nName one by its id",
+                    printable(words),
+                    some_of(Vec::from_iter(names).into_iter())
+                )
+            }
+        }
+    }
+
+    /// In no order.
+    fn whole_states(&self, root: &Path) -> impl Iterator<Item = Whole<'_>> {
+        let states = self.operations.iter().flat_map(|it| {
+            let after = it
+                .end
+                .as_ref()
+                .map(|end| (end.number, end.after.as_slice()));
+            [(it.number, it.before.as_slice())].into_iter().chain(after)
+        });
+        states.filter(move |(_, state)| state.iter().any(|it| it.root == root && it.is_whole))
+    }
+
+    fn last_whole_state(&self, number: u64, root: &Path) -> Option<Whole<'_>> {
+        self.whole_states(root)
+            .filter(|it| it.0 <= number)
+            .max_by_key(|it| it.0)
+    }
+
+    /// As the last look at all of the worktree saw it.
+    pub(super) fn git_state_at(&self, number: u64, root: &Path) -> Option<GitState> {
+        let part = self
+            .last_whole_state(number, root)?
+            .1
+            .iter()
+            .find(|it| it.root == root)?;
+        self.snapshots.vault.without_files(part).or_log()?.git
+    }
+
+    pub(super) fn present(&self) -> Result<Then> {
+        let places = self.snapshots.places;
+        ensure!(
+            can_watch(&places.project, places),
+            "this is not a project: run it in a repository or a project's folder"
+        );
+        let mut config = Config::load(places, crate::rules::lookup);
+        config.snapshots.selection.ignored &= config.snapshots.checkpoints;
+        let scope = Scope {
+            roots: vec![places.project.clone()],
+            is_thorough: true,
+            time: Some(TIME_TO_LOOK),
+            ..Scope::default()
+        };
+        let mut look = capture::look(
+            Request::CHECKPOINT,
+            &scope,
+            SaveContext::new(places, &config, &Repos::default()),
+        )?;
+        if let Some(cause) = &look.failure {
+            bail!("cannot look at the project: {cause}");
+        }
+        let sources = Sources::open(std::mem::take(&mut look.parts), &[], &self.snapshots.vault)?;
+        Ok(Then {
+            sources,
+            git_corrections: Vec::new(),
+            _look: Some(look),
+        })
+    }
+
+    /// A file tool or a revert saves only what it changes. So this starts from the nearest look at all of the
+    /// worktree, and adds what was changed between that and the moment.
+    pub(super) fn then(&self, moment: Moment<'_>) -> Result<Then> {
+        let (vault, project, number) = (
+            &self.snapshots.vault,
+            &self.snapshots.places.project,
+            moment.number(),
+        );
+        let earlier = self.last_whole_state(number - u64::from(moment.is_after), project);
+        let nearest = earlier.or_else(|| self.whole_states(project).min_by_key(|it| it.0));
+        let (seen_at, parts, look) = match nearest {
+            Some((seen_at, state)) => (seen_at, vault.parts(state)?, None),
+            None => self
+                .present()
+                .map(|now| (u64::MAX, now.sources.parts, now._look))?,
+        };
+        let inside = parts
+            .into_iter()
+            .filter(|it| it.root.starts_with(project) && it.is_whole());
+        let mut parts: BTreeMap<_, _> = inside
+            .map(|it| {
+                (
+                    it.root.clone(),
+                    Part {
+                        is_watched: true,
+                        ..it
+                    },
+                )
+            })
+            .collect();
+        let mut git_corrections = Vec::new();
+        let mut correct = |changes: Changes| {
+            for change in changes.files {
+                list(&mut parts, change.path, change.before, change.ignored);
+            }
+            git_corrections.extend(changes.git);
+        };
+        if earlier.is_some() {
+            for operation in self
+                .of_this_worktree()
+                .rev()
+                .filter(|it| seen_at < it.number && it.end_number() < number)
+            {
+                correct(vault.changes(operation)?.reversed());
+            }
+        } else {
+            for operation in self
+                .of_this_worktree()
+                .filter(|it| (number..seen_at).contains(&it.number))
+            {
+                correct(vault.changes(operation)?);
+            }
+        }
+        if seen_at != number && !moment.is_after {
+            if moment.operation.kind == Kind::Restore {
+                correct(vault.changes(moment.operation)?);
+            }
+            for own in self.snapshots.load(&moment.operation.id)?.parts {
+                for entry in &own.files {
+                    list(
+                        &mut parts,
+                        own.locate(&entry.path),
+                        entry.value.clone(),
+                        entry.ignored,
+                    );
+                }
+            }
+        }
+        let is_later =
+            |it: &&Operation| it.end_number() >= number.min(seen_at) && !it.before.is_empty();
+        let later = Vec::from_iter(self.of_this_worktree().filter(is_later));
+        add_kept_objects(&mut parts, &later, vault)?;
+        let sources = Sources::open(parts.into_values().collect(), &with_refs(&later), vault)?;
+        let top = sources.parts.iter().find(|it| it.root == *project);
+        ensure!(
+            top.is_some_and(|it| it.git.is_none() || sources.git(it).is_some()),
+            "the repository at {} is gone\nTo bring it back: guard restore",
+            path_from(Path::new(""), project)
+        );
+        Ok(Then {
+            sources,
+            git_corrections,
+            _look: look,
+        })
+    }
+
+    /// From `then` to the present, or to the `later` moment.
+    pub(super) fn changes_since(
+        &self,
+        moment: Moment<'_>,
+        then: &Then,
+        later: Option<Moment<'_>>,
+    ) -> Result<Changes> {
+        let new = later.map_or_else(|| self.present(), |it| self.then(it))?;
+        let since = later
+            .is_none()
+            .then(|| clock::as_system_time(moment.time()));
+        let changes = states::between(&then.sources, &new.sources, since, &self.snapshots.vault);
+        changes.with_context(|| format!("cannot use snapshot {}", moment.operation.id))
+    }
+
+    /// How the worktree changed from one moment to another, or to now, whoever changed it.
+    pub fn between<'h>(
+        &'h self,
+        from: Moment<'h>,
+        to: Option<Moment<'h>>,
+        contents: &Contents<'_>,
+    ) -> Result<Net<'h>> {
+        let changes = self.changes_since(from, &self.then(from)?, to)?;
+        Ok(Net::of_states(
+            changes,
+            [from.operation, to.unwrap_or(from).operation],
+            contents,
+        ))
+    }
+}
+
+/// Has the innermost of the parts list this value.
+fn list(parts: &mut BTreeMap<PathBuf, Part>, file: PathBuf, value: Value, ignored: bool) {
+    let holder = parts
+        .values_mut()
+        .rev()
+        .find_map(|part| Some((file.strip_prefix(&part.root).ok()?, part)));
+    let Some((path, part)) =
+        holder.filter(|(path, _)| *path != Path::new("") && !is_in_git_folder(path))
+    else {
+        return;
+    };
+    let entry = Entry {
+        ignored,
+        ..Entry::new(path.to_owned(), value)
+    };
+    match part
+        .files
+        .binary_search_by(|it| it.path.as_path().cmp(path))
+    {
+        Ok(at) => part.files[at] = entry,
+        Err(at) => part.files.insert(at, entry),
+    }
+}

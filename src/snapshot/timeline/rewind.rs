@@ -1,0 +1,198 @@
+//! Selects for `guard rewind`: all that differs between a moment and now, with what of it no agent's call did.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+
+use super::moment::Moment;
+use super::net::{EditsBetween, changes_of};
+use super::take_back::{TakeBack, why_they_stay};
+use super::{Contents, Narrowing, Net, Timeline};
+use crate::git::merge::OnConflict;
+use crate::git::refs::{Refs, Target, is_shared};
+use crate::snapshot::kinds;
+use crate::snapshot::model::{
+    Change, Changes, Doubt, GitChange, Operation, Reverted, Stage, is_in_git_folder, section_of,
+};
+use crate::snapshot::revert::{Manner, Plan, Selection};
+use crate::snapshot::store::sources::Sources;
+
+const BY_HAND: Doubt = Doubt {
+    is_interrupted: true,
+    is_unsure: false,
+    is_opaque: false,
+};
+
+/// With `takes_data`, the ignored files and the databases too.
+pub fn plan<'h>(
+    timeline: &'h Timeline<'_>,
+    contents: &Contents<'_>,
+    moment: Moment<'h>,
+    takes_data: bool,
+    narrowing: &Narrowing,
+) -> Result<(Plan, Net<'h>)> {
+    let (vault, project) = (
+        &timeline.snapshots.vault,
+        &timeline.snapshots.places.project,
+    );
+    let then = timeline.then(moment)?;
+    let mut changes = timeline.changes_since(moment, &then, None)?;
+    for git in &mut changes.git {
+        keep_head_and_index(git, &then.git_corrections, &then.sources)?;
+    }
+    let mut net = Net::of_states(changes, [moment.operation; 2], contents);
+    // An older `guard snapshot` did not look at ignored files, so it does not know that one was absent.
+    let knows_ignored = then
+        .sources
+        .parts
+        .iter()
+        .all(|it| it.mirrored_as.is_some() || it.git.is_none());
+    for file in net.files.values_mut() {
+        file.change.named = takes_data && knows_ignored;
+    }
+    let later = Vec::from_iter(
+        timeline
+            .of_this_worktree()
+            .rev()
+            .filter(|it| it.number >= moment.number()),
+    );
+    let seen = Vec::from_iter(later.iter().copied().filter(|it| it.end.is_some()));
+    let by_calls = Net::of_changes(
+        &seen,
+        changes_of(&seen, vault)?,
+        &[],
+        EditsBetween::MarkThem,
+        contents,
+    )?;
+    add_doubts(&mut net, &by_calls, contents);
+
+    let narrowed = narrowing.apply(net, contents)?;
+    let [taken, left] =
+        TakeBack::new(timeline, contents, OnConflict::TakeOldSide).sort_out(&narrowed.net);
+    let mut notes = why_they_stay(&left, project);
+    if knows_ignored
+        && left
+            .iter()
+            .any(|it| !it.is_work() && !it.has_unknown_side())
+    {
+        notes.push("To rewind the ignored files too, add --data".to_owned());
+    }
+    let (mut attachments, mut saved) = (Vec::new(), HashSet::new());
+    for operation in later
+        .iter()
+        .filter(|it| !it.attachments.is_empty() && narrowed.only.is_none())
+    {
+        let first_saves = operation
+            .attachments
+            .iter()
+            .filter(|it| saved.insert(kinds::name_of(it)));
+        if takes_data {
+            attachments.extend(first_saves.cloned());
+        } else if first_saves.count() > 0 {
+            notes.push(format!(
+                "Left in place: the database that snapshot {} has. To rewind it too, add --data",
+                operation.id
+            ));
+        }
+    }
+    notes.extend(narrowed.notes.iter().cloned());
+    let changes = Changes {
+        files: taken.iter().map(|it| it.change.clone()).collect(),
+        git: narrowed.net.git.values().cloned().collect(),
+        ..Changes::default()
+    };
+    let operation = Operation {
+        project: project.clone(),
+        ..moment.operation.clone()
+    };
+    let selection = Selection {
+        reverts: Reverted {
+            rewound_from: Some(moment.number()),
+            only: narrowed.only.clone(),
+            ..Reverted::of(&operation.id)
+        },
+        attachments,
+        notes,
+        ..Selection::new(operation, Manner::Rewind, changes, then.sources)
+    };
+    Ok((Plan::of(selection, vault)?, narrowed.net))
+}
+
+/// Other branches, the tags and the stash stay as they are.
+fn keep_head_and_index(
+    git: &mut GitChange,
+    corrections: &[GitChange],
+    sources: &Sources,
+) -> Result<()> {
+    let Some(source) = sources.at(&git.root) else {
+        return Ok(());
+    };
+    let now: &Refs = source.repo.refs()?;
+    for correction in corrections
+        .iter()
+        .filter(|it| it.root == source.repo.root)
+        .cloned()
+    {
+        if let Some(head) = correction.head {
+            git.head = Change::between(head.before, now.head.clone());
+        }
+        for (name, it) in correction.refs {
+            git.refs.insert(
+                name.clone(),
+                Change::new(it.before, now.named.get(&name).cloned()),
+            );
+        }
+        for (path, it) in correction.index {
+            git.index.insert(
+                path.clone(),
+                Change::new(it.before, Stage::all_of(source.repo.stages(&path)?)),
+            );
+        }
+    }
+    let head = git.head.as_ref().map_or(&now.head, |it| &it.before).clone();
+    git.refs.retain(|name, it| {
+        !it.ended_as(&it.before) && (!is_shared(name) || head == Target::Symbolic(name.clone()))
+    });
+    git.index.retain(|_, it| !it.ended_as(&it.before));
+    let sections = Vec::from_iter(git.refs.keys().filter_map(|name| section_of(name)));
+    git.config.retain(|key, _| sections.contains(key));
+    git.stash = None;
+    Ok(())
+}
+
+/// A change is the agents' own if their calls account for all of it.
+fn add_doubts(net: &mut Net<'_>, by_calls: &Net<'_>, contents: &Contents<'_>) {
+    fn doubt_in<T: PartialEq>(change: &mut Change<T>, by_calls: Option<&Change<T>>) {
+        let same = by_calls.filter(|it| it.before == change.before && it.after == change.after);
+        change.doubt = same.map_or(BY_HAND, |it| it.doubt);
+    }
+    fn doubts_in<K: Ord, T: PartialEq>(
+        changes: &mut BTreeMap<K, Change<T>>,
+        by_calls: &BTreeMap<K, Change<T>>,
+    ) {
+        changes
+            .iter_mut()
+            .for_each(|(key, change)| doubt_in(change, by_calls.get(key)));
+    }
+    for (path, file) in net
+        .files
+        .iter_mut()
+        .filter(|(path, it)| it.is_of_file() && !is_in_git_folder(path))
+    {
+        let call = file.calls[0];
+        let same = by_calls.files.get(path).filter(|it| {
+            contents.is_same(path, (it.calls[0], &it.before), (call, &file.before))
+                && contents.is_same(path, (it.calls[1], &it.after), (call, &file.after))
+        });
+        file.change.doubt = same.map_or(BY_HAND, |it| it.doubt);
+    }
+    let none = GitChange::default();
+    for (root, git) in &mut net.git {
+        let own = by_calls.git.get(root).unwrap_or(&none);
+        git.head
+            .iter_mut()
+            .for_each(|it| doubt_in(it, own.head.as_ref()));
+        doubts_in(&mut git.refs, &own.refs);
+        doubts_in(&mut git.index, &own.index);
+    }
+}

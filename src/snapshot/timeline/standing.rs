@@ -1,0 +1,62 @@
+//! Which operations were taken back, going by the reverts in the log that were not themselves taken back.
+
+use std::collections::HashSet;
+
+use crate::snapshot::model::Operation;
+
+#[derive(Default)]
+pub struct TakenBack {
+    /// The calls that an undo or a rewind took back.
+    pub undone: HashSet<String>,
+    /// The snapshots that were restored, and the reverts that were redone.
+    pub restored: HashSet<String>,
+    /// The calls whose undo was stopped.
+    pub half_undone: HashSet<String>,
+    /// The positions of the undos of only some paths, newest first.
+    pub parts_undone: Vec<usize>,
+    /// The positions of the undos and rewinds, newest first.
+    pub redoable: Vec<usize>,
+}
+
+impl TakenBack {
+    /// `operations` are newest first. `unfinished` are the ids of the reverts that were stopped.
+    pub fn in_log(operations: &[Operation], unfinished: &[String]) -> Self {
+        let (mut found, mut superseded) = (Self::default(), HashSet::new());
+        let mut rewinds = Vec::<(&Operation, u64)>::new();
+        for (position, operation) in operations.iter().enumerate() {
+            let id = &operation.id;
+            if rewinds.iter().any(|(rewind, from)| {
+                rewind.project == operation.project && operation.number >= *from
+            }) {
+                found
+                    .undone
+                    .extend(operation.is_a_change().then(|| id.clone()));
+                continue;
+            }
+            let Some(reverts) = &operation.reverts else {
+                continue;
+            };
+            superseded.extend(&reverts.finishes);
+            if superseded.contains(id) || found.restored.contains(id) {
+                continue;
+            }
+            found
+                .redoable
+                .extend(reverts.can_be_redone().then_some(position));
+            let calls = reverts.calls.iter().cloned();
+            match (unfinished.contains(id), &reverts.only, reverts.rewound_from) {
+                (true, None, _) => found.half_undone.extend(calls),
+                (true, Some(_), _) => {}
+                (false, Some(_), _) => found
+                    .parts_undone
+                    .extend((!reverts.calls.is_empty()).then_some(position)),
+                (false, None, Some(from)) => rewinds.push((operation, from)),
+                (false, None, None) if reverts.calls.is_empty() => {
+                    _ = found.restored.insert(reverts.id.clone())
+                }
+                (false, None, None) => found.undone.extend(calls),
+            }
+        }
+        found
+    }
+}
