@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use gix::ObjectId;
@@ -346,6 +348,30 @@ impl Repo {
         switches
             .flatten()
             .map(|name| [b"refs/heads/", name].concat().into())
+            .collect()
+    }
+
+    /// The current branch's namesakes on remotes, as `origin/main`, that a push has moved since then. None with a reftable.
+    pub fn pushed_since(&self, time: SystemTime) -> Vec<String> {
+        let branch = self
+            .refs()
+            .ok()
+            .and_then(|it| it.current_branch()?.strip_prefix(b"refs/heads/"));
+        let logs = self.common_dir.join("logs/refs/remotes");
+        let is_pushed = |name: &PathBuf| {
+            let log = logs.join(name);
+            log.metadata()
+                .and_then(|it| it.modified())
+                .is_ok_and(|it| it >= time)
+                && std::fs::read(log).is_ok_and(|it| it.ends_with(b"\tupdate by push\n"))
+        };
+        let remotes = crate::platform::disk::list(&logs).unwrap_or_default();
+        let names = remotes
+            .iter()
+            .filter_map(|remote| Some(Path::new(remote).join(super::as_path(branch?))));
+        names
+            .filter(is_pushed)
+            .map(|name| super::as_bytes(&name).to_string())
             .collect()
     }
 

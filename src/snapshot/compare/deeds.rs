@@ -16,31 +16,6 @@ use crate::snapshot::model::summary::{ref_name, target_name};
 const MOST: usize = 20;
 const LONGEST_SUBJECT: usize = 200;
 
-/// Each remote-tracking branch that a push moved, even one from within a script.
-pub fn pushes(past: &PartView<'_>, present: &PartView<'_>) -> Vec<String> {
-    let (Some((repo, before, _)), Some((_, after, _))) = (&past.git, &present.git) else {
-        return Vec::new();
-    };
-    let moved = after
-        .refs
-        .iter()
-        .filter(|(name, target)| before.refs.get(*name) != Some(target));
-    let pushed = moved.filter_map(|(name, _)| {
-        let branch = name.strip_prefix(b"refs/remotes/")?;
-        let old = before
-            .refs
-            .get(name)
-            .and_then(Target::object)
-            .unwrap_or(repo.hash().null());
-        let is_pushed = repo
-            .actions_since(name.as_bstr(), old)
-            .iter()
-            .any(|it| it == "update by push");
-        is_pushed.then(|| format!("push to {}", branch.to_str_lossy()))
-    });
-    pushed.take(MOST).collect()
-}
-
 /// The deeds, and the newest of the commits that it brought to a local branch.
 pub fn of(past: &PartView<'_>, change: &GitChange) -> Result<[Vec<String>; 2]> {
     let Some((repo, before, _)) = &past.git else {

@@ -190,9 +190,6 @@ pub fn compare(
             found.commits.extend(commits);
             found.changes.git.push(change);
         }
-        if facts.can_write(&root.join(".git")) {
-            found.deeds.extend(deeds::pushes(past, present));
-        }
     }
 
     found.lost_files = losses::mark(&mut seen, &old, &new, facts, context)?;

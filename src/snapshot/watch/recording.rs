@@ -72,7 +72,10 @@ pub fn record(
     let is_same = look.state == before.operation.before
         && look.failure.is_none()
         && before.parts.iter().all(is_intact);
-    if is_same && before.operation.end.is_none() && call.restores.is_empty() {
+    // A script may push, and that changes no state.
+    let repos = look.watched.iter().filter(|_| call.is_opaque && !is_unsure);
+    let pushes = Vec::from_iter(repos.flat_map(|repo| repo.pushed_since(call.started)));
+    if is_same && before.operation.end.is_none() && call.restores.is_empty() && pushes.is_empty() {
         return Ok(Closed {
             operation: before.operation,
             loss: None,
@@ -118,7 +121,7 @@ pub fn record(
         changes.files.len(),
         changes.git.len()
     );
-    let has_new_deeds = add_deeds(&mut before.operation, &found);
+    let has_new_deeds = add_deeds(&mut before.operation, &found, &pushes);
     if !changes.is_empty() || before.operation.end.is_some() || has_new_deeds {
         let end = End {
             after: look.state.clone(),
@@ -165,17 +168,16 @@ pub fn record(
 }
 
 /// What was seen takes the place of what the command said, and of what an earlier comparison saw.
-fn add_deeds(operation: &mut Operation, found: &Comparison) -> bool {
-    let has_pushed = found.deeds.iter().any(|it| it.starts_with(deeds::PUSH));
+fn add_deeds(operation: &mut Operation, found: &Comparison, pushes: &[String]) -> bool {
     let is_unseen =
-        |deed: &&String| *deed == deeds::MIGRATION || (*deed == deeds::PUSH && !has_pushed);
-    let deeds = Vec::from_iter(
-        found
-            .deeds
+        |deed: &&String| *deed == deeds::MIGRATION || (*deed == deeds::PUSH && pushes.is_empty());
+    let mut deeds = found.deeds.clone();
+    deeds.extend(
+        pushes
             .iter()
-            .chain(operation.deeds.iter().filter(is_unseen))
-            .cloned(),
+            .map(|branch| format!("{} to {branch}", deeds::PUSH)),
     );
+    deeds.extend(operation.deeds.iter().filter(is_unseen).cloned());
     operation.commits = found.commits.clone();
     std::mem::replace(&mut operation.deeds, deeds) != operation.deeds
 }

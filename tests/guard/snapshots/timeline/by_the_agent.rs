@@ -150,7 +150,10 @@ fn the_list_tells_what_it_did_in_each_turn() {
     let trip = Trip::shop();
     let agent = trip.agent("s1");
     agent.prompt("Ship it");
-    agent.run_program("git commit -qam 'Add the tax rule'; git commit -q --allow-empty -m 'Round it'; git push -q");
+    agent.run_program(
+        "git commit -qam 'Add the tax rule'; git commit -q --allow-empty -m 'Round it'",
+    );
+    agent.run_program("git push -q");
     for command in [
         "python3 manage.py migrate",
         "npx prisma migrate status",
@@ -173,7 +176,8 @@ fn the_list_tells_what_it_did_in_each_turn() {
         "git push --tags",
         "migration",
         "manage.py migrate",
-        "2 commits; push to origin/main",
+        "push to origin/main",
+        "2 commits",
         "Round it",
         "Add the tax rule",
     ];
