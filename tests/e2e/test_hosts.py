@@ -122,14 +122,13 @@ class Claude(EveryHost, WithMcp, WithUndo, World):
         self.install()
         (self.home / "tests.py").write_text("open('mine.md', 'w').write('saved meanwhile')")
         self.converse(self.shell(f"python3 {self.home}/tests.py"))
-        with MockModel([self.shell("guard undo"), "All-undone."]) as model, self.at_a_terminal(model) as (_, terminal):
+        with MockModel([self.shell("guard undo")]) as model, self.at_a_terminal(model) as (_, terminal):
             screen = read_until(terminal, lambda text: "mine.md" in text and "Yes" in text)
             self.assertIn("guard.take-back", screen)
             self.assertTrue((self.project / "mine.md").exists())
             time.sleep(2)
             os.write(terminal, b"\r")
-            read_until(terminal, lambda text: "All-undone." in text)
-        self.assertFalse((self.project / "mine.md").exists())
+            read_until(terminal, lambda _: not (self.project / "mine.md").exists())
 
     def test_plugin_without_the_binary_says_how_to_get_it(self):
         talk = self.converse(self.shell("touch ran"), args=["--plugin-dir", PLUGIN])
