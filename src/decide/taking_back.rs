@@ -7,9 +7,10 @@ use anyhow::Result;
 use super::trace::FiredRule;
 use crate::model::places::Places;
 use crate::model::text::first_of;
-use crate::model::word::Origin;
+use crate::model::word::{Origin, Word};
 use crate::platform::OrLog;
-use crate::programs::guard::TakingBack;
+use crate::programs::guard::{TakingBack, Undo};
+use crate::programs::listed;
 use crate::rules::TAKE_BACK;
 use crate::shell::{Invocation, Script};
 use crate::snapshot::Snapshots;
@@ -20,51 +21,63 @@ const MOST_STEPS: usize = 30;
 
 /// Drops the rule's findings on the commands that take back only an agent's work, and has the others name what they would take.
 pub fn keep_doubtful(hits: &mut Vec<FiredRule>, script: &Script) {
-    // What the earlier steps of the same command will have taken back.
-    let mut undone = Vec::new();
+    let mut earlier = Earlier::default();
     hits.retain_mut(|hit| {
-        let Some(run) = hit
-            .invocation
-            .filter(|_| hit.id == TAKE_BACK)
-            .map(|at| &script.invocations[at])
-        else {
+        let Some(at) = hit.invocation.filter(|_| hit.id == TAKE_BACK) else {
             return true;
         };
-        if !hit.blocks() {
-            return false;
-        }
-        if run.dir.is_none()
-            || run
-                .args
-                .iter()
-                .any(|it| matches!(it.origin, Origin::Unknown { .. }))
-        {
-            hit.reason =
-                "guard cannot tell what this would take back, so it may be the user's own work."
-                    .to_owned();
-            return true;
-        }
         // What cannot be planned here fails when it runs, too.
-        explain(hit, run, &mut undone).or_log() == Some(true)
+        hit.blocks() && explain(hit, at, script, &mut earlier).or_log() == Some(true)
     });
 }
 
+/// The undos of whole turns among a command's earlier steps.
+#[derive(Default)]
+struct Earlier {
+    steps: Vec<usize>,
+    calls: Vec<String>,
+}
+
+/// Whether the step may change which turn is the last, or what conflicts.
+fn may_change_the_plan(run: &Invocation) -> bool {
+    let verb = run.args.first().map_or("", |it| &it.text);
+    let only_looks = listed("status diff list show log", verb)
+        || run.args.iter().any(|it| listed("-n --dry-run", &it.text));
+    !(run.only_reads() || run.program == "guard" && only_looks)
+}
+
 /// False if there is nothing to ask about.
-fn explain(hit: &mut FiredRule, run: &Invocation, undone: &mut Vec<String>) -> Result<bool> {
-    let request = TakingBack::of_arguments(run.args.iter().map(|it| it.text.as_str()));
-    let Some((request, dir)) = request
-        .filter(|it| !it.consent().dry_run)
-        .zip(run.dir.as_ref())
+fn explain(hit: &mut FiredRule, at: usize, script: &Script, earlier: &mut Earlier) -> Result<bool> {
+    let run = &script.invocations[at];
+    let mut cannot_tell = || {
+        hit.reason = "guard cannot tell what this would take back, so it may be the user's own work. It can if the command is spelled out, and runs by itself.".to_owned();
+        Ok(true)
+    };
+    let is_unknown = |word: &Word| matches!(word.origin, Origin::Unknown { .. });
+    let Some(dir) = run
+        .dir
+        .as_ref()
+        .filter(|_| !run.args.iter().any(is_unknown))
     else {
+        return cannot_tell();
+    };
+    let request = TakingBack::of_arguments(run.args.iter().map(|it| it.text.as_str()));
+    let Some(request) = request.filter(|it| !it.consent().dry_run) else {
         return Ok(false);
     };
+    let mut writers = (0..at).filter(|it| may_change_the_plan(&script.invocations[*it]));
+    let is_first = writers.clone().next().is_none();
+    let means_the_last_turn = matches!(&request, TakingBack::Undo(Undo { id: None, since: None, paths, .. }) if paths.is_empty());
+    if means_the_last_turn && (script.repeats || writers.any(|it| !earlier.steps.contains(&it))) {
+        return cannot_tell();
+    }
     let places = Places::of(dir)?;
     let snapshots = Snapshots::open(&places)?;
     let (mut timeline, contents) = (
         Timeline::for_request(&snapshots, &request)?,
         Contents::new(&snapshots),
     );
-    timeline.assume_undone(undone);
+    timeline.assume_undone(&earlier.calls);
     let Prepared::Ready(ready) =
         timeline.prepare(&request, &Narrowing::of(&request, &places)?, &contents)?
     else {
@@ -72,10 +85,13 @@ fn explain(hit: &mut FiredRule, run: &Invocation, undone: &mut Vec<String>) -> R
     };
     let (plan, is_forced) = (&ready.plan, request.consent().force);
     // After an earlier step, what conflicts now may no longer.
-    if !plan.losses.is_empty() && !is_forced && undone.is_empty() {
+    if !plan.losses.is_empty() && !is_forced && is_first {
         return Ok(false);
     }
-    undone.extend_from_slice(plan.undone_calls());
+    earlier
+        .steps
+        .extend((!plan.undone_calls().is_empty()).then_some(at));
+    earlier.calls.extend_from_slice(plan.undone_calls());
     let mut causes = plan.doubtful().in_words(MOST_NAMES);
     if is_forced && !plan.losses.is_empty() {
         causes.push(format!(

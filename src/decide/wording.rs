@@ -385,7 +385,7 @@ pub fn loosened(ways: &[String]) -> String {
 pub fn taken_back(reverts: &[String]) -> String {
     let lines = reverts.iter().map(|line| shortened(line, 2000));
     format!(
-        "guard: since the last prompt, the user took back some work here, so what you remember of it is out of date.\n{}\nRead those files again before you rely on them, and do not put the work back unless the user asks.",
+        "guard: since the last prompt, some work here was taken back, so what you remember of it is out of date.\n{}\nRead those files again before you rely on them, and do not put the work back unless the user asks.",
         Vec::from_iter(lines).join("\n")
     )
 }

@@ -2,13 +2,20 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+fn offset() -> SignedDuration {
+    let offset = std::env::var("GUARD_TEST_CLOCK_OFFSET").ok();
+    SignedDuration::from_secs(offset.and_then(|text| text.parse().ok()).unwrap_or(0))
+}
+
 /// The time, moved by `GUARD_TEST_CLOCK_OFFSET` seconds so that tests can let days pass.
 pub fn now() -> Timestamp {
-    let offset = std::env::var("GUARD_TEST_CLOCK_OFFSET").ok();
-    let seconds = offset.and_then(|text| text.parse().ok()).unwrap_or(0);
     let now = Timestamp::now();
-    now.checked_add(SignedDuration::from_secs(seconds))
-        .unwrap_or(now)
+    now.checked_add(offset()).unwrap_or(now)
+}
+
+/// To compare with the dates that other programs give files and commits.
+pub fn unmoved(time: Timestamp) -> Timestamp {
+    time.checked_sub(offset()).unwrap_or(time)
 }
 
 /// [`now`], for a file's modification time.

@@ -16,6 +16,8 @@ pub struct Script {
     pub not_parsed: bool,
     /// A function pipes into or backgrounds itself.
     pub fork_bomb: bool,
+    /// It has a loop that may run a step more often than `invocations` lists it.
+    pub repeats: bool,
     pub(super) detaches: bool,
 }
 
@@ -36,6 +38,7 @@ impl Script {
         self.not_parsed |= later.not_parsed;
         self.fork_bomb |= later.fork_bomb;
         self.detaches |= later.detaches;
+        self.repeats |= later.repeats;
     }
 }
 

@@ -172,7 +172,8 @@ class EveryHost:
 
     def test_the_model_is_offered_the_skill(self):
         self.install()
-        self.assertIn("Undo a turn or a part of one", self.converse("Done.").seen)
+        # Codex lists only the file.
+        self.assertRegex(self.converse("Done.").seen, "Undo a turn or a part of one|guard/SKILL.md")
 
     def test_project_entry_alone_denies(self):
         self.put_guard_on_path()

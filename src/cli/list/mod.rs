@@ -117,10 +117,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
             args.since.is_some(),
         )?,
     }
-    if let Some(Operation { id, .. }) = likeliest(operations.iter().copied().filter(|operation| {
-        !timeline.is_undone(operation) && (args.all || snapshots.is_about_here(operation))
-    }))
-    .filter(|_| found.is_none())
+    if let Some(Operation { id, kind, .. }) =
+        likeliest(operations.iter().copied().filter(|operation| {
+            !timeline.is_undone(operation) && (args.all || snapshots.is_about_here(operation))
+        }))
+        .filter(|_| found.is_none())
     {
         writeln!(out)?;
         if !args.all
@@ -136,6 +137,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
             out,
             "To look inside: guard show {id}\nTo bring back:  guard restore {id}"
         )?;
+        if *kind == Kind::Manual && !args.all {
+            writeln!(out, "To go back:     guard rewind {id}")?;
+        }
     }
     if let Some(warning) = warning {
         writeln!(out, "\n{NOTABLE}{warning}{NOTABLE:#}")?;

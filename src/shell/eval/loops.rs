@@ -104,6 +104,7 @@ fn repeat(
     before: Vec<State>,
     mut round: impl FnMut(&mut Walker, Vec<State>) -> Vec<State>,
 ) -> Vec<State> {
+    walker.script.repeats = true;
     let start = walker.script.invocations.len();
     let mut after = round(walker, before.clone());
     let is_new = |state: &State| !before.iter().any(|old| old.is_like(state));

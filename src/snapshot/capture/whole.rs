@@ -154,7 +154,9 @@ pub fn stake_everything(draft: &mut Draft) -> Result<()> {
         pending.need = Need::Required;
     }
     complete_scan(draft, Need::Required)?;
-    skip_nested_repositories(draft)?;
+    if !draft.is_watched {
+        skip_nested_repositories(draft)?;
+    }
     let state = draft.state()?;
     let (index, refs) = (
         state.index.keys().cloned().collect(),

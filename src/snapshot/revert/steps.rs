@@ -77,7 +77,18 @@ impl Plan {
                 ),
             )
         }));
-        steps.extend(self.git.iter().flat_map(ref_steps));
+        for git in &self.git {
+            let root = &git.change.root;
+            let place = if root == &self.operation().project {
+                String::new()
+            } else {
+                format!(" in {}", path_from(base, root))
+            };
+            steps.extend(ref_steps(git).into_iter().map(|it| Step {
+                subject: it.subject + &place,
+                ..it
+            }));
+        }
         for folder in &self.files.git_folders {
             let name = path_from(base, &folder.path);
             steps.push(if folder.is_replaced {
@@ -97,6 +108,7 @@ impl Plan {
                     .is_some()
                 {}
             } else if is_folder
+                && change.digest.is_none()
                 && changes
                     .peek()
                     .is_some_and(|(next, _)| next.starts_with(file))

@@ -156,11 +156,10 @@ pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
     let Operation {
         id, time, project, ..
     } = snapshot.operation;
-    let known_to = open_call::note_restore(vault, &id);
+    open_call::note_restore(vault, &id);
     Revert {
         time,
         way_back: id.clone(),
-        known_to,
     }
     .add(vault, &project);
     Ok(id)

@@ -55,10 +55,19 @@ impl Event for Denial {
 pub struct Revert {
     pub time: Timestamp,
     pub way_back: String,
-    /// The conversations that ran it, and so need not be told.
-    pub known_to: Vec<String>,
 }
 
 impl Event for Revert {
     const NOTE: &str = "reverts";
+}
+
+/// Noted when the call that asked for it ends, since a call that the person declines never does.
+#[derive(Serialize, Deserialize)]
+pub struct RevertByAgent {
+    pub way_back: String,
+    pub conversation: String,
+}
+
+impl Event for RevertByAgent {
+    const NOTE: &str = "agents-reverts";
 }

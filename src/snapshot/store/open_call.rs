@@ -168,17 +168,11 @@ impl OpenCall {
 }
 
 /// Tells the calls under way that what this way back lists was guard's doing, not theirs.
-/// Returns the conversations that have asked for a revert.
-pub fn note_restore(vault: &Vault, undo_id: &str) -> Vec<String> {
-    let mut asking = Vec::new();
+pub fn note_restore(vault: &Vault, undo_id: &str) {
     for mut call in OpenCall::all(vault) {
         call.restores.push(undo_id.to_owned());
         call.save(vault).or_log();
-        if call.takes_back && !call.is_closed {
-            asking.push(call.conversation);
-        }
     }
-    asking
 }
 
 /// Tells the calls under way that what this file tool changed is not their doing.

@@ -62,7 +62,12 @@ impl Choosing<'_> {
             ),
             (Some(operation), None) => {
                 let turn = timeline.turn_of(operation);
-                (format!("turn {}", turn.title()), timeline.standing(&turn))
+                let mut calls = timeline.standing(&turn);
+                // What an undo or a rewind left of a turn can still be named.
+                if calls.is_empty() && !self.narrowing.only.is_empty() {
+                    calls = turn.calls();
+                }
+                (format!("turn {}", turn.title()), calls)
             }
             (None, None) => return self.last_turn(timeline),
         };

@@ -1,10 +1,10 @@
 //! A moment in a worktree's past: which one some words mean, and what the worktree was then.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
 
 use super::take_back::{add_kept_objects, with_refs};
 use super::{Contents, Net, Timeline};
@@ -14,11 +14,13 @@ use crate::model::text::{ago, path_from, printable, shortened, some_of};
 use crate::model::when;
 use crate::platform::OrLog;
 use crate::platform::clock;
+use crate::platform::disk::Stat;
 use crate::snapshot::capture::{self, Look, Scope, can_watch};
 use crate::snapshot::compare::states;
 use crate::snapshot::context::{Request, SaveContext};
 use crate::snapshot::model::{
-    Changes, Entry, GitChange, GitState, Kind, Operation, Part, StoredPart, Value, is_in_git_folder,
+    Changes, Entry, FileChange, GitChange, GitState, Kind, Operation, Part, StoredPart,
+    is_in_git_folder,
 };
 use crate::snapshot::store::sources::Sources;
 
@@ -30,8 +32,8 @@ pub struct Moment<'a> {
     pub operation: &'a Operation,
     /// It is the operation's end, and not its start.
     is_after: bool,
-    /// An earlier time was asked for.
-    is_the_oldest: bool,
+    /// It is later than the operation if a time was asked for, and earlier if guard has nothing that old.
+    time: Timestamp,
 }
 
 impl Moment<'_> {
@@ -42,11 +44,6 @@ impl Moment<'_> {
         } else {
             self.operation.number
         }
-    }
-
-    fn time(self) -> jiff::Timestamp {
-        let end = self.operation.end.as_ref().filter(|_| self.is_after);
-        end.map_or(self.operation.time, |end| end.closed)
     }
 
     /// `k3f9a2 (5 min ago, before: npm test)`
@@ -63,12 +60,16 @@ impl Moment<'_> {
             (false, true) => format!(", after: {}", shortened(self.operation.occasion(), 60)),
             (false, false) => format!(", before: {}", shortened(self.operation.occasion(), 60)),
         };
-        let caveat = if self.is_the_oldest {
+        let caveat = if self.time < self.operation.time {
             ", the oldest snapshot, as guard has nothing that old"
         } else {
             ""
         };
-        format!("{} ({}{occasion}){caveat}", printable(id), ago(self.time()))
+        format!(
+            "{} ({}{occasion}){caveat}",
+            printable(id),
+            ago(self.time.max(self.operation.time))
+        )
     }
 }
 
@@ -93,11 +94,11 @@ impl Timeline<'_> {
     }
 
     /// A whole id, a manual snapshot's message, a time, the start of an id, or a part of a message: in that order.
-    pub fn moment(&self, words: &str) -> Result<Moment<'_>> {
-        let start_of = |operation| Moment {
+    pub fn moment<'h>(&'h self, words: &str) -> Result<Moment<'h>> {
+        let start_of = |operation: &'h Operation| Moment {
             operation,
             is_after: false,
-            is_the_oldest: false,
+            time: operation.time,
         };
         let manual = || {
             self.of_this_worktree()
@@ -120,15 +121,16 @@ impl Timeline<'_> {
                     .of_this_worktree()
                     .next_back()
                     .map(|it| Moment {
-                        is_the_oldest: true,
+                        time,
                         ..start_of(it)
                     })
                     .context("this worktree has no snapshot yet");
             };
-            let is_after = operation.end.as_ref().is_some_and(|end| end.closed <= time);
+            let is_after = operation.end.as_ref().is_none_or(|end| end.closed <= time);
             return Ok(Moment {
+                operation,
                 is_after,
-                ..start_of(operation)
+                time,
             });
         }
         let has_words = |it: &&Operation| {
@@ -210,26 +212,73 @@ impl Timeline<'_> {
         })
     }
 
-    /// A file tool or a revert saves only what it changes. So this starts from the nearest look at all of the
-    /// worktree, and adds what was changed between that and the moment.
+    /// guard has no look at all of the worktree for the moment of a file tool, a restore or a time. There it takes
+    /// the next look, less what the calls changed up to it, and less what file dates show to be later.
     pub(super) fn then(&self, moment: Moment<'_>) -> Result<Then> {
         let (vault, project, number) = (
             &self.snapshots.vault,
             &self.snapshots.places.project,
             moment.number(),
         );
-        let earlier = self.last_whole_state(number - u64::from(moment.is_after), project);
-        let nearest = earlier.or_else(|| self.whole_states(project).min_by_key(|it| it.0));
-        let (seen_at, parts, look) = match nearest {
-            Some((seen_at, state)) => (seen_at, vault.parts(state)?, None),
-            None => self
-                .present()
-                .map(|now| (u64::MAX, now.sources.parts, now._look))?,
+        let next = self
+            .whole_states(project)
+            .filter(|it| it.0 >= number)
+            .min_by_key(|it| it.0);
+        let is_exact = !moment.is_after && next.is_some_and(|it| it.0 == number);
+        let mut then = match next {
+            Some(state) => self.open_state(state, number)?,
+            None => self.present()?,
         };
-        let inside = parts
+        if is_exact {
+            return Ok(then);
+        }
+        let until = next.map_or(u64::MAX, |it| it.0);
+        for operation in self
+            .of_this_worktree()
+            .filter(|it| (number..until).contains(&it.number))
+        {
+            then.revert(vault.changes(operation)?);
+        }
+        if let Some(last) = self.last_whole_state(number - 1, project) {
+            let mut earlier = self.open_state(last, number)?;
+            for operation in self
+                .of_this_worktree()
+                .rev()
+                .filter(|it| last.0 < it.number && it.end_number() < number)
+            {
+                earlier.revert(vault.changes(operation)?.reversed());
+            }
+            let mut by_hand = states::between(&earlier.sources, &then.sources, None, vault)?;
+            let time = clock::unmoved(moment.time);
+            by_hand
+                .files
+                .retain(|it| came_after(it, time, &then.sources));
+            by_hand
+                .git
+                .retain(|it| was_committed_after(&it.root, time, &then.sources));
+            for git in std::mem::take(&mut by_hand.git) {
+                // These are of the two looks as they were taken, so the calls' corrections come on top.
+                let on_top = earlier
+                    .git_corrections
+                    .iter()
+                    .filter(|it| it.root == git.root)
+                    .cloned();
+                then.git_corrections
+                    .splice(..0, Vec::from_iter([git.clone()].into_iter().chain(on_top)));
+            }
+            then.revert(by_hand);
+        }
+        Ok(then)
+    }
+
+    /// With the objects that were kept for it by the operations from this number on.
+    fn open_state(&self, (seen_at, state): Whole<'_>, number: u64) -> Result<Then> {
+        let (vault, project) = (&self.snapshots.vault, &self.snapshots.places.project);
+        let inside = vault
+            .parts(state)?
             .into_iter()
             .filter(|it| it.root.starts_with(project) && it.is_whole());
-        let mut parts: BTreeMap<_, _> = inside
+        let mut parts = inside
             .map(|it| {
                 (
                     it.root.clone(),
@@ -240,44 +289,6 @@ impl Timeline<'_> {
                 )
             })
             .collect();
-        let mut git_corrections = Vec::new();
-        let mut correct = |changes: Changes| {
-            for change in changes.files {
-                list(&mut parts, change.path, change.before, change.ignored);
-            }
-            git_corrections.extend(changes.git);
-        };
-        if earlier.is_some() {
-            for operation in self
-                .of_this_worktree()
-                .rev()
-                .filter(|it| seen_at < it.number && it.end_number() < number)
-            {
-                correct(vault.changes(operation)?.reversed());
-            }
-        } else {
-            for operation in self
-                .of_this_worktree()
-                .filter(|it| (number..seen_at).contains(&it.number))
-            {
-                correct(vault.changes(operation)?);
-            }
-        }
-        if seen_at != number && !moment.is_after {
-            if moment.operation.kind == Kind::Restore {
-                correct(vault.changes(moment.operation)?);
-            }
-            for own in self.snapshots.load(&moment.operation.id)?.parts {
-                for entry in &own.files {
-                    list(
-                        &mut parts,
-                        own.locate(&entry.path),
-                        entry.value.clone(),
-                        entry.ignored,
-                    );
-                }
-            }
-        }
         let is_later =
             |it: &&Operation| it.end_number() >= number.min(seen_at) && !it.before.is_empty();
         let later = Vec::from_iter(self.of_this_worktree().filter(is_later));
@@ -291,8 +302,8 @@ impl Timeline<'_> {
         );
         Ok(Then {
             sources,
-            git_corrections,
-            _look: look,
+            git_corrections: Vec::new(),
+            _look: None,
         })
     }
 
@@ -306,7 +317,7 @@ impl Timeline<'_> {
         let new = later.map_or_else(|| self.present(), |it| self.then(it))?;
         let since = later
             .is_none()
-            .then(|| clock::as_system_time(moment.time()));
+            .then(|| clock::as_system_time(clock::unmoved(moment.time.max(moment.operation.time))));
         let changes = states::between(&then.sources, &new.sources, since, &self.snapshots.vault);
         changes.with_context(|| format!("cannot use snapshot {}", moment.operation.id))
     }
@@ -327,26 +338,54 @@ impl Timeline<'_> {
     }
 }
 
-/// Has the innermost of the parts list this value.
-fn list(parts: &mut BTreeMap<PathBuf, Part>, file: PathBuf, value: Value, ignored: bool) {
-    let holder = parts
-        .values_mut()
-        .rev()
-        .find_map(|part| Some((file.strip_prefix(&part.root).ok()?, part)));
-    let Some((path, part)) =
-        holder.filter(|(path, _)| *path != Path::new("") && !is_in_git_folder(path))
-    else {
-        return;
-    };
-    let entry = Entry {
-        ignored,
-        ..Entry::new(path.to_owned(), value)
-    };
-    match part
-        .files
-        .binary_search_by(|it| it.path.as_path().cmp(path))
-    {
-        Ok(at) => part.files[at] = entry,
-        Err(at) => part.files.insert(at, entry),
+impl Then {
+    /// Makes it what it was before these changes.
+    fn revert(&mut self, changes: Changes) {
+        self.git_corrections.extend(changes.git);
+        for change in changes.files {
+            let mut innermost_first = self.sources.parts.iter_mut().rev();
+            let holder = innermost_first
+                .find_map(|part| Some((change.path.strip_prefix(&part.root).ok()?, part)));
+            let Some((path, part)) =
+                holder.filter(|(path, _)| *path != Path::new("") && !is_in_git_folder(path))
+            else {
+                continue;
+            };
+            let entry = Entry {
+                ignored: change.ignored,
+                ..Entry::new(path.to_owned(), change.before)
+            };
+            match part
+                .files
+                .binary_search_by(|it| it.path.as_path().cmp(path))
+            {
+                Ok(at) => part.files[at] = entry,
+                Err(at) => part.files.insert(at, entry),
+            }
+        }
     }
+}
+
+/// Whether the disk shows that a change was made after that time. A file that has changed again since shows nothing.
+fn came_after(change: &FileChange, time: Timestamp, sources: &Sources) -> bool {
+    // File dates are coarse, and in doubt a person's edit stays.
+    let time = clock::as_system_time(time) + Duration::from_millis(20);
+    let mut nearest = change
+        .path
+        .ancestors()
+        .filter_map(|path| Some((path, Stat::of(path).ok()??)));
+    let Some((path, stat)) = nearest.next() else {
+        return false;
+    };
+    let is_as_left = change
+        .after
+        .content()
+        .is_none_or(|it| path == change.path && sources.reader.is_in(path, &stat, it));
+    is_as_left && stat.has_changed_since(time)
+}
+
+fn was_committed_after(root: &Path, time: Timestamp, sources: &Sources) -> bool {
+    let git = sources.holder(root).and_then(|part| sources.git(part));
+    let commit = git.and_then(|(repo, state)| repo.commit(state.head_commit?).ok()?);
+    commit.is_some_and(|it| it.time > time.as_second())
 }

@@ -12,7 +12,7 @@ use crate::model::places::Places;
 use crate::model::text::path_from;
 use crate::platform::disk;
 use crate::programs::guard::{TakingBack, Undo};
-use crate::snapshot::model::{Change, Doubt, GitChange, Stage, Value};
+use crate::snapshot::model::{Change, Doubt, GitChange, Move, Stage, Value};
 use crate::snapshot::revert::digest_of;
 use crate::snapshot::store::reader::text_from;
 
@@ -61,6 +61,19 @@ impl Net<'_> {
             || staged.into_iter().any(|it| it.starts_with(path))
     }
 
+    /// Those of which it has both halves.
+    fn renames(&self) -> Vec<Move> {
+        let renames = self.files.values().filter_map(|it| {
+            Some(Move {
+                from: it.renamed_from.clone()?,
+                to: it.path.clone(),
+            })
+        });
+        renames
+            .filter(|it| self.files.contains_key(&it.from))
+            .collect()
+    }
+
     pub(super) fn below(&self, path: &Path) -> impl Iterator<Item = &NetFile<'_>> {
         let from_here = self.files.range(path.to_owned()..);
         from_here
@@ -107,6 +120,7 @@ impl Narrowing {
         if !self.only.is_empty() {
             narrowed.keep_only(&self.only, contents)?;
         }
+        let renames = narrowed.net.renames();
         for (path, portion) in &self.kept {
             match (portion, narrowed.net.files.get_mut(path)) {
                 (Portion::Hunks(kept), Some(file)) => {
@@ -119,6 +133,12 @@ impl Narrowing {
         }
         if self.keeps_doubtful {
             leave_doubtful(&mut narrowed.net);
+        }
+        // A new name goes only if the old one comes back.
+        for Move { from, to } in renames {
+            if !narrowed.net.files.contains_key(&from) {
+                narrowed.net.files.remove(&to);
+            }
         }
         Ok(narrowed)
     }
@@ -160,6 +180,9 @@ impl Narrowed<'_> {
                 }
             }
         }
+        let mut old_names = net.renames();
+        old_names.retain(|it| chosen.contains(&it.to) && !self.in_part.contains(&it.to));
+        chosen.extend(old_names.iter().map(|it| it.from.clone()));
         // The folders that were made for a file, or went with it, go back with it.
         let above: BTreeSet<_> = chosen
             .iter()
@@ -175,6 +198,7 @@ impl Narrowed<'_> {
         let whole: BTreeSet<_> = only
             .iter()
             .map(|(path, _)| path.as_path())
+            .chain(old_names.iter().map(|it| it.from.as_path()))
             .filter(|it| !self.in_part.contains(*it))
             .collect();
         let is_whole = |file: &Path| file.ancestors().any(|it| whole.contains(it));

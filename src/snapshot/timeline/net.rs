@@ -38,6 +38,8 @@ pub struct NetFile<'a> {
     pub change: FileChange,
     /// The first and the last call that changed it.
     pub calls: [&'a Operation; 2],
+    /// The path that its content had before, and which went.
+    pub renamed_from: Option<PathBuf>,
 }
 
 impl std::ops::Deref for NetFile<'_> {
@@ -127,10 +129,17 @@ impl<'a> Net<'a> {
         calls: [&'a Operation; 2],
         contents: &Contents<'_>,
     ) -> Self {
-        let files = changes
-            .files
-            .into_iter()
-            .map(|change| (change.path.clone(), NetFile { change, calls }));
+        let renames = renames_in(&changes.files, calls[0], contents);
+        let files = changes.files.into_iter().map(|change| {
+            (
+                change.path.clone(),
+                NetFile {
+                    change,
+                    calls,
+                    renamed_from: None,
+                },
+            )
+        });
         let git = changes
             .git
             .into_iter()
@@ -140,7 +149,7 @@ impl<'a> Net<'a> {
             moves: Vec::new(),
             git: git.collect(),
         };
-        net.mark_what_may_stand_in(contents);
+        net.add_renames(renames);
         net
     }
 
@@ -176,6 +185,7 @@ impl<'a> Net<'a> {
                     .is_some_and(|it| it.depends_on_unknown)
             });
             let carried: HashSet<_> = of_dependents.filter_map(|it| it.before.content()).collect();
+            let renames = renames_in(&changes.files, call, contents);
             for mut change in changes.files {
                 change.depends_on_unknown |= change
                     .after
@@ -192,6 +202,7 @@ impl<'a> Net<'a> {
                 }
                 net.add_file(change, call, between, contents);
             }
+            net.add_renames(renames);
             for moved in changes.moves {
                 match net.moves.iter_mut().find(|it| it.to == moved.from) {
                     Some(earlier) => earlier.to = moved.to,
@@ -217,6 +228,20 @@ impl<'a> Net<'a> {
         Ok(net)
     }
 
+    /// What was doubtful under its old name still is.
+    fn add_renames(&mut self, renames: Vec<Move>) {
+        for Move { from, to } in renames {
+            let Some(old) = self.files.get(&from) else {
+                continue;
+            };
+            let (doubt, origin) = (old.doubt, old.renamed_from.clone().unwrap_or(from));
+            if let Some(new) = self.files.get_mut(&to) {
+                new.change.doubt.add(doubt);
+                new.renamed_from = Some(origin);
+            }
+        }
+    }
+
     /// What an undo has taken back is no longer the calls' change.
     fn leave_out(&mut self, taken: Vec<FileChange>, contents: &Contents<'_>) {
         for taken in taken {
@@ -233,7 +258,7 @@ impl<'a> Net<'a> {
     }
 
     /// Where something unsaved went, any new file may be all that is left of it, unless it is a saved file's copy.
-    fn mark_what_may_stand_in(&mut self, contents: &Contents<'_>) {
+    pub(super) fn mark_what_may_stand_in(&mut self, contents: &Contents<'_>) {
         if !self
             .files
             .values()
@@ -269,6 +294,7 @@ impl<'a> Net<'a> {
         let Some(NetFile {
             change: net,
             calls: [_, last],
+            ..
         }) = self.files.get_mut(&next.path)
         else {
             self.files.insert(
@@ -276,6 +302,7 @@ impl<'a> Net<'a> {
                 NetFile {
                     change: next,
                     calls: [call; 2],
+                    renamed_from: None,
                 },
             );
             return;
@@ -365,16 +392,16 @@ impl<'a> Net<'a> {
         if self.files.values().all(|it| it.is_work()) {
             return;
         }
+        self.name_what_belongs_with_work();
+    }
+
+    /// An ignored file goes back too if it was moved to where git sees it, or is part of a database that goes back.
+    pub(super) fn name_what_belongs_with_work(&mut self) {
         let work = || self.files.values().filter(|it| it.is_work());
-        let arrived: HashSet<_> = work().filter_map(|it| it.after.content()).collect();
+        let moved: HashSet<_> = work().filter_map(|it| it.renamed_from.clone()).collect();
         let paths: HashSet<_> = work().map(|it| it.path.clone()).collect();
         for NetFile { change, .. } in self.files.values_mut() {
-            let was_moved_into_work = change.after == Value::Absent
-                && change
-                    .before
-                    .content()
-                    .is_some_and(|it| arrived.contains(&it));
-            change.named |= was_moved_into_work
+            change.named |= moved.contains(&change.path)
                 || sqlite::database_of(&change.path).is_some_and(|it| paths.contains(&it));
         }
     }
@@ -390,6 +417,31 @@ impl<'a> Net<'a> {
     pub fn has_work(&self) -> bool {
         !self.git.is_empty() || !self.moves.is_empty() || self.files.values().any(|it| it.is_work())
     }
+}
+
+/// The files that went while their content came to another path.
+fn renames_in(changes: &[FileChange], call: &Operation, contents: &Contents<'_>) -> Vec<Move> {
+    let (gone, others): (Vec<_>, Vec<_>) = changes.iter().partition(|it| it.after == Value::Absent);
+    if gone.is_empty() || others.iter().all(|it| it.after.content().is_none()) {
+        return Vec::new();
+    }
+    let hash =
+        |file: &FileChange, value: &Value| contents.hash(call, &file.path, value.content()?).ok();
+    let mut sources = HashMap::<_, Vec<_>>::new();
+    for file in gone.into_iter().rev() {
+        sources
+            .entry(hash(file, &file.before))
+            .or_default()
+            .push(&file.path);
+    }
+    let rename = |file: &FileChange| {
+        let from = sources.get_mut(&Some(hash(file, &file.after)?))?.pop()?;
+        Some(Move {
+            from: from.clone(),
+            to: file.path.clone(),
+        })
+    };
+    others.into_iter().filter_map(rename).collect()
 }
 
 /// Whether `call` is the last of an undo's calls, and `calls` reach back to its first.
@@ -422,6 +474,7 @@ pub fn uncommitted_work<'a>(contents: &Contents<'_>, operation: &'a Operation) -
                     NetFile {
                         change,
                         calls: [operation; 2],
+                        renamed_from: None,
                     },
                 );
             }

@@ -80,10 +80,7 @@ impl<'a> Timeline<'a> {
                 let title = format!("to {}", moment.title());
                 if plan.is_empty() && !plan.is_resumed() {
                     let lines = [
-                        vec![format!(
-                            "Nothing to rewind: all is as it was at {}",
-                            moment.title()
-                        )],
+                        vec![format!("Nothing to rewind {title}")],
                         plan.notes.clone(),
                     ];
                     return Ok(Prepared::Nothing(lines.concat().join("\n")));

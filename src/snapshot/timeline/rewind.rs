@@ -15,6 +15,7 @@ use crate::snapshot::model::{
     Change, Changes, Doubt, GitChange, Operation, Reverted, Stage, is_in_git_folder, section_of,
 };
 use crate::snapshot::revert::{Manner, Plan, Selection};
+use crate::snapshot::store::events::{Event, RevertByAgent};
 use crate::snapshot::store::sources::Sources;
 
 const BY_HAND: Doubt = Doubt {
@@ -56,7 +57,16 @@ pub fn plan<'h>(
             .rev()
             .filter(|it| it.number >= moment.number()),
     );
-    let seen = Vec::from_iter(later.iter().copied().filter(|it| it.end.is_some()));
+    let by_agents: HashSet<_> = RevertByAgent::all(vault, project)
+        .into_iter()
+        .map(|it| it.way_back)
+        .collect();
+    let seen = Vec::from_iter(
+        later
+            .iter()
+            .copied()
+            .filter(|it| it.end.is_some() && (it.reverts.is_none() || by_agents.contains(&it.id))),
+    );
     let by_calls = Net::of_changes(
         &seen,
         changes_of(&seen, vault)?,
@@ -65,6 +75,7 @@ pub fn plan<'h>(
         contents,
     )?;
     add_doubts(&mut net, &by_calls, contents);
+    add_moves(&mut net, by_calls, contents);
 
     let narrowed = narrowing.apply(net, contents)?;
     let [taken, left] =
@@ -98,6 +109,7 @@ pub fn plan<'h>(
     notes.extend(narrowed.notes.iter().cloned());
     let changes = Changes {
         files: taken.iter().map(|it| it.change.clone()).collect(),
+        moves: narrowed.net.moves.clone(),
         git: narrowed.net.git.values().cloned().collect(),
         ..Changes::default()
     };
@@ -195,4 +207,22 @@ fn add_doubts(net: &mut Net<'_>, by_calls: &Net<'_>, contents: &Contents<'_>) {
         doubts_in(&mut git.refs, &own.refs);
         doubts_in(&mut git.index, &own.index);
     }
+}
+
+/// The states do not tell a file that was renamed and edited, nor the move of something that guard did not save.
+fn add_moves(net: &mut Net<'_>, by_calls: Net<'_>, contents: &Contents<'_>) {
+    for (path, file) in by_calls.files {
+        if let Some(own) = net.files.get_mut(&path) {
+            own.renamed_from = file.renamed_from.or(own.renamed_from.take());
+        }
+    }
+    net.name_what_belongs_with_work();
+    net.moves = by_calls.moves;
+    net.moves.retain(|it| it.to.symlink_metadata().is_ok());
+    net.files.retain(|path, _| {
+        net.moves
+            .iter()
+            .all(|it| !path.starts_with(&it.to) && *path != it.from)
+    });
+    net.mark_what_may_stand_in(contents);
 }

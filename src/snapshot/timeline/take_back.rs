@@ -312,6 +312,7 @@ impl<'a> TakeBack<'a> {
 pub(super) fn why_they_stay(files: &[&NetFile<'_>], project: &Path) -> Vec<String> {
     let cause = |it: &NetFile<'_>| match (&it.before, &it.after) {
         (Value::Unknown, _) => "Not brought back, as guard had not saved them",
+        (_, Value::Absent) if !it.is_work() => "Not brought back, as git ignores them",
         _ if !it.is_work() => "Left in place, as git ignores them",
         (_, Value::Unknown) => "Left in place, as guard has no copy of them",
         _ => "Left in place, as they may hold or belong to what guard had not saved",

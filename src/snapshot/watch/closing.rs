@@ -9,6 +9,7 @@ use crate::platform::{OrLog, disk};
 use crate::snapshot::capture::Look;
 use crate::snapshot::context::SaveContext;
 use crate::snapshot::model::Kind;
+use crate::snapshot::store::events::{Event, RevertByAgent};
 use crate::snapshot::store::open_call::{OpenCall, note_edit};
 use crate::snapshot::store::vault::Vault;
 
@@ -36,6 +37,13 @@ pub fn close_on_time(
     call.is_in_background |= still_running;
     if !call.remove(&vault) || !call.keeps_record {
         return Ok(news);
+    }
+    for way_back in call.restores.iter().filter(|_| call.takes_back).cloned() {
+        let event = RevertByAgent {
+            way_back,
+            conversation: call.conversation.clone(),
+        };
+        event.add(&vault, &context.places.project);
     }
     if call.is_in_background {
         call.is_closed = false;

@@ -10,7 +10,7 @@ use crate::model::text::{first_of, path_from};
 use crate::platform::OrLog;
 use crate::snapshot::model::summary::ref_name;
 use crate::snapshot::model::{Changes, Operation, Value};
-use crate::snapshot::store::events::{Event, Revert};
+use crate::snapshot::store::events::{Event, Revert, RevertByAgent};
 use crate::snapshot::store::vault::Vault;
 
 const MOST_REVERTS: usize = 10;
@@ -24,9 +24,18 @@ pub fn since(
     vault: &Vault,
 ) -> Vec<String> {
     let mut events = Revert::all(vault, project);
-    events.retain(|it| {
-        it.time > last_prompt && it.known_to.iter().all(|other| other != conversation)
-    });
+    events.retain(|it| it.time > last_prompt);
+    if events.is_empty() {
+        return Vec::new();
+    }
+    let by_agents = RevertByAgent::all(vault, project);
+    let agent_of = |id: &str| {
+        by_agents
+            .iter()
+            .find(|it| it.way_back == id)
+            .map(|it| it.conversation.as_str())
+    };
+    events.retain(|it| agent_of(&it.way_back) != Some(conversation));
     let stored = events
         .iter()
         .filter_map(|it| vault.load_without_state(&it.way_back).or_log()?);
@@ -47,7 +56,15 @@ pub fn since(
         {
             cancelled.insert(&reverted.id);
         } else if let Some(changes) = vault.changes(operation).or_log() {
-            lines.push(in_words(operation, reverted.verb(), &changes));
+            let who = if agent_of(&operation.id).is_some() {
+                "Another agent's"
+            } else {
+                "The user's"
+            };
+            lines.push(format!(
+                "{who} {}",
+                in_words(operation, reverted.verb(), &changes)
+            ));
         }
     }
     let earlier = lines.len().saturating_sub(MOST_REVERTS);

@@ -41,8 +41,21 @@ fn checkpoint_holds_it() {
 }
 
 #[test]
-fn repository_that_is_no_submodule_is_named_as_not_saved() {
-    let trip = Trip::shop().with("git init -q vendor");
+fn repository_that_is_no_submodule_is_rewound_and_not_restored_unasked() {
+    let trip = Trip::shop()
+        .with("git init -q vendor; cd vendor; echo one >file; git add file; git commit -qm one");
+    let (id, then) = (trip.snapshot(), trip.fingerprint());
+    trip.sh("cd vendor; echo two >file; git commit -qam two");
+    assert_mentions(&trip.restore(&[&id]).ok(), &["Nothing to restore"]);
+    assert_mentions(&trip.guard(&["rewind", &id]).ok(), &[" in vendor"]);
+    then.assert_same(&trip.fingerprint(), "after the rewind");
+}
+
+#[test]
+fn without_checkpoints_such_a_repository_is_named_as_not_saved() {
+    let trip = Trip::shop()
+        .with_limits(serde_json::json!({ "checkpoints": false }))
+        .with("git init -q vendor; echo one >vendor/file");
     assert_mentions(&trip.guard(&["snapshot"]).ok(), &["Not saved: vendor"]);
 }
 

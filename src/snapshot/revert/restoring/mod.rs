@@ -52,7 +52,8 @@ pub fn select(
         mut parts,
     } = snapshot;
     if operation.kind == Kind::Manual && *extent == Extent::Stake {
-        // An ignored file goes on changing by itself, so it comes back only when asked for.
+        // Its ignored files, and inner repositories other than submodules, come back only when asked for.
+        parts.retain(|it| !it.stakes.is_empty() || it.root == operation.project);
         for part in parts.iter_mut().filter(|it| it.git.is_some()) {
             part.files
                 .retain(|it| !it.ignored || part.stakes.files.contains(&it.path));

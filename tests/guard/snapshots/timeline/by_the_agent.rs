@@ -49,6 +49,18 @@ fn it_hears_nothing_of_its_own_undo_or_of_one_that_was_redone() {
 }
 
 #[test]
+fn it_hears_of_the_undo_that_a_person_ran_in_place_of_its_own() {
+    let trip = Trip::shop();
+    trip.program_turn("echo a >a; echo mine >mine");
+    assert_eq!(trip.ask("guard undo").verdict(), "ask");
+    undo(&trip, &["--", "a"]);
+    assert_mentions(
+        &heard_at_a_prompt(&trip, "s1"),
+        &["The user's `guard undo` removed a "],
+    );
+}
+
+#[test]
 fn its_undo_of_its_own_work_is_not_held_up() {
     let trip = Trip::shop();
     let id = trip.snapshot();
@@ -63,6 +75,7 @@ fn its_undo_of_its_own_work_is_not_held_up() {
         "guard undo",
         "guard undo --since 1h",
         "guard undo --bad-flag",
+        "guard diff --stat && guard undo -n && guard undo | tail",
         "guard redo",
         &format!("guard rewind {id}"),
     ] {
@@ -94,6 +107,12 @@ fn the_person_is_asked_about_what_may_be_theirs() {
         ("guard undo && guard undo".to_owned(), "notes/mine.md"),
         (format!("guard rewind {id}"), "hand.md"),
         ("guard undo $(cat id)".to_owned(), "cannot tell"),
+        (
+            "guard undo -- own.txt && guard undo".to_owned(),
+            "cannot tell",
+        ),
+        ("rm own.txt && guard undo".to_owned(), "cannot tell"),
+        ("while guard undo; do :; done".to_owned(), "cannot tell"),
     ];
     for (command, name) in asked {
         let answer = trip.ask(&command);

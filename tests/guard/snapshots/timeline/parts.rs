@@ -141,3 +141,21 @@ fn patch_takes_its_answers_from_a_pipe_and_the_end_of_it_is_no() {
     patch("n\ny\n");
     assert_eq!(trip.edits(), "2:one 30:three");
 }
+
+#[test]
+fn a_new_name_goes_only_with_the_old_one_coming_back() {
+    for (command, name) in [
+        ("mv draft.txt notes.txt", "notes.txt"),
+        ("git mv tools/run.sh go.sh", "go.sh"),
+    ] {
+        let trip = Trip::shop();
+        let before = trip.fingerprint();
+        trip.turn(
+            "go",
+            &[command, &format!("echo more >>{name}"), "echo x >x"],
+        );
+        undo(&trip, &["--", name]);
+        trip.sh("rm x");
+        before.assert_same(&trip.fingerprint(), command);
+    }
+}

@@ -82,3 +82,20 @@ fn rewind_asks_and_can_keep_what_was_changed_by_hand() {
     screen.after("k Enter", "exit 0");
     assert!(trip.has("mine.md") && !trip.has("a.txt"));
 }
+
+#[test]
+fn keeping_the_doubtful_keeps_a_file_that_was_renamed_since() {
+    let trip = Trip::shop();
+    let agent = trip.agent("s1");
+    agent.run_program("echo mine >>draft.txt");
+    agent.call("mv draft.txt notes.txt; echo own >own.txt");
+    let Some(screen) = Screen::open(&trip, "undo", 80) else {
+        return;
+    };
+    screen.after("''", "[y/k/N]");
+    screen.after("k Enter", "exit 0");
+    assert!(trip.read("notes.txt").ends_with("mine\n") && !trip.has("own.txt"));
+    trip.guard(&["undo", &trip.id_of("some-program"), "--", "notes.txt"])
+        .ok();
+    assert!(trip.read("draft.txt") == "draft\n" && !trip.has("notes.txt"));
+}

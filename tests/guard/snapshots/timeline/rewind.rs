@@ -175,3 +175,51 @@ fn a_range_is_a_patch_between_its_two_states() {
     trip.write("../since.patch", since);
     trip.sh("cd ../copy; git apply ../since.patch; diff -r -x .git -x .env . ../shop");
 }
+
+#[test]
+fn marks_a_file_in_a_folders_place_and_what_a_person_brought_back() {
+    let trip = Trip::shop();
+    trip.turn("overwrite", &["echo agent >README.md"]);
+    let id = trip.snapshot();
+    undo(&trip, &[]);
+    trip.program_turn("rm -r docs");
+    trip.sh("echo mine >docs");
+    let plan = rewind(&trip, &[&id, "--dry-run"]);
+    assert_mentions(&plan, &["agent's call: README.md, docs/\n"]);
+}
+
+#[test]
+fn moves_back_what_was_ignored_or_not_saved() {
+    for (set_up, command) in [
+        (":", "mv var store"),
+        (":", "mv var/app.db rows; echo more >>rows; echo a >a"),
+        (
+            "mkdir var/bulk; cd var/bulk; seq 3000 | xargs touch",
+            "mv var/bulk bulk",
+        ),
+    ] {
+        let trip = Trip::shop().with(set_up);
+        let (id, then) = (trip.snapshot(), trip.fingerprint());
+        trip.turn("move", &Vec::from_iter(command.split("; ")));
+        let printed = rewind(&trip, &[&id]);
+        then.assert_same(&trip.fingerprint(), &printed);
+    }
+}
+
+#[test]
+fn keeps_what_a_person_did_before_a_moment_that_guard_did_not_see_whole() {
+    let trip = Trip::shop();
+    trip.turn("go", &["echo a >a"]);
+    trip.sh("echo mine >>README.md; echo mine >new.md; git add new.md; git commit -qm mine new.md");
+    let then = trip.fingerprint();
+    let time = jiff::Timestamp::now().to_string();
+    undo(&trip, &[]);
+    let way_back = trip.ids("restore").remove(0);
+    trip.sh("sleep 0.1; echo later >later.md; rm draft.txt");
+    trip.turn("more", &["echo b >>README.md"]);
+    for moment in [&time, &way_back] {
+        let printed = rewind(&trip, &[moment]);
+        then.assert_same(&trip.fingerprint(), &printed);
+        trip.guard(&["redo"]).ok();
+    }
+}
