@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 
 use crate::calls::EMPTY_PROGRAM;
 use crate::compare::{Bench, Hook, Row, Target};
-use crate::world::tracked_file;
-use crate::world::{FILES_PER_FOLDER, World};
+use crate::world::{FILES_PER_FOLDER, World, tracked_file};
 
 const CALLS_PER_TURN: usize = 4;
 const NEEDLE: &str = "round_half_even";

@@ -13,9 +13,7 @@ use super::view::changes::patch_of;
 use super::view::{pager, patch};
 use crate::model::places::Places;
 use crate::model::text;
-use crate::model::text::quoted_path;
-use crate::model::text::{count, path_from, printable, shortened};
-
+use crate::model::text::{count, path_from, printable, quoted_path, shortened};
 use crate::snapshot::model::summary::{ref_name, target_name};
 use crate::snapshot::model::{Content, Entry, GitState, Operation, Part, Value, WholeStake};
 use crate::snapshot::timeline::{self, Contents, Timeline};

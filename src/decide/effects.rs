@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::watching::{LONGEST_PATH, itself, target_of};
-
 use crate::model::word::{Origin, RedirectKind, Word};
 use crate::platform::disk::Stat;
 use crate::platform::paths::typed;

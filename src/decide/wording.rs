@@ -10,8 +10,7 @@ use crate::model::call::{Dialect, Tool};
 use crate::model::stake::{GitStake, Stake};
 use crate::model::text::{count, printable, shortened, some_of};
 use crate::platform::paths::as_text;
-use crate::rules::Class;
-use crate::rules::Finding;
+use crate::rules::{Class, Finding};
 use crate::secrets::redact::redact;
 use crate::snapshot::{self, Saved};
 

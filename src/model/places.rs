@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::settings_files::SettingsFiles;
-
 use crate::platform::paths::{self, shared_temporary_folders};
 
 /// Every path is absolute, with symlinks resolved as far as it exists.

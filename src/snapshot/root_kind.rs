@@ -6,8 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::snapshot::context::{Request, SaveContext, Saved};
-use crate::snapshot::model::Attachment;
-use crate::snapshot::model::Doubt;
+use crate::snapshot::model::{Attachment, Doubt};
 use crate::snapshot::store::vault::{Batch, Vault};
 
 pub trait RootKind {

@@ -1,5 +1,6 @@
 //! `guard browse`: turns with their commands and files on the left, the diff on the right.
 
+mod actions;
 mod draw;
 mod kept;
 mod past;

@@ -5,8 +5,7 @@ use std::io::{self, Write};
 use crate::cli::table::{self, BOLD, DIM, NOTABLE, PLAIN};
 use crate::cli::view::patch::harmless;
 use crate::model::places::Places;
-use crate::model::text::quoted_path;
-use crate::model::text::{self, path_from, printable, shortened};
+use crate::model::text::{self, path_from, printable, quoted_path, shortened};
 use crate::snapshot::timeline::Found;
 
 pub fn write(out: &mut Vec<u8>, found: &[Found<'_>], places: &Places) -> io::Result<()> {

@@ -15,10 +15,8 @@ use self::report::{list_losses, report, title};
 use super::table::{BAD, BOLD};
 use crate::decide::journal;
 use crate::model::places::{Places, resolve};
-use crate::model::text::quoted_path;
+use crate::model::text::{printable, quoted_path};
 use crate::platform::paths::typed;
-
-use crate::model::text::printable;
 use crate::snapshot::model::Operation;
 use crate::snapshot::revert::{Extent, Plan, newest_for};
 use crate::snapshot::{Choice, Kind, Snapshots};

@@ -19,6 +19,7 @@ use serde_json::Value;
 use crate::model::places::Places;
 use crate::model::settings_files::SettingsFiles;
 use crate::platform::paths::find_program;
+
 pub use entries::{Entry, Layout, Shape};
 pub use launch::Launch;
 pub use pairing::{pair_git_permissions, unpair_git_permissions};

@@ -18,8 +18,7 @@ use crate::snapshot::find::refs;
 use crate::snapshot::git_write::ref_pack::RefPack;
 use crate::snapshot::git_write::{commit, ref_edits};
 use crate::snapshot::kinds;
-use crate::snapshot::model::summary;
-use crate::snapshot::model::{Attachment, FORMAT, Kind, Operation, Snapshot};
+use crate::snapshot::model::{Attachment, FORMAT, Kind, Operation, Snapshot, summary};
 use crate::snapshot::progress::Progress;
 use crate::snapshot::store::vault::Vault;
 

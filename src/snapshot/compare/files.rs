@@ -9,9 +9,8 @@ use anyhow::Result;
 use super::Seen;
 use super::view::{Found, PartView, View};
 use crate::platform::disk::Stat;
-use crate::snapshot::store::reader::Reader;
-
 use crate::snapshot::model::{Content, Entry, FileChange, Value};
+use crate::snapshot::store::reader::Reader;
 
 /// The paths that may differ: by what the looks list, and because HEAD moved.
 pub fn candidates(old: &View<'_>, new: &View<'_>) -> Result<[HashSet<PathBuf>; 2]> {

@@ -11,10 +11,9 @@ use super::CallFacts;
 use super::view::PartView;
 use crate::git::Repo;
 use crate::git::refs::Target;
+use crate::snapshot::model::{Change, Entry, GitChange, GitState, Stage};
 use crate::snapshot::store::rescue;
 use crate::snapshot::store::saver::FileSaver;
-
-use crate::snapshot::model::{Change, Entry, GitChange, GitState, Stage};
 use crate::snapshot::store::vault::Vault;
 
 /// All that differs, whoever did it. None unless both have a repository.

@@ -1,11 +1,11 @@
 //! What a look says of any path, whether it lists it or not.
 
-use foldhash::HashMap;
 use std::fs;
 use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
+use foldhash::HashMap;
 use gix::ObjectId;
 use gix::objs::Exists;
 use gix::objs::tree::EntryKind;

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::git::merge::OnConflict;
-use crate::snapshot::model::Reverted;
-use crate::snapshot::model::{Attachment, Changes, Operation};
+use crate::snapshot::model::{Attachment, Changes, Operation, Reverted};
 use crate::snapshot::store::sources::Sources;
 use crate::snapshot::store::vault::key_of;
 

@@ -13,7 +13,6 @@ use super::git_folder::{self, InTheWay};
 use crate::git::as_bytes;
 use crate::model::text::path_from;
 use crate::platform::disk::{self, Stat};
-
 use crate::snapshot::model::{Move, Value};
 use crate::snapshot::progress::Progress;
 use crate::snapshot::store::reader::Reader;

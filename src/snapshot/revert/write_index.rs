@@ -16,7 +16,6 @@ use crate::git::index::fits_a_tree;
 use crate::git::survey::is_racy;
 use crate::git::{Digest, Repo, as_bytes};
 use crate::platform::disk::Stat;
-
 use crate::snapshot::git_write::lock::Locks;
 use crate::snapshot::git_write::pack::PackWriter;
 use crate::snapshot::git_write::ref_pack::{self, Keep};

@@ -10,10 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::serde_as;
 
 use crate::model::encoding::Text;
-use crate::platform::OrLog;
-use crate::platform::disk;
-
-use crate::platform::clock;
+use crate::platform::{OrLog, clock, disk};
 use crate::snapshot::store::vault::{Vault, key_of};
 
 /// How long a snapshot can be shared with another hook entry that sees the same call.

@@ -14,8 +14,7 @@ use gix::objs::{FindExt, Kind};
 use super::mirror::Mirror;
 use super::vault::Vault;
 use crate::git::conversion::{lfs_id, lfs_object, with_crlf};
-use crate::git::merge;
-use crate::git::{Digest, Repo};
+use crate::git::{Digest, Repo, merge};
 use crate::platform::disk::{self, Stat};
 use crate::snapshot::model::{Content, Part, Value};
 

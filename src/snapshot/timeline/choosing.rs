@@ -85,6 +85,9 @@ impl Choosing<'_> {
         Ok(match self.take_back.of(calls, &narrowed)? {
             Outcome::Plan(plan) => self.ready(title, *plan, narrowed.net),
             Outcome::BeyondUndo(reasons) => bail!("{}", beyond_undo(&title, &reasons)),
+            _ if self.narrowing.keeps_some() => {
+                Prepared::Nothing("Nothing to undo: all that is left of it is kept".to_owned())
+            }
             Outcome::OnlyByProducts => Prepared::Nothing(
                 "Nothing to undo: those calls changed only files that git ignores".to_owned(),
             ),

@@ -2,14 +2,17 @@
 
 mod choosing;
 mod contents;
+mod kept_objects;
 mod moment;
 mod narrowing;
 mod net;
 mod prepare;
+mod renames;
 mod rewind;
 mod search;
 mod standing;
 mod take_back;
+mod then;
 
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};

@@ -61,19 +61,6 @@ impl Net<'_> {
             || staged.into_iter().any(|it| it.starts_with(path))
     }
 
-    /// Those of which it has both halves.
-    fn renames(&self) -> Vec<Move> {
-        let renames = self.files.values().filter_map(|it| {
-            Some(Move {
-                from: it.renamed_from.clone()?,
-                to: it.path.clone(),
-            })
-        });
-        renames
-            .filter(|it| self.files.contains_key(&it.from))
-            .collect()
-    }
-
     pub(super) fn below(&self, path: &Path) -> impl Iterator<Item = &NetFile<'_>> {
         let from_here = self.files.range(path.to_owned()..);
         from_here
@@ -107,7 +94,11 @@ impl Narrowing {
     }
 
     pub(super) fn is_none(&self) -> bool {
-        self.only.is_empty() && self.kept.is_empty() && !self.keeps_doubtful
+        self.only.is_empty() && !self.keeps_some()
+    }
+
+    pub(super) fn keeps_some(&self) -> bool {
+        !self.kept.is_empty() || self.keeps_doubtful
     }
 
     pub(super) fn apply<'a>(&self, net: Net<'a>, contents: &Contents<'_>) -> Result<Narrowed<'a>> {

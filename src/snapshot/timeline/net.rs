@@ -7,13 +7,12 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::Contents;
+use super::renames::renames_in;
 use crate::git::refs::{StashEntry, is_shared};
-use crate::snapshot::model::Reverted;
 use crate::snapshot::model::{
-    Change, Changes, Doubt, FileChange, GitChange, Move, Operation, Seen, Value, has_stash,
-    is_in_git_folder, section_of,
+    Change, Changes, Doubt, FileChange, GitChange, Move, Operation, Reverted, Seen, Value,
+    has_stash, is_in_git_folder, section_of,
 };
-use crate::snapshot::sqlite;
 use crate::snapshot::store::vault::Vault;
 
 #[derive(Clone, Default)]
@@ -228,20 +227,6 @@ impl<'a> Net<'a> {
         Ok(net)
     }
 
-    /// What was doubtful under its old name still is.
-    fn add_renames(&mut self, renames: Vec<Move>) {
-        for Move { from, to } in renames {
-            let Some(old) = self.files.get(&from) else {
-                continue;
-            };
-            let (doubt, origin) = (old.doubt, old.renamed_from.clone().unwrap_or(from));
-            if let Some(new) = self.files.get_mut(&to) {
-                new.change.doubt.add(doubt);
-                new.renamed_from = Some(origin);
-            }
-        }
-    }
-
     /// What an undo has taken back is no longer the calls' change.
     fn leave_out(&mut self, taken: Vec<FileChange>, contents: &Contents<'_>) {
         for taken in taken {
@@ -395,17 +380,6 @@ impl<'a> Net<'a> {
         self.name_what_belongs_with_work();
     }
 
-    /// An ignored file goes back too if it was moved to where git sees it, or is part of a database that goes back.
-    pub(super) fn name_what_belongs_with_work(&mut self) {
-        let work = || self.files.values().filter(|it| it.is_work());
-        let moved: HashSet<_> = work().filter_map(|it| it.renamed_from.clone()).collect();
-        let paths: HashSet<_> = work().map(|it| it.path.clone()).collect();
-        for NetFile { change, .. } in self.files.values_mut() {
-            change.named |= moved.contains(&change.path)
-                || sqlite::database_of(&change.path).is_some_and(|it| paths.contains(&it));
-        }
-    }
-
     /// The changed files and links, without the folders and git's own files.
     pub fn edits(&self) -> impl Iterator<Item = (&PathBuf, &NetFile<'a>)> {
         self.files
@@ -417,31 +391,6 @@ impl<'a> Net<'a> {
     pub fn has_work(&self) -> bool {
         !self.git.is_empty() || !self.moves.is_empty() || self.files.values().any(|it| it.is_work())
     }
-}
-
-/// The files that went while their content came to another path.
-fn renames_in(changes: &[FileChange], call: &Operation, contents: &Contents<'_>) -> Vec<Move> {
-    let (gone, others): (Vec<_>, Vec<_>) = changes.iter().partition(|it| it.after == Value::Absent);
-    if gone.is_empty() || others.iter().all(|it| it.after.content().is_none()) {
-        return Vec::new();
-    }
-    let hash =
-        |file: &FileChange, value: &Value| contents.hash(call, &file.path, value.content()?).ok();
-    let mut sources = HashMap::<_, Vec<_>>::new();
-    for file in gone.into_iter().rev() {
-        sources
-            .entry(hash(file, &file.before))
-            .or_default()
-            .push(&file.path);
-    }
-    let rename = |file: &FileChange| {
-        let from = sources.get_mut(&Some(hash(file, &file.after)?))?.pop()?;
-        Some(Move {
-            from: from.clone(),
-            to: file.path.clone(),
-        })
-    };
-    others.into_iter().filter_map(rename).collect()
 }
 
 /// Whether `call` is the last of an undo's calls, and `calls` reach back to its first.

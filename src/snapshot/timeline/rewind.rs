@@ -196,7 +196,20 @@ fn add_doubts(net: &mut Net<'_>, by_calls: &Net<'_>, contents: &Contents<'_>) {
             contents.is_same(path, (it.calls[0], &it.before), (call, &file.before))
                 && contents.is_same(path, (it.calls[1], &it.after), (call, &file.after))
         });
-        file.change.doubt = same.map_or(BY_HAND, |it| it.doubt);
+        // Of a large file, guard may not have seen what a call left.
+        let is_unseen = by_calls
+            .files
+            .get(path)
+            .is_some_and(|it| it.has_unknown_side());
+        let unexplained = if is_unseen {
+            Doubt {
+                is_unsure: true,
+                ..Doubt::default()
+            }
+        } else {
+            BY_HAND
+        };
+        file.change.doubt = same.map_or(unexplained, |it| it.doubt);
     }
     let none = GitChange::default();
     for (root, git) in &mut net.git {

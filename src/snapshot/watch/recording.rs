@@ -8,8 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use super::{Loss, between, conversation};
-use crate::platform::disk;
-use crate::platform::{OrLog, clock};
+use crate::platform::{OrLog, clock, disk};
 use crate::programs::deeds;
 use crate::snapshot::capture::{self, Look, Scope};
 use crate::snapshot::compare::{self, CallFacts, Comparison, notice};
