@@ -211,7 +211,10 @@ fn bash_completes_ids() {
             COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
             _guard_with_ids guard \"${{COMP_WORDS[-1]}}\" \"${{COMP_WORDS[-2]}}\"; echo ${{COMPREPLY[@]}}"))
     };
-    assert_eq!(complete(&format!("guard undo {}", &id[..2])).trim(), id);
+    for verb in ["undo", "redo", "rewind"] {
+        assert_eq!(complete(&format!("guard {verb} {}", &id[..2])).trim(), id);
+    }
+    assert!(!complete("guard undo --lines ''").contains(&id));
     assert_eq!(complete("guard undo --dr").trim(), "--dry-run");
     assert!(!complete("guard restore -- ''").contains(&id));
 }
