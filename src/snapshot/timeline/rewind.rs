@@ -42,7 +42,7 @@ pub fn plan<'h>(
         keep_head_and_index(git, &then.git_corrections, &then.sources)?;
     }
     let mut net = Net::of_states(changes, [moment.operation; 2], contents);
-    // An older `guard snapshot` did not look at ignored files, so it does not know that one was absent.
+    // A snapshot that did not look at ignored files does not know that one was absent.
     let knows_ignored = then
         .sources
         .parts
@@ -87,6 +87,8 @@ pub fn plan<'h>(
             .any(|it| !it.is_work() && !it.has_unknown_side())
     {
         notes.push("To rewind the ignored files too, add --data".to_owned());
+    } else if takes_data && !knows_ignored {
+        notes.push("That snapshot holds no ignored files, so they stay as they are".to_owned());
     }
     let (mut attachments, mut saved) = (Vec::new(), HashSet::new());
     for operation in later

@@ -223,3 +223,15 @@ fn keeps_what_a_person_did_before_a_moment_that_guard_did_not_see_whole() {
         trip.guard(&["redo"]).ok();
     }
 }
+
+#[test]
+fn works_without_checkpoints_and_says_that_it_has_no_ignored_files() {
+    let trip = Trip::shop().with_limits(serde_json::json!({ "checkpoints": false }));
+    let (id, then) = (trip.snapshot(), trip.fingerprint());
+    trip.sh("echo a >a; git add -A; git commit -qm work");
+    assert_mentions(
+        &rewind(&trip, &[&id, "--data"]),
+        &["holds no ignored files"],
+    );
+    then.assert_same(&trip.fingerprint(), "after the rewind");
+}
