@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::watching::{LONGEST_PATH, itself, target_of};
+use super::watching::{LONGEST_PATH, target_of};
+use crate::model::places::itself;
 use crate::model::word::{Origin, RedirectKind, Word};
 use crate::platform::disk::Stat;
 use crate::platform::paths::typed;

@@ -40,10 +40,9 @@ struct Earlier {
 
 /// Whether the step may change which turn is the last, or what conflicts.
 fn may_change_the_plan(run: &Invocation) -> bool {
-    let verb = run.args.first().map_or("", |it| &it.text);
-    let only_looks = listed("status diff list show log", verb)
-        || run.args.iter().any(|it| listed("-n --dry-run", &it.text));
-    !(run.only_reads() || run.program == "guard" && only_looks)
+    let is_dry = || run.args.iter().any(|it| listed("-n --dry-run", &it.text));
+    let only_looks = |verb| listed("status diff list show log", verb) || is_dry();
+    !(run.only_reads() || run.guard_verb().is_some_and(only_looks))
 }
 
 /// False if there is nothing to ask about.
@@ -99,9 +98,9 @@ fn explain(hit: &mut FiredRule, at: usize, script: &Script, earlier: &mut Earlie
             first_of(plan.losses.iter().cloned(), MOST_NAMES)
         ));
     }
-    hit.reason = [vec![hit.reason.clone()], causes.clone()]
-        .concat()
-        .join("\n");
+    causes
+        .iter()
+        .for_each(|cause| hit.reason.extend(["\n", cause]));
     hit.plan = plan_and_ways_forward(&ready, &places);
     Ok(!causes.is_empty())
 }
@@ -117,11 +116,7 @@ fn plan_and_ways_forward(
 ) -> Vec<String> {
     let steps = plan.steps(&places.project);
     let mut lines = vec![format!("It would {} {title}:", request.verb())];
-    lines.extend(steps.iter().take(MOST_STEPS).map(|it| {
-        format!("  {} {} {}", it.action, it.subject, it.mark())
-            .trim_end()
-            .to_owned()
-    }));
+    lines.extend(steps.iter().take(MOST_STEPS).map(|it| it.line()));
     lines.extend(
         (steps.len() > MOST_STEPS).then(|| format!("  and {} more", steps.len() - MOST_STEPS)),
     );

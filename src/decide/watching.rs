@@ -7,7 +7,7 @@ use super::wording::{prose, quoted};
 use super::{Context, Trace, add_line, effects, memory};
 use crate::git::common_dir_of;
 use crate::model::call::{Action, Answer, Call, Tool, ToolKind};
-use crate::model::places::{Places, resolve, worktree_of};
+use crate::model::places::{Places, itself, resolve, worktree_of};
 use crate::model::text::{bytes, count, path_from, some_of};
 use crate::platform::disk::{self, Stat};
 use crate::platform::paths::typed;
@@ -78,17 +78,12 @@ pub fn plan<'a>(
             .collect();
         watched.deeds = deeds.into_iter().map(str::to_owned).collect();
         watched.runs_git = writers().any(|run| run.program == "git" && !run.is_remote());
-        watched.takes_back = writers().any(|run| {
-            run.program == "guard"
-                && run
-                    .args
-                    .first()
-                    .is_some_and(|it| listed("undo redo rewind restore", &it.text))
-        });
+        watched.takes_back = writers()
+            .filter_map(Invocation::guard_verb)
+            .any(|verb| listed("undo redo rewind restore", verb));
         watched.goes_on_in_background = trace.script.goes_on_in_background();
         watched.edits_secrets = runs.iter().any(|run| {
-            run.program == "guard"
-                && run.args.first().is_some_and(|it| it.text == "env")
+            run.guard_verb() == Some("env")
                 && run
                     .args
                     .iter()
@@ -143,14 +138,6 @@ pub fn target_of(file: &Path) -> PathBuf {
     let next = |link: &PathBuf| Some(itself(&link.parent()?.join(link.read_link().ok()?)));
     let hops = std::iter::successors(Some(resolve(file)), next);
     hops.take(MOST_LINKS).last().unwrap_or_default()
-}
-
-/// A link stands for itself.
-pub fn itself(file: &Path) -> PathBuf {
-    match file.parent().zip(file.file_name()) {
-        Some((folder, name)) => resolve(folder).join(name),
-        None => resolve(file),
-    }
 }
 
 /// Handing a folder to a program that guard cannot read, as in `create-vite .`, names nothing in it.

@@ -115,10 +115,10 @@ impl Places {
     pub fn locate(&self, path: &Path) -> PathBuf {
         let path = paths::typed(&self.cwd, path);
         let is_plain = path.starts_with(&self.project) && !path.iter().any(|name| name == "..");
-        match (path.parent(), path.file_name()) {
-            _ if is_plain => path.components().collect(),
-            (Some(parent), Some(name)) => resolve(parent).join(name),
-            _ => resolve(&path),
+        if is_plain {
+            path.components().collect()
+        } else {
+            itself(&path)
         }
     }
 }
@@ -168,4 +168,12 @@ pub fn resolve(path: &Path) -> PathBuf {
         return resolved;
     }
     path.to_owned()
+}
+
+/// As [`resolve`], but a link stands for itself.
+pub fn itself(file: &Path) -> PathBuf {
+    match file.parent().zip(file.file_name()) {
+        Some((folder, name)) => resolve(folder).join(name),
+        None => resolve(file),
+    }
 }

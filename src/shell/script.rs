@@ -96,6 +96,12 @@ pub enum Stdout {
 }
 
 impl Invocation {
+    /// The subcommand, if the program is guard.
+    pub fn guard_verb(&self) -> Option<&str> {
+        let first = self.args.first().filter(|_| self.program == "guard");
+        first.map(|it| it.text.as_str())
+    }
+
     pub fn is_remote(&self) -> bool {
         self.location.is_remote()
     }

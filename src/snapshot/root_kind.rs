@@ -84,6 +84,13 @@ impl Step {
         }
     }
 
+    /// Indented, for where there is no table.
+    pub fn line(&self) -> String {
+        format!("  {} {} {}", self.action, self.subject, self.mark())
+            .trim_end()
+            .to_owned()
+    }
+
     pub fn doubting(self, doubt: Doubt) -> Self {
         Self { doubt, ..self }
     }

@@ -27,17 +27,15 @@ pub fn run() -> Result<ExitCode> {
     );
     let places = Places::here()?;
     let snapshots = Snapshots::open(&places)?;
+    let timeline = Timeline::open(&snapshots, false)?;
     ensure!(
-        Timeline::open(&snapshots, false)?
-            .operations
-            .iter()
-            .any(|it| it.did_something()),
+        timeline.operations.iter().any(|it| it.did_something()),
         "no turn has changed this project yet\nTo see what is saved: guard list"
     );
     let mut done = Vec::new();
     let ended = ratatui::try_init()
         .map_err(Into::into)
-        .and_then(|mut terminal| show(&mut terminal, &snapshots, &mut done));
+        .and_then(|mut terminal| show(&mut terminal, timeline, &mut done));
     ratatui::restore();
     // On the ordinary screen, what was done and each way back stay in sight.
     done.iter().for_each(|line| println!("{line}"));
@@ -47,12 +45,11 @@ pub fn run() -> Result<ExitCode> {
 /// Reads the log anew after each revert, and returns to the same place in it.
 fn show(
     terminal: &mut DefaultTerminal,
-    snapshots: &Snapshots<'_>,
+    mut timeline: Timeline<'_>,
     done: &mut Vec<String>,
 ) -> Result<()> {
     let mut bookmark = Bookmark::default();
     loop {
-        let timeline = Timeline::open(snapshots, false)?;
         let past = Past::new(&timeline);
         let mut state = State::new(&past, bookmark);
         let exit = loop {
@@ -71,5 +68,6 @@ fn show(
         done.extend(report);
         // A long revert draws its progress over the screen.
         terminal.clear()?;
+        timeline = Timeline::open(timeline.snapshots, false)?;
     }
 }

@@ -7,7 +7,7 @@ use anstyle::Style;
 use anyhow::Result;
 
 use crate::cli::table::{BOLD, DIM, NOTABLE, PLAIN};
-use crate::cli::view::changes::summary_of;
+use crate::cli::view::changes::{occasion_of, summary_of};
 use crate::cli::view::hunks::{Piece, pieces_of};
 use crate::cli::view::patch::{harmless, styled_lines};
 use crate::model::text::{self, path_from, printable, shortened};
@@ -43,9 +43,7 @@ impl Page {
 }
 
 fn command_of(call: &Operation) -> String {
-    let command = call
-        .occasion()
-        .replace(&format!(" {}/", call.project.display()), " ");
+    let command = occasion_of(call);
     if call.command.is_empty() {
         format!("{} {command}", call.kind.name())
     } else {

@@ -127,10 +127,7 @@ impl Reverting {
             } else {
                 NOTABLE
             };
-            page.add(
-                style,
-                format!("  {} {} {}", step.action, step.subject, step.mark()),
-            );
+            page.add(style, step.line());
         }
         self.plan
             .doubtful()

@@ -13,12 +13,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::table::{self, BOLD, DIM, NOTABLE, PLAIN};
-use super::view::changes::summary_of;
+use super::view::changes::{occasion_of, summary_of};
 use super::view::pager;
 use crate::model::places::Places;
 use crate::model::text::{self, path_from, printable, shortened};
 use crate::model::when;
-use crate::platform::paths::as_text;
 use crate::snapshot::model::Operation;
 use crate::snapshot::timeline::{self, Contents, Timeline};
 use crate::snapshot::{self, Kind, Snapshots};
@@ -255,11 +254,6 @@ pub fn row(operation: &Operation, pins: &HashSet<String>) -> [String; 5] {
         text::ago(operation.time),
         kind,
         shortened(&summary_of(operation), 40),
-        shortened(
-            &operation
-                .occasion()
-                .replace(&format!(" {}/", as_text(&operation.project)), " "),
-            50,
-        ),
+        shortened(&occasion_of(operation), 50),
     ]
 }

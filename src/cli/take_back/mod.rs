@@ -48,7 +48,7 @@ pub fn run(mut request: TakingBack) -> Result<ExitCode> {
             continue;
         }
         let is_refused = !ready.plan.losses.is_empty() && !consent.force;
-        let is_doubtful = !ready.plan.doubtful().is_empty();
+        let is_doubtful = may_ask && !ready.plan.doubtful().is_empty();
         let must_ask =
             may_ask && !is_refused && (is_doubtful || matches!(request, TakingBack::Rewind(_)));
         if consent.dry_run || must_ask {
@@ -61,7 +61,7 @@ pub fn run(mut request: TakingBack) -> Result<ExitCode> {
             )?;
         }
         if is_refused {
-            return refuse(&ready).map(|()| ExitCode::FAILURE);
+            return refuse(&ready, &places).map(|()| ExitCode::FAILURE);
         }
         if consent.dry_run {
             println!(
@@ -141,6 +141,7 @@ fn refuse(
         request,
         ..
     }: &Ready<'_>,
+    places: &Places,
 ) -> Result<()> {
     let mut out = anstream::stderr().lock();
     writeln!(
@@ -160,11 +161,15 @@ fn refuse(
         ));
     }
     if plan.moves_a_ref() && !matches!(request, TakingBack::Redo(_)) {
-        let project = [plan.operation().project.clone()];
-        let is_at_top = std::env::current_dir().is_ok_and(|it| it == project[0]);
+        let project = &plan.operation().project;
+        let top = if *project == places.cwd {
+            ".".into()
+        } else {
+            project.clone()
+        };
         ways.push((
             "To take back only the files",
-            request.command(None, Some(&if is_at_top { [".".into()] } else { project })),
+            request.command(None, Some(&[top])),
         ));
     }
     if let TakingBack::Undo(_) = request {

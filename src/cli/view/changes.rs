@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::patch::FilePatch;
 use crate::git::as_bytes;
 use crate::model::text::{count, path_from, printable};
+use crate::platform::paths::as_text;
 use crate::snapshot::model::Operation;
 use crate::snapshot::timeline::{Contents, NetFile, Shown};
 
@@ -40,6 +41,13 @@ pub fn patch_of(
             _ => Err("too large to show"),
         },
     )
+}
+
+/// Its command or its note, with paths as they are from the project.
+pub fn occasion_of(operation: &Operation) -> String {
+    operation
+        .occasion()
+        .replace(&format!(" {}/", as_text(&operation.project)), " ")
 }
 
 /// What a call or a revert did, or else what a snapshot brings back.

@@ -149,18 +149,13 @@ fn change_of(
         return Ok(None);
     }
     let is_clean_now = after.as_ref().is_some_and(Found::is_clean);
-    let entry = before.entry.or(after.and_then(|found| found.entry));
+
     Ok(Some(Seen {
         uncommitted: uncommitted(before.entry),
         is_committed_now: value_now.blob().is_some(),
         change: FileChange {
-            checkout_of: before
-                .entry
-                .and_then(|it| it.clean)
-                .filter(|_| before.value.blob().is_none()),
-            ignored: entry.is_some_and(|entry| entry.ignored),
             follows_head: is_moved_by_head && before.is_clean() && is_clean_now,
-            ..FileChange::new(file.to_owned(), before.value, value_now)
+            ..before.change_to(file, value_now, after.and_then(|found| found.entry))
         },
     }))
 }

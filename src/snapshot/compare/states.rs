@@ -87,13 +87,5 @@ fn change_at(
         (Value::Folder { .. }, Value::Unknown) => true,
         (one, other) => one == other,
     };
-    let entry = before.entry.or(after.and_then(|it| it.entry));
-    Ok((!is_same).then(|| FileChange {
-        checkout_of: before
-            .entry
-            .and_then(|it| it.clean)
-            .filter(|_| before.value.blob().is_none()),
-        ignored: entry.is_some_and(|it| it.ignored),
-        ..FileChange::new(file.to_owned(), before.value, value)
-    }))
+    Ok((!is_same).then(|| before.change_to(file, value, after.and_then(|it| it.entry))))
 }

@@ -11,7 +11,7 @@ use gix::objs::Exists;
 use gix::objs::tree::EntryKind;
 
 use crate::git::{Repo, Repos, alternates_line};
-use crate::snapshot::model::{Entry, GitState, Part, Value};
+use crate::snapshot::model::{Entry, FileChange, GitState, Part, Value};
 use crate::snapshot::store::mirror::Mirror;
 use crate::snapshot::store::sources::Sources;
 use crate::snapshot::store::vault::Vault;
@@ -37,6 +37,18 @@ pub struct Found<'a> {
 }
 
 impl Found<'_> {
+    /// `listed_later` is the later look's entry, if it has one.
+    pub fn change_to(self, file: &Path, after: Value, listed_later: Option<&Entry>) -> FileChange {
+        FileChange {
+            checkout_of: self
+                .entry
+                .and_then(|it| it.clean)
+                .filter(|_| self.value.blob().is_none()),
+            ignored: self.entry.or(listed_later).is_some_and(|it| it.ignored),
+            ..FileChange::new(file.to_owned(), self.value, after)
+        }
+    }
+
     pub fn is_clean(&self) -> bool {
         self.entry.is_none_or(|entry| entry.clean.is_some())
     }

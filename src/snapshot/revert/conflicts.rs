@@ -59,16 +59,7 @@ fn line_numbers(conflicts: &[Range<usize>]) -> String {
 impl Conflicts<'_> {
     fn in_files(&mut self, files: &FilePlan, is_resumed: bool) {
         let project = &self.selection.operation.project;
-        for folder in files
-            .git_folders
-            .iter()
-            .filter(|it| !it.unknown_tips.is_empty())
-        {
-            self.found.losses.push(format!(
-                "the commits in {}",
-                path_from(project, &folder.path)
-            ));
-        }
+        self.found.losses.extend(files.unknown_commits(project));
         for (file, change) in &files.changes {
             if !change.want.value.is_file_or_link() && change.now.is_none_or(|now| now.is_folder())
             {

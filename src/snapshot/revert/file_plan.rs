@@ -294,6 +294,15 @@ impl FilePlan {
         Ok(closed)
     }
 
+    /// In words, for each `.git` in the way that has commits of its own.
+    pub fn unknown_commits(&self, project: &Path) -> impl Iterator<Item = String> {
+        let with_own = self
+            .git_folders
+            .iter()
+            .filter(|it| !it.unknown_tips.is_empty());
+        with_own.map(|it| format!("the commits in {}", path_from(project, &it.path)))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty() && self.git_folders.is_empty() && self.moves.is_empty()
     }

@@ -120,16 +120,7 @@ pub fn assess(
         }
     }
 
-    for folder in files
-        .git_folders
-        .iter()
-        .filter(|folder| !folder.unknown_tips.is_empty())
-    {
-        found.losses.push(format!(
-            "the commits in {}",
-            path_from(project, &folder.path)
-        ));
-    }
+    found.losses.extend(files.unknown_commits(project));
     for plan in git {
         found
             .losses

@@ -14,21 +14,19 @@ use crate::programs::guard::{TakingBack, Undo};
 use crate::snapshot::model::{Kind, Operation};
 use crate::snapshot::revert::Plan;
 
-pub(super) struct Choosing<'a> {
-    pub timeline: &'a Timeline<'a>,
+/// `'h` is how long the history lives, which what is chosen refers to.
+pub(super) struct Choosing<'a, 'h> {
+    pub timeline: &'h Timeline<'h>,
     pub contents: &'a Contents<'a>,
     pub take_back: TakeBack<'a>,
     pub undo: &'a Undo,
     pub narrowing: &'a Narrowing,
 }
 
-impl Choosing<'_> {
+impl<'h> Choosing<'_, 'h> {
     /// `named` is the snapshot whose id was given.
-    pub fn named_calls<'h>(
-        &self,
-        timeline: &'h Timeline<'_>,
-        named: Option<&'h Operation>,
-    ) -> Result<Prepared<'h>> {
+    pub fn named_calls(&self, named: Option<&'h Operation>) -> Result<Prepared<'h>> {
+        let timeline = self.timeline;
         if let Some(Operation { id, kind, .. }) =
             named.filter(|it| it.turn.is_none() || it.kind == Kind::Restore)
         {
@@ -69,17 +67,12 @@ impl Choosing<'_> {
                 }
                 (format!("turn {}", turn.title()), calls)
             }
-            (None, None) => return self.last_turn(timeline),
+            (None, None) => return self.last_turn(),
         };
         self.of_calls(title, &calls, timeline.net(&calls, self.contents)?)
     }
 
-    fn of_calls<'h>(
-        &self,
-        title: String,
-        calls: &[&Operation],
-        net: Net<'h>,
-    ) -> Result<Prepared<'h>> {
+    fn of_calls(&self, title: String, calls: &[&Operation], net: Net<'h>) -> Result<Prepared<'h>> {
         self.check_paths(&title, &net, String::new)?;
         let narrowed = self.narrowing.apply(net, self.contents)?;
         Ok(match self.take_back.of(calls, &narrowed)? {
@@ -117,7 +110,8 @@ impl Choosing<'_> {
     }
 
     /// The newest turn that still changes something is the one meant.
-    fn last_turn<'h>(&self, timeline: &'h Timeline<'_>) -> Result<Prepared<'h>> {
+    fn last_turn(&self) -> Result<Prepared<'h>> {
+        let timeline = self.timeline;
         let (unfinished, mut passed_over) = (timeline.unfinished_call(), None);
         let mut turns = timeline.standing_turns(self.contents);
         while let Some((turn, net)) = turns.next().transpose()? {
@@ -255,7 +249,7 @@ impl Choosing<'_> {
         self.request_for(call).command(None, None)
     }
 
-    fn ready<'h>(&self, mut title: String, mut plan: Plan, net: Net<'h>) -> Prepared<'h> {
+    fn ready(&self, mut title: String, mut plan: Plan, net: Net<'h>) -> Prepared<'h> {
         let unfinished = self
             .timeline
             .unfinished_call()

@@ -115,7 +115,7 @@ impl Narrowing {
         for (path, portion) in &self.kept {
             match (portion, narrowed.net.files.get_mut(path)) {
                 (Portion::Hunks(kept), Some(file)) => {
-                    _ = cut(file, contents, |all| {
+                    _ = cut(file, contents, |all, _| {
                         Ok(all.into_iter().filter(|it| !kept.contains(it)).collect())
                     })?
                 }
@@ -152,19 +152,17 @@ impl Narrowed<'_> {
                 let NetFile { change, .. } = net.files.get_mut(file).expect("it was just listed");
                 change.named |= is_all_ignored;
                 if file == path {
-                    change.doubt = Doubt {
-                        is_interrupted: change.doubt.is_interrupted,
-                        ..Doubt::default()
-                    };
+                    vouch_for(&mut change.doubt);
                 }
             }
             chosen.extend(below);
+
             if *portion != Portion::All {
                 let file = net.files.get_mut(path).filter(|it| it.is_of_file());
                 let file = file.with_context(|| {
                     format!("nothing was changed: {name} is no file with changed lines")
                 })?;
-                if cut_to(file, portion, contents)
+                if cut(file, contents, |all, sides| portion.among(all, path, sides))
                     .with_context(|| format!("nothing was changed in {name}"))?
                 {
                     self.in_part.insert(path.clone());
@@ -206,6 +204,12 @@ impl Narrowed<'_> {
     }
 }
 
+/// Whoever names a path knows whose change it is. An edit between two calls still conflicts.
+fn vouch_for(doubt: &mut Doubt) {
+    doubt.is_opaque = false;
+    doubt.is_unsure = false;
+}
+
 /// Leaves of a change only what is staged for the chosen files. Returns whether it had moved HEAD.
 fn keep_staged(
     git: &mut GitChange,
@@ -233,10 +237,7 @@ fn keep_staged(
         .iter_mut()
         .filter(|(path, _)| is_named(&root.join(path)))
     {
-        staged.doubt = Doubt {
-            is_interrupted: staged.doubt.is_interrupted,
-            ..Doubt::default()
-        };
+        vouch_for(&mut staged.doubt);
     }
     *git = GitChange {
         index,
@@ -245,43 +246,43 @@ fn keep_staged(
     Ok(has_moved)
 }
 
-/// Returns whether some of the file's change is left out.
-fn cut_to(file: &mut NetFile<'_>, portion: &Portion, contents: &Contents<'_>) -> Result<bool> {
-    let chosen = match portion {
-        Portion::All => return Ok(false),
-        Portion::Hunks(hunks) => hunks.clone(),
-        Portion::Lines(lines) => {
-            let [before, left] = sides_of(file, contents)?;
-            let now = text_from(disk::open(&file.path).context("it has no lines now")?.0)?
-                .context(NOT_TEXT)?;
-            let touches = |Standing { lines_now, .. }: &Standing| match lines_now.len() {
-                // Removed lines touch the line before them and the one after.
-                0 => (lines.start() - 1..=*lines.end()).contains(&lines_now.start),
-                _ => lines_now.start < *lines.end() && *lines.start() <= lines_now.end,
-            };
-            let hunks = Vec::from_iter(
-                merge::standing_hunks(&now, &left, &before)
-                    .into_iter()
-                    .filter(touches)
-                    .map(|it| it.hunk),
-            );
-            if hunks.is_empty() {
-                bail!(
-                    "no change to take back touches lines {}-{}\nTo see the changes: guard diff",
-                    lines.start(),
-                    lines.end()
+impl Portion {
+    /// Those of a file's hunks that it means. The sides are as [`sides_of`] gives them.
+    fn among(
+        &self,
+        all: Vec<Hunk>,
+        file: &Path,
+        [before, left]: &[Vec<u8>; 2],
+    ) -> Result<Vec<Hunk>> {
+        let lines = match self {
+            Self::All => return Ok(all),
+            Self::Hunks(chosen) => {
+                ensure!(
+                    chosen.iter().all(|it| all.contains(it)),
+                    "the turn has changed it again meanwhile"
                 );
+                return Ok(all.into_iter().filter(|it| chosen.contains(it)).collect());
             }
-            hunks
+            Self::Lines(lines) => lines,
+        };
+        let now =
+            text_from(disk::open(file).context("it has no lines now")?.0)?.context(NOT_TEXT)?;
+        let touches = |Standing { lines_now, .. }: &Standing| match lines_now.len() {
+            // Removed lines touch the line before them and the one after.
+            0 => (lines.start() - 1..=*lines.end()).contains(&lines_now.start),
+            _ => lines_now.start < *lines.end() && *lines.start() <= lines_now.end,
+        };
+        let standing = merge::standing_hunks(&now, left, before).into_iter();
+        let hunks = Vec::from_iter(standing.filter(touches).map(|it| it.hunk));
+        if hunks.is_empty() {
+            bail!(
+                "no change to take back touches lines {}-{}\nTo see the changes: guard diff",
+                lines.start(),
+                lines.end()
+            );
         }
-    };
-    cut(file, contents, |all| {
-        ensure!(
-            chosen.iter().all(|it| all.contains(it)),
-            "the turn has changed it again meanwhile"
-        );
-        Ok(all.into_iter().filter(|it| chosen.contains(it)).collect())
-    })
+        Ok(hunks)
+    }
 }
 
 const NOT_TEXT: &str = "it is binary or too large to merge, so it goes back only whole";
@@ -302,11 +303,12 @@ fn sides_of(file: &NetFile<'_>, contents: &Contents<'_>) -> Result<[Vec<u8>; 2]>
 fn cut(
     file: &mut NetFile<'_>,
     contents: &Contents<'_>,
-    choose: impl FnOnce(Vec<Hunk>) -> Result<Vec<Hunk>>,
+    choose: impl FnOnce(Vec<Hunk>, &[Vec<u8>; 2]) -> Result<Vec<Hunk>>,
 ) -> Result<bool> {
-    let [before, left] = sides_of(file, contents)?;
-    let all = merge::hunks(&before, &left);
-    let (count, chosen) = (all.len(), choose(all)?);
+    let sides = sides_of(file, contents)?;
+    let [before, left] = &sides;
+    let all = merge::hunks(before, left);
+    let (count, chosen) = (all.len(), choose(all, &sides)?);
     if chosen.len() == count {
         return Ok(false);
     }
@@ -317,7 +319,7 @@ fn cut(
             content: contents
                 .snapshots
                 .vault
-                .hold(merge::without_hunks(&before, &left, &chosen)),
+                .hold(merge::without_hunks(before, left, &chosen)),
         },
         _ => file.after.clone(),
     };

@@ -15,7 +15,7 @@ use crate::snapshot::model::{
 };
 use crate::snapshot::store::vault::Vault;
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Net<'a> {
     /// By absolute path.
     pub files: BTreeMap<PathBuf, NetFile<'a>>,
@@ -39,6 +39,16 @@ pub struct NetFile<'a> {
     pub calls: [&'a Operation; 2],
     /// The path that its content had before, and which went.
     pub renamed_from: Option<PathBuf>,
+}
+
+impl<'a> NetFile<'a> {
+    fn new(change: FileChange, calls: [&'a Operation; 2]) -> Self {
+        Self {
+            change,
+            calls,
+            renamed_from: None,
+        }
+    }
 }
 
 impl std::ops::Deref for NetFile<'_> {
@@ -129,16 +139,10 @@ impl<'a> Net<'a> {
         contents: &Contents<'_>,
     ) -> Self {
         let renames = renames_in(&changes.files, calls[0], contents);
-        let files = changes.files.into_iter().map(|change| {
-            (
-                change.path.clone(),
-                NetFile {
-                    change,
-                    calls,
-                    renamed_from: None,
-                },
-            )
-        });
+        let files = changes
+            .files
+            .into_iter()
+            .map(|change| (change.path.clone(), NetFile::new(change, calls)));
         let git = changes
             .git
             .into_iter()
@@ -282,14 +286,8 @@ impl<'a> Net<'a> {
             ..
         }) = self.files.get_mut(&next.path)
         else {
-            self.files.insert(
-                next.path.clone(),
-                NetFile {
-                    change: next,
-                    calls: [call; 2],
-                    renamed_from: None,
-                },
-            );
+            self.files
+                .insert(next.path.clone(), NetFile::new(next, [call; 2]));
             return;
         };
         // Calls that overlap each see what the other does.
@@ -380,6 +378,16 @@ impl<'a> Net<'a> {
         self.name_what_belongs_with_work();
     }
 
+    /// With only these of its files.
+    pub(super) fn changes_with(&self, files: &[&NetFile<'_>]) -> Changes {
+        Changes {
+            files: files.iter().map(|it| it.change.clone()).collect(),
+            moves: self.moves.clone(),
+            git: self.git.values().cloned().collect(),
+            taken: Vec::new(),
+        }
+    }
+
     /// The changed files and links, without the folders and git's own files.
     pub fn edits(&self) -> impl Iterator<Item = (&PathBuf, &NetFile<'a>)> {
         self.files
@@ -418,14 +426,8 @@ pub fn uncommitted_work<'a>(contents: &Contents<'_>, operation: &'a Operation) -
                     named: part.is_at_stake(entry),
                     ..FileChange::new(part.locate(&entry.path), before, entry.value.clone())
                 };
-                net.files.insert(
-                    change.path.clone(),
-                    NetFile {
-                        change,
-                        calls: [operation; 2],
-                        renamed_from: None,
-                    },
-                );
+                net.files
+                    .insert(change.path.clone(), NetFile::new(change, [operation; 2]));
             }
         }
     }

@@ -71,7 +71,7 @@ impl<'a> Timeline<'a> {
                     undo,
                     narrowing,
                 }
-                .named_calls(self, named(&undo.id)?)
+                .named_calls(named(&undo.id)?)
             }
             TakingBack::Redo(redo) => self.redo(redo, named(&redo.id)?, on_conflict),
             TakingBack::Rewind(args) => {
@@ -96,7 +96,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// The undos and rewinds that still stand, newest first.
-    pub fn redoable(&self) -> impl Iterator<Item = &Operation> {
+    fn redoable(&self) -> impl Iterator<Item = &Operation> {
         self.taken_back
             .redoable
             .iter()

@@ -12,7 +12,7 @@ use crate::git::merge::OnConflict;
 use crate::git::refs::{Refs, Target, is_shared};
 use crate::snapshot::kinds;
 use crate::snapshot::model::{
-    Change, Changes, Doubt, GitChange, Operation, Reverted, Stage, is_in_git_folder, section_of,
+    Change, Doubt, GitChange, Operation, Reverted, Stage, is_in_git_folder, section_of,
 };
 use crate::snapshot::revert::{Manner, Plan, Selection};
 use crate::snapshot::store::events::{Event, RevertByAgent};
@@ -109,12 +109,7 @@ pub fn plan<'h>(
         }
     }
     notes.extend(narrowed.notes.iter().cloned());
-    let changes = Changes {
-        files: taken.iter().map(|it| it.change.clone()).collect(),
-        moves: narrowed.net.moves.clone(),
-        git: narrowed.net.git.values().cloned().collect(),
-        ..Changes::default()
-    };
+    let changes = narrowed.net.changes_with(&taken);
     let operation = Operation {
         project: project.clone(),
         ..moment.operation.clone()
@@ -193,16 +188,13 @@ fn add_doubts(net: &mut Net<'_>, by_calls: &Net<'_>, contents: &Contents<'_>) {
         .iter_mut()
         .filter(|(path, it)| it.is_of_file() && !is_in_git_folder(path))
     {
-        let call = file.calls[0];
-        let same = by_calls.files.get(path).filter(|it| {
+        let (call, recorded) = (file.calls[0], by_calls.files.get(path));
+        let same = recorded.filter(|it| {
             contents.is_same(path, (it.calls[0], &it.before), (call, &file.before))
                 && contents.is_same(path, (it.calls[1], &it.after), (call, &file.after))
         });
         // Of a large file, guard may not have seen what a call left.
-        let is_unseen = by_calls
-            .files
-            .get(path)
-            .is_some_and(|it| it.has_unknown_side());
+        let is_unseen = recorded.is_some_and(|it| it.has_unknown_side());
         let unexplained = if is_unseen {
             Doubt {
                 is_unsure: true,

@@ -267,12 +267,10 @@ impl<'a> TakeBack<'a> {
         );
         let taken = files.iter().filter(|_| narrowed.only.is_some());
         let mut changes = Changes {
-            files: files.iter().map(|it| it.change.clone()).collect(),
-            moves: net.moves.clone(),
-            git: net.git.values().cloned().collect(),
             taken: taken
                 .map(|it| FileChange::new(it.path.clone(), it.after.clone(), it.before.clone()))
                 .collect(),
+            ..net.changes_with(files)
         };
         let mut parts = parts_of(calls, &changes, vault)?;
         let restaged = self
