@@ -257,6 +257,12 @@ fn leave_to_git(
             mode: now.mode,
             content: Content::Git(id),
         };
+        // Bytes that stay get no copy in the vault, so neither side may point there.
+        if let Value::File { content, .. } = &mut change.after
+            && planned.has_wanted_content
+        {
+            *content = Content::Git(id);
+        }
     } else if let stages @ [entry] = repo.stages(path)?
         && now.is_as_indexed(&entry.stat)
         && !crate::git::survey::is_racy(repo.index()?, entry)

@@ -210,6 +210,21 @@ fn what_was_staged_before_the_turn_stays_staged() {
 }
 
 #[test]
+fn the_way_back_from_a_reverted_mode_opens_when_the_later_edit_is_committed() {
+    let trip = Trip::shop();
+    trip.program_turn("chmod +x README.md");
+    trip.sh("echo mine >>README.md; git commit -qam mine");
+    let before = trip.fingerprint();
+    let printed = undo(&trip, &[]);
+    let way_back = printed.split_whitespace().last().unwrap();
+    let patch = trip.guard(&["diff", way_back]).ok();
+    assert_mentions(&patch, &["old mode 100755", "new mode 100644"]);
+    assert!(!patch.contains("mine"), "{patch}");
+    trip.guard(&["redo"]).ok();
+    before.assert_same(&trip.fingerprint(), "after the redo");
+}
+
+#[test]
 fn a_revert_of_a_manifest_names_the_install_command() {
     let trip = Trip::empty().with("git init -q; mkdir -p web/app api; touch web/pnpm-lock.yaml web/app/package.json api/pyproject.toml api/uv.lock");
     trip.turn(
