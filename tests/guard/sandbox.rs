@@ -76,6 +76,8 @@ pub struct Sandbox {
     pub project: PathBuf,
     /// Added to the environment of everything that runs.
     pub env: Vec<(String, String)>,
+    /// The words before every command, such as `nsenter` and its options.
+    pub launcher: Vec<String>,
 }
 
 impl Sandbox {
@@ -95,6 +97,7 @@ impl Sandbox {
             home,
             project,
             env: Vec::new(),
+            launcher: Vec::new(),
         }
     }
 
@@ -136,8 +139,13 @@ impl Sandbox {
 
     /// Starts in the project, or in the home folder when the project is gone.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+        let launcher = self.launcher.iter().map(OsStr::new);
+        let mut words = launcher.chain([program.as_ref()]);
+        let mut command = Command::new(words.next().unwrap());
+        // Without an address, a container client would reach this machine's own engine.
+        let no_engine = format!("unix://{}/no-engine.sock", self.root.display());
         command
+            .args(words)
             .current_dir(if self.project.is_dir() {
                 &self.project
             } else {
@@ -150,6 +158,8 @@ impl Sandbox {
             .env("LANG", "C.UTF-8")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CEILING_DIRECTORIES", &self.root)
+            .env("DOCKER_HOST", &no_engine)
+            .env("CONTAINER_HOST", &no_engine)
             .envs(self.env.iter().cloned());
         command
     }

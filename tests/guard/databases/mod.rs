@@ -1,6 +1,8 @@
 //! Databases that are really dropped and restored, on servers that each test starts for itself.
 //! Every command names its server, so nothing falls back to a default port or socket.
 
+mod containers;
+mod engine;
 mod frameworks;
 mod inline;
 mod mariadb;
@@ -8,6 +10,7 @@ mod postgres;
 mod refusals;
 mod rollback;
 mod servers;
+mod volumes;
 
 use serde_json::json;
 
