@@ -13,7 +13,7 @@ execute_from_command_line(sys.argv)
 "#;
 
 /// The Python that has Django.
-fn django(sandbox: &Sandbox, database: &str) -> Option<&'static str> {
+pub fn django(sandbox: &Sandbox, database: &str) -> Option<&'static str> {
     let has_django = |python: &&str| {
         let check = format!("{python} -c 'import django, psycopg2'");
         run(sandbox.command("sh").args(["-c", &check]), "").code == Some(0)

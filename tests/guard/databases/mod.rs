@@ -7,12 +7,15 @@ mod frameworks;
 mod inline;
 mod mariadb;
 mod postgres;
+mod random_schemas;
 mod refusals;
+mod restorable;
 mod rollback;
 mod servers;
+mod turns;
 mod volumes;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::sandbox::{Ran, Sandbox};
 
@@ -67,4 +70,98 @@ fn assert_not_stored(sandbox: &Sandbox, password: &str) {
          git cat-file --batch-all-objects --batch | grep -aF {password} || true"
     ));
     assert_eq!(found, "");
+}
+
+/// One word for the shell.
+fn quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// What guard said, message by message.
+#[derive(Debug, Default)]
+struct Said {
+    to_person: Vec<String>,
+    to_agent: Vec<String>,
+}
+
+impl Said {
+    fn all(&self) -> String {
+        [&self.to_person[..], &self.to_agent].concat().join("\n")
+    }
+}
+
+/// One turn of a conversation, from its prompt. Each call must be allowed.
+struct Turn<'a> {
+    sandbox: &'a Sandbox,
+    said: Said,
+}
+
+impl<'a> Turn<'a> {
+    fn start(sandbox: &'a Sandbox) -> Self {
+        let said = Said::default();
+        let mut turn = Self { sandbox, said };
+        turn.send(json!({ "prompt": "go on" }), "UserPromptSubmit");
+        turn
+    }
+
+    fn send(&mut self, mut payload: Value, event: &str) -> Ran {
+        payload["session_id"] = "s1".into();
+        payload["cwd"] = json!(self.sandbox.project);
+        payload["hook_event_name"] = event.into();
+        let ran = self.sandbox.hook(&payload);
+        let to_person = ran.reply()["systemMessage"].as_str().map(str::to_owned);
+        self.said.to_person.extend(to_person);
+        let to_agent = Some(ran.to_agent()).filter(|text| !text.is_empty());
+        self.said.to_agent.extend(to_agent);
+        ran
+    }
+
+    /// A call whose end the host does not report.
+    #[track_caller]
+    fn begin(&mut self, tool: &str, input: Value) -> Value {
+        let payload = self.sandbox.payload(tool, input);
+        let ran = self.send(payload.clone(), "PreToolUse");
+        assert_eq!(ran.verdict(), "allow", "{ran:?}");
+        payload
+    }
+
+    #[track_caller]
+    fn around(mut self, tool: &str, input: Value, work: impl FnOnce()) -> Self {
+        let mut payload = self.begin(tool, input);
+        work();
+        payload["tool_response"] = json!({ "stdout": "", "stderr": "", "interrupted": false });
+        self.send(payload, "PostToolUse");
+        self
+    }
+
+    /// `work` happens between the two events of `command`, which is not run.
+    #[track_caller]
+    fn during(self, command: &str, work: impl FnOnce()) -> Self {
+        self.around("Bash", json!({ "command": command }), work)
+    }
+
+    /// Really runs the command.
+    #[track_caller]
+    fn call(self, command: &str) -> Self {
+        let sandbox = self.sandbox;
+        self.during(command, || drop(sandbox.sh(command)))
+    }
+
+    /// A program that guard cannot read does `work`.
+    #[track_caller]
+    fn program<T>(self, work: impl FnOnce() -> T) -> Self {
+        self.during("./tool", || drop(work()))
+    }
+
+    #[track_caller]
+    fn write(self, path: &str, content: &str) -> Self {
+        let sandbox = self.sandbox;
+        let input = json!({ "file_path": sandbox.project.join(path), "content": content });
+        self.around("Write", input, || sandbox.write(path, content))
+    }
+
+    fn stop(mut self) -> Said {
+        self.send(json!({ "stop_hook_active": false }), "Stop");
+        self.said
+    }
 }

@@ -1,4 +1,4 @@
-//! Starts PostgreSQL and MariaDB in a temporary folder, on a socket there and a free loopback port.
+//! Starts PostgreSQL, MariaDB and MySQL in a temporary folder, on a socket there and a free loopback port.
 
 use std::io::Write;
 use std::net::TcpListener;
@@ -40,6 +40,24 @@ pub fn program(name: &str) -> Option<PathBuf> {
     found.or_else(|| skip(name))
 }
 
+/// The programs of conda-forge's newest PostgreSQL, which has pgvector.
+pub fn newest_postgres_programs() -> Option<PathBuf> {
+    folder_named_by("GUARD_TEST_NEWEST_POSTGRES", "the newest PostgreSQL")
+}
+
+fn folder_named_by(variable: &str, what: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os(variable).map(PathBuf::from);
+    folder.or_else(|| skip(&format!("{what} ({variable})")))
+}
+
+/// Has guard, and all else that runs in the sandbox, find this folder's programs first.
+pub fn put_first_on_path(sandbox: &mut Sandbox, folder: &Path) {
+    let own = sandbox.env.iter().rfind(|(name, _)| name == "PATH");
+    let rest = own.map_or_else(|| std::env::var("PATH").unwrap(), |(_, it)| it.clone());
+    let path = format!("{}:{rest}", folder.display());
+    sandbox.env.push(("PATH".into(), path));
+}
+
 pub struct Server {
     process: Child,
     /// The signal that stops it at once, with its children.
@@ -55,7 +73,7 @@ fn is_root() -> bool {
     unsafe { libc::geteuid() == 0 }
 }
 
-fn free_port() -> u16 {
+pub fn free_port() -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.local_addr().unwrap().port()
 }
@@ -72,6 +90,18 @@ impl Server {
     pub fn postgres(sandbox: &Sandbox) -> Option<Self> {
         let (initdb, postgres) = (program("initdb")?, program("postgres")?);
         program("psql").and(program("pg_dump"))?;
+        Some(Self::postgres_from(sandbox, &initdb, &postgres))
+    }
+
+    /// As [`Self::postgres`]. Its own clients come first on the sandbox's PATH.
+    pub fn newest_postgres(sandbox: &mut Sandbox) -> Option<Self> {
+        let programs = newest_postgres_programs()?;
+        put_first_on_path(sandbox, &programs);
+        let (initdb, postgres) = (programs.join("initdb"), programs.join("postgres"));
+        Some(Self::postgres_from(sandbox, &initdb, &postgres))
+    }
+
+    fn postgres_from(sandbox: &Sandbox, initdb: &Path, postgres: &Path) -> Self {
         let temporary = assert_fs::TempDir::new().unwrap();
         let folder = temporary.canonicalize().unwrap();
         let as_owner = |program: &Path| {
@@ -83,9 +113,9 @@ impl Server {
             command
         };
         let args = "-D data -U admin -E UTF8 --locale=C --no-sync --auth-local=trust --auth-host=scram-sha-256";
-        run(as_owner(&initdb).args(args.split(' ')), "").ok();
+        run(as_owner(initdb).args(args.split(' ')), "").ok();
         let port = free_port();
-        let mut start = as_owner(&postgres);
+        let mut start = as_owner(postgres);
         start.args([
             "-D",
             "data",
@@ -111,13 +141,45 @@ impl Server {
             "CREATE ROLE app LOGIN CREATEDB PASSWORD '{PASSWORD}'; CREATE DATABASE shop OWNER app;"
         );
         server.set_up(sandbox, "postgres", &setup);
-        Some(server)
+        server
     }
 
     /// `root` needs no password. `app` has [`PASSWORD`], and all rights to `shop`.
     pub fn mariadb(sandbox: &Sandbox) -> Option<Self> {
         let (install, mariadbd) = (program("mariadb-install-db")?, program("mariadbd")?);
         program("mysql").and(program("mysqldump"))?;
+        let install_args = [
+            "--auth-root-authentication-method=normal",
+            "--skip-test-db",
+            "--skip-name-resolve",
+        ];
+        let install = (install.as_path(), &install_args[..]);
+        let options = ["--innodb-log-file-size=4M"];
+        Some(Self::mysql_from(sandbox, install, &mariadbd, &options))
+    }
+
+    /// Oracle's, with the users of [`Self::mariadb`]. Its own clients come first on the sandbox's PATH.
+    pub fn mysql(sandbox: &mut Sandbox) -> Option<Self> {
+        let programs = folder_named_by("GUARD_TEST_MYSQL", "MySQL")?;
+        put_first_on_path(sandbox, &programs);
+        let mysqld = programs.join("mysqld");
+        let install = (mysqld.as_path(), &["--initialize-insecure"][..]);
+        // The X plugin would listen on a fixed port and socket.
+        let options = [
+            "--loose-mysqlx=OFF",
+            "--innodb-redo-log-capacity=8M",
+            "--innodb-doublewrite=OFF",
+            "--sync-binlog=0",
+        ];
+        Some(Self::mysql_from(sandbox, install, &mysqld, &options))
+    }
+
+    fn mysql_from(
+        sandbox: &Sandbox,
+        (install, install_args): (&Path, &[&str]),
+        daemon: &Path,
+        options: &[&str],
+    ) -> Self {
         let temporary = assert_fs::TempDir::new().unwrap();
         let folder = temporary.canonicalize().unwrap();
         let command = |program: &Path| {
@@ -126,21 +188,15 @@ impl Server {
                 .arg("--no-defaults")
                 .arg(format!("--datadir={}/data", folder.display()));
             command.arg(format!("--tmpdir={}", folder.display()));
-            command.args([
-                "--innodb-log-file-size=4M",
-                "--innodb-flush-log-at-trx-commit=0",
-            ]);
+            command
+                .args(options)
+                .arg("--innodb-flush-log-at-trx-commit=0");
             command.args(is_root().then_some("--user=root"));
             command
         };
-        let args = [
-            "--auth-root-authentication-method=normal",
-            "--skip-test-db",
-            "--skip-name-resolve",
-        ];
-        run(command(&install).args(args), "").ok();
+        run(command(install).args(install_args), "").ok();
         let (port, socket) = (free_port(), folder.join("socket"));
-        let mut start = command(&mariadbd);
+        let mut start = command(daemon);
         start.args([
             "--bind-address=127.0.0.1",
             "--skip-name-resolve",
@@ -159,10 +215,10 @@ impl Server {
         };
         let setup = format!(
             "CREATE DATABASE shop CHARACTER SET utf8mb4;
-             GRANT ALL ON shop.* TO app@'%' IDENTIFIED BY '{PASSWORD}';"
+             CREATE USER app@'%' IDENTIFIED BY '{PASSWORD}'; GRANT ALL ON shop.* TO app@'%';"
         );
         server.set_up(sandbox, "mysql", &setup);
-        Some(server)
+        server
     }
 
     fn set_up(&self, sandbox: &Sandbox, database: &str, sql: &str) {
@@ -191,6 +247,17 @@ impl Server {
     #[track_caller]
     pub fn sql(&self, sandbox: &Sandbox, database: &str, sql: &str) -> String {
         self.try_sql(sandbox, database, sql).ok()
+    }
+
+    /// The options that lead a PostgreSQL client to the socket, where no password is needed.
+    pub fn socket_as(&self, user: &str) -> String {
+        format!("-h {} -p {} -U {user}", self.folder.display(), self.port)
+    }
+
+    /// A MySQL client's command for a user whose password is [`PASSWORD`].
+    pub fn mysql_as(&self, user: &str) -> String {
+        let options = "--no-defaults -N --default-character-set=utf8mb4 -h 127.0.0.1";
+        format!("mysql {options} -P {} -u {user} -p{PASSWORD}", self.port)
     }
 
     pub fn url(&self, scheme: &str) -> String {
