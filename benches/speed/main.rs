@@ -4,6 +4,7 @@
 
 mod calls;
 mod compare;
+mod databases;
 mod ignored;
 mod launcher;
 mod masking;
@@ -125,6 +126,7 @@ fn main() -> Result<()> {
     }
     ignored::run(&bench)?;
     room::run(&bench)?;
+    databases::run(&bench)?;
     vault::run(&bench)?;
     timeline::run(&bench)
 }

@@ -18,12 +18,12 @@ pub fn run(bench: &Bench) -> Result<()> {
     month(bench)
 }
 
-fn scaled(bench: &Bench, count: usize) -> usize {
+pub fn scaled(bench: &Bench, count: usize) -> usize {
     ((count as f64 * bench.scale.room_factor) as usize).max(2)
 }
 
 /// The times of the first and the last tenth show whether a save slows as the history grows.
-fn print(
+pub fn print(
     name: &str,
     megabytes: f64,
     samples: &[Sample],
