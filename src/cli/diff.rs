@@ -12,11 +12,11 @@ use super::view::changes::patch_of;
 use super::view::pager;
 use super::view::patch::{self, FilePatch};
 use crate::model::places::Places;
-use crate::model::text::{count, path_from, shortened};
+use crate::model::text::{count, path_from, printable, shortened};
 use crate::model::when;
-use crate::snapshot::Snapshots;
 use crate::snapshot::model::{Kind, Operation};
-use crate::snapshot::timeline::{Contents, Net, Timeline};
+use crate::snapshot::timeline::{Contents, DataChange, Net, Timeline};
+use crate::snapshot::{self, Snapshots};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -58,10 +58,34 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let named: Vec<_> = args.paths.iter().map(|path| places.locate(path)).collect();
     let (mut notes, mut body, mut rows, mut total) = (Vec::new(), Vec::new(), Vec::new(), [0; 2]);
-    let mut ignored = 0;
+    let (mut ignored, mut databases) = (0, Vec::new());
+    for DataChange { name, file, lines } in net.data_changes(&contents)? {
+        if named.is_empty()
+            || file
+                .as_ref()
+                .is_some_and(|file| named.iter().any(|it| file.starts_with(it)))
+        {
+            let unseen = if lines.is_empty() {
+                "saved before the call"
+            } else {
+                ""
+            };
+            writeln!(
+                notes,
+                "{}",
+                format!("# {}: {unseen}", printable(&name)).trim_end()
+            )?;
+            lines
+                .iter()
+                .try_for_each(|line| writeln!(notes, "#   {line}"))?;
+            databases.extend(file.iter().flat_map(|it| snapshot::files_of_database(it)));
+        }
+    }
     for (file, change) in net.edits() {
         let project = &change.calls[0].project;
-        if !named.is_empty() && !named.iter().any(|path| file.starts_with(path)) {
+        let is_shown_above = change.ignored && databases.contains(file);
+        if is_shown_above || (!named.is_empty() && !named.iter().any(|path| file.starts_with(path)))
+        {
             continue;
         } else if named.is_empty() && !change.is_work() {
             ignored += 1;
@@ -165,7 +189,7 @@ fn choose<'a>(
             net(&turn.calls())?,
         )));
     }
-    if operation.end.is_none() {
+    if operation.end.is_none() && operation.changed_roots().next().is_none() {
         bail!(
             "guard saw no change after snapshot {id}\nTo see the work that it holds: guard show {id} --patch\nTo see all that changed since: guard diff {id}.."
         );

@@ -53,11 +53,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .map(|part| rows(part, &sources, &operation.project))
         .collect::<Result<Vec<_>>>()?
         .concat();
-    for (kind, root) in kinds::describe(&operation.attachments)? {
+    for attachment in &operation.attachments {
+        let root = kinds::describe(attachment)?;
         let size = root.bytes.map_or("absent".to_owned(), text::bytes);
         rows.insert(
             0,
-            row(true, kind, printable(&format!("{} ({size})", root.long))),
+            row(
+                attachment.is_meant(),
+                &attachment.kind,
+                printable(&format!("{} ({size})", root.long)),
+            ),
         );
     }
     writeln!(out)?;

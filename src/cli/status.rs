@@ -49,7 +49,16 @@ pub fn run(args: &Args) -> Result<ExitCode> {
                 .map(|(title, line)| [title.to_owned(), line]),
         );
     };
-    let (covered, uncovered) = coverage(&places, limits.checkpoints);
+    let (mut covered, mut uncovered) = coverage(&places, limits.checkpoints);
+    if !limits.databases {
+        uncovered.push(
+            "what programs do to databases on servers: snapshots.databases is off".to_owned(),
+        );
+    } else if limits.checkpoints && !covered.is_empty() {
+        let databases = snapshot::database_coverage(&places);
+        covered.extend(databases.covered);
+        uncovered.splice(..0, databases.uncovered);
+    }
     add("Covered", covered);
     add("Not covered", uncovered);
     let last = timeline.last_turn(&contents)?;
@@ -177,7 +186,11 @@ fn changed(net: &Net<'_>, places: &Places) -> String {
         )
     });
     let git = (!net.git.is_empty()).then(|| "the commits, refs or index".to_owned());
-    let words: Vec<_> = files.into_iter().chain(git).collect();
+    let words: Vec<_> = files
+        .into_iter()
+        .chain(git)
+        .chain(net.root_names().map(|it| printable(&it)))
+        .collect();
     if words.is_empty() {
         "folders".to_owned()
     } else {

@@ -26,6 +26,7 @@ const SNAPSHOT_KEYS: &[&str] = &[
     "keepDays",
     "maxVaultBytes",
     "checkpoints",
+    "databases",
     "ignored",
     "exclude",
     "include",
@@ -243,6 +244,10 @@ impl File<'_> {
                 }
                 "ignored" => {
                     selection.ignored = self.boolean(field).unwrap_or(selection.ignored);
+                    continue;
+                }
+                "databases" => {
+                    limits.databases = self.boolean(field).unwrap_or(limits.databases);
                     continue;
                 }
                 "maxBytes" => (&mut limits.max_bytes, 1),

@@ -15,6 +15,8 @@ pub struct Limits {
     pub keep_days: u64,
     pub max_vault_bytes: u64,
     pub checkpoints: bool,
+    /// Whether databases on servers are saved unasked.
+    pub databases: bool,
     pub selection: Selection,
     /// Off while the user's config has a fault, since it may be meant to keep more than the defaults do.
     pub may_prune: bool,
@@ -28,6 +30,7 @@ impl Default for Limits {
             keep_days: 14,
             max_vault_bytes: 10 << 30,
             checkpoints: true,
+            databases: true,
             selection: Selection {
                 ignored: true,
                 exclude: Globs::default(),

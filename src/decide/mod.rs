@@ -154,6 +154,7 @@ fn after_tool(tool: &Tool, still_running: bool, call: &Call, context: Context) -
         &call.conversation,
         &key,
         still_running,
+        &|| watching::named_databases(tool, context),
         context.save_context(),
     ) {
         Ok(news) => watching::tell(news, &mut answer, call, context),

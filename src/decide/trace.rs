@@ -23,6 +23,7 @@ pub struct Trace {
     pub decision: Decision,
     /// What the steps move, when one of them may lose something.
     pub touched: Vec<std::path::PathBuf>,
+    pub database_writes: rules::DatabaseWrites,
     /// The config's patterns that could not be matched against this call.
     pub problems: Vec<String>,
     /// The agent and the person are told the same, and it takes a look at the disk.
@@ -188,6 +189,7 @@ pub fn trace(tool: &Tool, context: Context) -> Result<Trace> {
         script,
         hits,
         touched: judgement.touched,
+        database_writes: judgement.database_writes,
         problems: matcher.problems,
         stake_in_words: Default::default(),
     })

@@ -9,22 +9,26 @@ use super::{Context, Trace, effects, memory};
 use crate::config::Overrides;
 use crate::git::common_dir_of;
 use crate::model::call::{Action, Answer, Call, Tool, ToolKind};
+use crate::model::database::Database;
 use crate::model::places::{Places, itself, resolve, worktree_of};
 use crate::model::stake::Stake;
 use crate::model::text::add_line;
 use crate::model::text::{bytes, count, path_from, some_of};
+use crate::platform::OrLog;
 use crate::platform::disk::{self, Stat};
 use crate::platform::paths::typed;
 use crate::programs::{deeds, listed};
-use crate::rules::Class;
+use crate::rules::{self, Class};
 use crate::shell::Invocation;
-use crate::snapshot::Scope;
 use crate::snapshot::model::GapKind;
 use crate::snapshot::watch::{Loss, News, Watched};
+use crate::snapshot::{self, Scope};
 
 /// More operands than this are a glob's, and a rule has put those at stake if need be.
 const MOST_NAMED: usize = 2000;
 pub const LONGEST_PATH: usize = 4096;
+const STARTING_SERVERS: &str = "docker docker-compose podman podman-compose nerdctl sail supabase brew systemctl service \
+    pg_ctl pg_ctlcluster postgres mysql.server mysqld mariadbd";
 const MOST_LINKS: usize = 40;
 const MOST_MOVED: usize = 200;
 const LARGEST_MOVE: u64 = 32 << 20;
@@ -66,7 +70,11 @@ pub fn plan<'a>(
         watched.could_be_automatic = could_be_automatic(trace, context);
         watched.scope = Scope {
             roots: roots(runs, &watched.named, places),
-            paths: files.into_iter().chain(moved(runs)).collect(),
+            paths: files
+                .into_iter()
+                .chain(moved(runs))
+                .chain(written_files(trace, context))
+                .collect(),
             touched: [trace.touched.clone(), touched_by_scripts(trace)].concat(),
             ..Scope::default()
         };
@@ -84,6 +92,9 @@ pub fn plan<'a>(
             .filter(|run| run.is_opaque())
             .filter_map(|run| deeds::of(&run.program, &run.args))
             .collect();
+        watched.writes_databases = trace.database_writes.is_any || deeds.contains(deeds::MIGRATION);
+        watched.written_databases = trace.database_writes.servers.clone();
+        watched.may_start_a_server = writers().any(|run| listed(STARTING_SERVERS, &run.program));
         watched.deeds = deeds.into_iter().map(str::to_owned).collect();
         watched.runs_git = writers().any(|run| run.program == "git" && !run.is_remote());
         watched.takes_back = writers()
@@ -121,6 +132,18 @@ pub fn plan<'a>(
     })
 }
 
+/// The databases in files that a known client writes to, and that no look at the project would hold.
+fn written_files(trace: &Trace, Context { config, places, .. }: Context) -> Vec<PathBuf> {
+    let files = trace
+        .database_writes
+        .files
+        .iter()
+        .filter(|it| config.snapshots.databases && !it.starts_with(&places.project));
+    files
+        .flat_map(|it| snapshot::files_of_database(it))
+        .collect()
+}
+
 /// The paths at stake, and the worktrees that git commands act on.
 fn staked_by_scripts(trace: &Trace) -> Vec<PathBuf> {
     let hits = trace.hits.iter().filter(|hit| hit.is_scripts_save());
@@ -129,7 +152,7 @@ fn staked_by_scripts(trace: &Trace) -> Vec<PathBuf> {
         .filter_map(|stake| match stake {
             Stake::Path(path) | Stake::Content(path) => Some(path.clone()),
             Stake::Git { dir, .. } => worktree_of(dir).map(resolve),
-            Stake::Database(_) | Stake::Unknown(_) => None,
+            Stake::Database(_) | Stake::Volumes(_) | Stake::Unknown(_) => None,
         });
     places.collect()
 }
@@ -288,6 +311,17 @@ pub fn tell(news: News, answer: &mut Answer, call: &Call, context: Context) {
             "guard: the last overrides lost nothing. With \"override\": \"auto\" in your guard config, such commands run after the same snapshot, with no denial first.",
         );
     }
+    if let Some(name) = &news.databases.first_save {
+        add_line(&mut answer.to_person, &snapshot::first_save_in_words(name));
+    }
+    for (name, cause) in &news.databases.failures {
+        let line = format!(
+            "guard could not save {}, so what happens to it now cannot be undone: {}. More: guard status",
+            prose(name),
+            prose(cause)
+        );
+        add_line(&mut answer.to_person, &line);
+    }
     let Some(status) = news.status else { return };
     if news.saved_ignored_first {
         let (files, size) = (
@@ -339,7 +373,26 @@ fn notice(loss: &Loss) -> String {
         commands => format!("{undo}\nTo bring back what it has: {}", commands.join("; ")),
     };
     match loss.is_unsure {
+        _ if command.is_empty() => format!("guard: something in this turn {what}.{undo}"),
         true => format!("guard: `{command}`, or something that ran beside it, {what}.{undo}"),
         false => format!("guard: `{command}` {what}.{undo}"),
     }
+}
+
+/// The databases that a call names, with their passwords, which its snapshot does not have.
+pub fn named_databases(tool: &Tool, context: Context) -> Vec<Database> {
+    let Some(judged) =
+        rules::judge_tool(tool, &context.config.policy, context.places, context.repos).or_log()
+    else {
+        return Vec::new();
+    };
+    let at_stake = judged
+        .findings
+        .into_iter()
+        .flat_map(|it| it.stakes)
+        .filter_map(|stake| match stake {
+            Stake::Database(database) => Some(*database),
+            _ => None,
+        });
+    at_stake.chain(judged.database_writes.servers).collect()
 }

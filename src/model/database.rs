@@ -1,11 +1,14 @@
 //! A database on a server, as a command names it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::net::IpAddr;
 use std::path::PathBuf;
 
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
+
+use super::containers::{Exec, ServerContainer};
 
 /// The servers that guard can dump.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +47,22 @@ impl Engine {
         names.split(' ')
     }
 
+    /// Whether a process of this name is such a server.
+    pub fn is_server(self, process: &str) -> bool {
+        let names = match self {
+            Self::Postgres => ["postgres", "postmaster"],
+            Self::MySql => ["mysqld", "mariadbd"],
+        };
+        // A title may follow the name, as in `postgres: checkpointer`.
+        let name = process
+            .trim_start_matches('.')
+            .split([':', '.', ' ', '-'])
+            .next();
+        names
+            .iter()
+            .any(|it| name.is_some_and(|name| name.eq_ignore_ascii_case(it)))
+    }
+
     pub fn default_port(self) -> u16 {
         match self {
             Self::Postgres => 5432,
@@ -66,11 +85,62 @@ pub struct Database {
     pub option_files: Vec<String>,
     /// Where the command runs, and so where `.env` files are.
     pub folder: Option<PathBuf>,
+    /// The container that its clients run in. The address is then as they see it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub container: Option<Box<ServerContainer>>,
+    /// How the command enters that container, until guard has found it.
+    #[serde(skip)]
+    pub exec: Option<Box<Exec>>,
+    #[serde(skip)]
+    pub destroys: Destroys,
     #[serde(skip)]
     pub password: Option<Password>,
     /// Variables that the client reads by itself, such as `PGPASSFILE`.
     #[serde(skip)]
     pub variables: Vec<(String, String)>,
+}
+
+/// What a command destroys in a database, which its user must be able to make again.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Destroys {
+    pub depth: Depth,
+    /// In small letters, each word that may be the name of one of those tables. None for any table.
+    pub tables: Option<BTreeSet<String>>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    Rows,
+    /// With what depends on them.
+    Tables,
+    /// Anything in the database.
+    #[default]
+    Objects,
+    Database,
+}
+
+impl Destroys {
+    pub fn any(depth: Depth) -> Self {
+        Self {
+            depth,
+            tables: None,
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.depth = self.depth.max(other.depth);
+        self.tables = self
+            .tables
+            .take()
+            .zip(other.tables)
+            .map(|(own, other)| &own | &other);
+    }
+
+    pub fn may_name(&self, table: &str) -> bool {
+        self.tables
+            .as_ref()
+            .is_none_or(|words| words.contains(&table.to_lowercase()))
+    }
 }
 
 /// It can be neither serialised nor printed.
@@ -94,6 +164,9 @@ impl Database {
             user: None,
             option_files: Vec::new(),
             folder: None,
+            container: None,
+            exec: None,
+            destroys: Destroys::default(),
             password: None,
             variables: Vec::new(),
         }
@@ -164,6 +237,15 @@ impl Database {
     /// For two whose addresses a server has confirmed, whoever logs in.
     pub fn is_same_as(&self, other: &Self) -> bool {
         let place = |it: &Self| (it.engine, it.name.clone(), it.port, it.socket.clone());
+        let container = |it: &Self| {
+            it.container
+                .as_ref()
+                .map(|it| (it.engine.clone(), it.name.clone()))
+        };
+        if self.container.is_some() || other.container.is_some() {
+            return (self.engine, &self.name, container(self))
+                == (other.engine, &other.name, container(other));
+        }
         place(self) == place(other) && (self.socket.is_some() || self.host == other.host)
     }
 
@@ -189,7 +271,14 @@ impl fmt::Display for Database {
             Engine::Postgres => "PostgreSQL",
             Engine::MySql => "MySQL",
         };
-        write!(out, "{engine} database {}", self.name)?;
+        write!(out, "{engine} database")?;
+        if !self.name.is_empty() {
+            write!(out, " {}", self.name)?;
+        }
+        let named = self.exec.as_ref().map(|it| &it.target);
+        if let Some(container) = self.container.as_ref().map(|it| &it.name).or(named) {
+            return write!(out, " in container {container}");
+        }
         match (&self.host, &self.socket) {
             (_, Some(socket)) => write!(out, " at {}", socket.display()),
             (Some(host), None) => write!(out, " on {host}:{}", self.port_or_default()),

@@ -1,6 +1,7 @@
 //! Plain values that every layer shares, and text helpers.
 
 pub mod call;
+pub mod containers;
 pub mod database;
 pub(crate) mod encoding;
 pub mod globs;

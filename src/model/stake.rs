@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::containers::Volumes;
 use super::database::Database;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,6 +17,8 @@ pub enum Stake {
     Git { dir: PathBuf, part: GitStake },
     /// All of a database on a server of this machine.
     Database(Box<Database>),
+    /// Volumes of a container engine on this machine.
+    Volumes(Box<Volumes>),
     /// guard cannot tell what would be lost. Holds the cause and the way forward, such as
     /// "the target `$DIR` is not known: spell it out".
     Unknown(String),

@@ -39,6 +39,12 @@ pub struct Undo {
     /// Leave git's conflict markers where lines were changed again since
     #[arg(long)]
     pub merge: bool,
+    /// Take back each database that the turn changed, whatever changed it and even if it has changed since
+    #[arg(long, conflicts_with_all = ["no_data", "paths", "patch"])]
+    pub data: bool,
+    /// Take back no database
+    #[arg(long)]
+    pub no_data: bool,
     #[command(flatten)]
     pub consent: Consent,
     /// Take back only these files and folders. The rest is left for the next undo
@@ -77,7 +83,7 @@ pub struct Consent {
     /// Print the plan and change nothing
     #[arg(short = 'n', long)]
     pub dry_run: bool,
-    /// Ask nothing, and go ahead even where conflicting lines or a pushed commit go too. They are saved first
+    /// Ask nothing, and go ahead even where conflicting lines, later rows or a pushed commit go too. They are saved first
     #[arg(short, long)]
     pub force: bool,
 }
@@ -141,6 +147,8 @@ impl TakingBack {
                         .map(|it| format!("--lines {}-{}", it.start(), it.end())),
                 );
                 words.extend(undo.patch.then(|| "--patch".to_owned()));
+                words.extend((undo.data && paths.is_none()).then(|| "--data".to_owned()));
+                words.extend(undo.no_data.then(|| "--no-data".to_owned()));
             }
             Self::Redo(redo) => words.extend(redo.id.clone()),
             Self::Rewind(rewind) => {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::paths::target::{Target, before_wildcard};
+use super::rule::DatabaseWrites;
 use super::steps::EarlierSteps;
 use crate::config::Policy;
 use crate::git::Repos;
@@ -24,6 +25,7 @@ pub struct CallContext<'a> {
     pub invocations: &'a [Invocation],
 
     pub steps: RefCell<EarlierSteps>,
+    pub database_writes: RefCell<DatabaseWrites>,
     worktrees: OnceCell<Vec<PathBuf>>,
 
     pub started: Instant,
@@ -38,6 +40,7 @@ impl<'a> CallContext<'a> {
             text,
             invocations: &[],
             steps: RefCell::default(),
+            database_writes: RefCell::default(),
             worktrees: OnceCell::new(),
 
             started: Instant::now(),

@@ -11,7 +11,7 @@ use super::context::CallContext;
 
 use super::effects::{self, disposable};
 use super::git_call::{self, Resolved};
-use super::packs::{git, secrets, strict, system};
+use super::packs::{database, git, secrets, strict, system};
 
 use super::risk::Risk;
 use super::rule::{Class, Finding, Harm, Judgement, Rule};
@@ -157,6 +157,9 @@ fn judge_script(call: &CallContext, script: &Script, judgement: &mut Judgement) 
     let steps = call.steps.borrow();
     let moved = steps.moved_before_a_loss(!judgement.findings.is_empty());
     judgement.touched.extend(moved);
+    judgement
+        .database_writes
+        .append(call.database_writes.take());
 
     Ok(())
 }
@@ -298,7 +301,9 @@ fn findings(
 /// Adjusts a risk for what a snapshot can do about it.
 fn finding(rule: &'static Rule, mut risk: Risk, command: &Command) -> Option<Finding> {
     let run = command.run;
-    let remote = run.is_remote();
+    // A database's stake says by itself which container it is in.
+    let is_followed = run.location.exec().is_some() && rule.pack == database::PACK.pack;
+    let remote = run.is_remote() && !is_followed;
 
     if rule.class == Class::Lossy {
         // A routine command is not worth a warning each time that its target is a variable.

@@ -83,6 +83,7 @@ impl Topic {
                 }
                 Stake::Git { dir, part } => Self::Git(dir.clone(), part.clone()),
                 Stake::Database(database) => Self::Named(database.to_string()),
+                Stake::Volumes(volumes) => Self::Named(volumes.to_string()),
                 Stake::Unknown(cause) => Self::Named(format!("unknown ({cause})")),
             };
             if topics.len() < MOST && !topics.contains(&topic) {

@@ -1,11 +1,13 @@
 //! Saves what is at stake, and puts it back. `docs/architecture.md` has the order of its parts.
 
 mod capture;
+mod client;
 mod compare;
 mod context;
 mod coverage;
 mod databases;
 mod describe;
+mod engine;
 mod find;
 mod git_write;
 pub mod kinds;
@@ -18,17 +20,21 @@ pub mod revert;
 mod root_kind;
 mod sqlite;
 mod store;
+mod tables;
 pub mod timeline;
+mod volumes;
 pub mod watch;
 
 use anyhow::Result;
 
 pub use capture::{Scope, take};
 pub use context::{Request, SaveContext, Saved};
+pub use databases::{coverage as database_coverage, first_save_in_words};
 pub use describe::describe;
 pub use find::{Choice, Snapshots};
 pub use model::Kind;
 pub use retention::{Pruning, prune};
+pub use sqlite::files_of_database;
 pub use store::sources::Sources;
 pub use watch::{earlier_secret_files, watch_status};
 

@@ -1,13 +1,15 @@
 //! What a kind of root other than files must be able to do. A state holds each as an attachment.
 
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
 
+use crate::model::text::bytes;
+use crate::snapshot::client::Patience;
 use crate::snapshot::context::{Request, SaveContext, Saved};
-use crate::snapshot::model::{Attachment, Doubt};
+use crate::snapshot::model::{Attachment, Doubt, Role};
 use crate::snapshot::store::vault::{Batch, Vault};
+use crate::snapshot::tables::Difference;
 
 pub trait RootKind {
     /// The `kind` of its attachments.
@@ -17,21 +19,45 @@ pub trait RootKind {
     fn look(
         &self,
         request: Request<'_>,
-        time: Duration,
+        patience: Patience,
         saved: &mut Saved,
         context: SaveContext<'_>,
     ) -> Result<Vec<Attachment>>;
 
     fn describe(&self, attachment: &Attachment) -> Result<Description>;
 
-    /// Compares these with the roots as they are now. With `to`, they become files in that folder.
+    /// What changed between two states of one root, for a kind that is looked at again after a call.
+    fn compare(
+        &self,
+        _before: &Attachment,
+        _after: &Attachment,
+        _vault: &Vault,
+    ) -> Result<Difference> {
+        Ok(Difference::default())
+    }
+
+    /// Compares these with the roots as they are now, and adds to `left` why any stays as it is.
     fn revert(
         &self,
-        before: &[&Attachment],
+        changes: &[&RootChange],
         project: &Path,
-        to: Option<&Path>,
+        left: &mut Vec<String>,
         vault: &Vault,
     ) -> Result<Box<dyn Writes>>;
+}
+
+/// A root is over this many bytes.
+#[derive(Debug)]
+pub struct TooLarge(pub u64);
+
+impl std::fmt::Display for TooLarge {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(
+            out,
+            "it is over the {} that snapshots.maxBytes leaves",
+            bytes(self.0)
+        )
+    }
 }
 
 pub struct Description {
@@ -39,6 +65,42 @@ pub struct Description {
     pub long: String,
     /// None for a root that did not exist.
     pub bytes: Option<u64>,
+    /// What it is called as a file, with its ending.
+    pub file_name: String,
+    /// Two attachments that share one of these are of one root.
+    pub identities: Vec<String>,
+    /// Equal for two saves between which it did not change.
+    pub state: String,
+}
+
+/// What some calls did to one root.
+#[derive(Debug, Clone)]
+pub struct RootChange {
+    pub before: Attachment,
+    /// None if it was not seen.
+    pub after: Option<Attachment>,
+    pub doubt: Doubt,
+    /// Whether undo takes it back unasked.
+    pub is_work: bool,
+    /// It stays, and is named, if it has changed since or cannot be reached.
+    pub only_if_as_left: bool,
+}
+
+impl RootChange {
+    pub fn of(attachment: &Attachment) -> Self {
+        let end = attachment.end.as_deref();
+        Self {
+            before: attachment.clone(),
+            after: end.map(|it| it.after.clone()),
+            doubt: Doubt {
+                is_opaque: attachment.role == Role::Watched,
+                ..Doubt::default()
+            },
+            is_work: attachment.role != Role::Watched
+                || end.is_some_and(|it| it.lost || it.changes_schema),
+            only_if_as_left: false,
+        }
+    }
 }
 
 /// One kind's share of a plan.
@@ -49,7 +111,7 @@ pub trait Writes {
     /// What it would replace that nothing else holds.
     fn losses(&self) -> &[String];
 
-    /// The roots that it changes as they are now, for the way back.
+    /// The roots that it changes as they are now, each ending as it is about to be, for the way back.
     fn save_present(&self, batch: &Batch<'_>) -> Result<Vec<Attachment>>;
 
     /// Returns what did not come back.

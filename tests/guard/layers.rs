@@ -142,7 +142,7 @@ fn the_rules_engine_has_no_circle() {
 
 /// From the top down.
 const SNAPSHOT_PARTS: &str = "watch retention timeline revert compare capture describe find migration kinds \
-    databases root_kind store git_write remote coverage context model progress sqlite";
+    databases volumes engine root_kind client store git_write remote coverage context model progress sqlite tables";
 
 #[test]
 fn no_part_of_snapshot_is_in_a_circle() {

@@ -69,7 +69,13 @@ pub fn summary_of(operation: &Operation) -> String {
                 format!("{}: {names}", count(end.changed, "file"))
             }
         });
-    let all = Vec::from_iter(operation.deeds.iter().map(|it| printable(it)).chain(files));
+    let data = operation
+        .changed_roots()
+        .filter_map(|it| Some(printable(&it.end.as_ref()?.summary)));
+    let all = Vec::from_iter(
+        data.chain(operation.deeds.iter().map(|it| printable(it)))
+            .chain(files),
+    );
     match operation.call_end() {
         _ if !all.is_empty() => all.join("; "),
         Some(_) => "folders, refs or the index".to_owned(),

@@ -5,14 +5,14 @@ use crate::programs::http::Url;
 use crate::programs::listed;
 use crate::programs::options::Options;
 
-const ENGINES: &str = "docker podman nerdctl docker-compose podman-compose";
+pub(super) const ENGINES: &str = "docker podman nerdctl docker-compose podman-compose";
 /// Most long options take a value, so those that take none are listed.
 const SYNTAX: &str = "rm detach interactive tty init privileged read-only quiet publish-all \
     no-healthcheck oom-kill-disable sig-proxy disable-content-trust use-api-socket help debug tls \
     tlsverify remote no-deps service-ports build remove-orphans use-aliases quiet-pull quiet-build \
     no-TTY no-tty compatibility dry-run replace rmi env-host http-proxy no-hosts rootfs \
     v|volume= w|workdir= mount= volumes-from= device= entrypoint= a|c|e|f|H|h|l|m|p|u|*=";
-const ENGINE_OPTIONS: &str =
+pub(super) const ENGINE_OPTIONS: &str =
     "debug tls tlsverify remote H|url|host= c|connection|context= l|f|p|*=";
 /// How the contexts that engines make for this machine start.
 const LOCAL_CONTEXTS: &str = "default desktop- colima orbstack rancher-desktop rootless lima \

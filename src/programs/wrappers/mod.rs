@@ -1,6 +1,7 @@
 //! Programs that run the command in their arguments.
 
 mod containers;
+pub mod engines;
 mod table;
 pub mod unknown;
 

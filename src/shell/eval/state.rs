@@ -148,6 +148,9 @@ impl State {
         // Another machine's container is on that machine.
         let location = match (self.location, location) {
             (Location::AnotherMachine, Location::Container(None)) => Location::AnotherMachine,
+            (Location::Here, location) => location,
+            (Location::AnotherMachine, Location::Entered(_)) => Location::AnotherMachine,
+            (_, Location::Entered(_)) => Location::Container(None),
             (_, location) => location,
         };
         Self {

@@ -147,7 +147,7 @@ impl<'a> Drafts<'a> {
                 None => Ok(()),
             },
             // It is dumped once the files are read.
-            Stake::Database(_) => Ok(()),
+            Stake::Database(_) | Stake::Volumes(_) => Ok(()),
             Stake::Unknown(cause) => bail!("{cause}"),
         }
     }

@@ -14,6 +14,7 @@ use crate::git::Repo;
 use crate::model::text::some_of;
 use crate::snapshot::context::Saved;
 use crate::snapshot::git_write::ref_pack::RefPack;
+use crate::snapshot::kinds;
 use crate::snapshot::model::summary;
 use crate::snapshot::model::{Attachment, Part, State, WholeStake};
 use crate::snapshot::progress::Progress;
@@ -141,6 +142,22 @@ impl Look {
             !part.files.is_empty() || part.git.is_some() || !part.stakes.skipped.is_empty();
         self.parts
             .extend((has_any || part.is_watched).then_some(part));
+        Ok(())
+    }
+
+    /// Adds roots that are not files, and has the summaries name them.
+    pub(super) fn attach(&mut self, attachments: Vec<Attachment>) -> Result<()> {
+        let names = attachments
+            .iter()
+            .map(|it| Ok(kinds::describe(it)?.long))
+            .collect::<Result<Vec<_>>>()?;
+        for words in [&mut self.saved.summary, &mut self.saved.stake]
+            .into_iter()
+            .filter(|_| !names.is_empty())
+        {
+            *words = summary::with_others(words, names.iter().cloned());
+        }
+        self.attachments.extend(attachments);
         Ok(())
     }
 

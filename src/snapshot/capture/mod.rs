@@ -41,13 +41,17 @@ use self::whole::stake_everything;
 use crate::model::stake::Stake;
 use crate::platform::OrLog;
 use crate::platform::threads;
+use crate::snapshot::client::Patience;
 use crate::snapshot::context::{Request, SaveContext, Saved};
+use crate::snapshot::databases::{Observer, coverage, first_save_in_words};
 use crate::snapshot::kinds;
-use crate::snapshot::model::{Kind, summary};
+use crate::snapshot::model::Kind;
 use crate::snapshot::progress::Progress;
 use crate::snapshot::store::vault::Vault;
 
 pub const TIME_IF_REQUIRED: Duration = Duration::from_secs(20);
+/// A look that has failed is tried again with nothing required, and a dump may be what was slow.
+const TIME_FOR_OPTIONAL_ROOTS: Duration = Duration::from_secs(8);
 pub const TIME_OTHERWISE: Duration = Duration::from_secs(2);
 
 /// What a look holds besides the stakes.
@@ -82,9 +86,34 @@ pub fn take(request: Request<'_>, context: SaveContext<'_>) -> Result<Saved> {
         ..Scope::default()
     };
     let mut look = look(request, &scope, context)?;
+    let mut observer = (is_watched && context.limits.databases).then(|| Observer::new(context));
+    if let Some(observer) = &mut observer {
+        (observer.is_thorough, observer.patience) =
+            (true, Patience::within(Duration::from_mins(2)));
+        look.attach(
+            observer
+                .save_own(|_| false)
+                .into_iter()
+                .filter_map(|(_, it)| it)
+                .collect(),
+        )?;
+    }
     if !look.is_empty() {
         let operation = new_operation(request, &vault, &context.places.project);
         look.saved.id = Some(look.seal(operation, &vault)?);
+    }
+    if let Some((mut observer, id)) = observer.zip(look.saved.id.as_ref()) {
+        observer.held_by(id, &look.attachments);
+        let first_save = observer.finish().first_save;
+        look.saved
+            .caveats
+            .extend(first_save.map(|it| first_save_in_words(&it)));
+        look.saved.caveats.extend(
+            coverage(context.places)
+                .uncovered
+                .iter()
+                .map(|it| format!("Not saved: {it}.")),
+        );
     }
     Ok(look.saved)
 }
@@ -141,14 +170,17 @@ pub fn look(request: Request<'_>, scope: &Scope, context: SaveContext<'_>) -> Re
     let for_reading =
         [limit, usual].map(|time| Progress::within(time.saturating_sub(search_time).max(time / 2)));
     let mut look = Look::read(drafts, in_use, for_reading.each_ref(), &capture)?;
-    for kind in kinds::ALL {
-        let time = limit.saturating_sub(start.elapsed()).max(limit / 2);
-        look.attachments
-            .extend(kind.look(request, time, &mut look.saved, context)?);
+    let mut time = limit
+        .saturating_sub(start.elapsed())
+        .max(limit / 2)
+        .min(TIME_IF_REQUIRED);
+    if request.required.is_empty() {
+        time = time.min(TIME_FOR_OPTIONAL_ROOTS);
     }
-    let others = kinds::describe(&look.attachments)?;
-    for words in [&mut look.saved.summary, &mut look.saved.stake] {
-        *words = summary::with_others(words, others.iter().map(|(_, it)| it.long.clone()));
+    let patience = Patience::within(time);
+    for kind in kinds::ALL {
+        let attachments = kind.look(request, patience, &mut look.saved, context)?;
+        look.attach(attachments)?;
     }
     log::info!(
         "{} look at {:?}: {} entries, found in {search_time:?}, saved after {:?}",

@@ -62,10 +62,13 @@ pub fn new_operation(request: Request<'_>, vault: &Vault, project: &Path) -> Ope
 
 /// Gives an operation its attachments, and has its summary name them.
 pub fn attach(operation: &mut Operation, attachments: Vec<Attachment>) -> Result<()> {
-    let names = kinds::describe(&attachments)?
-        .into_iter()
-        .map(|(_, it)| it.short);
-    operation.summary = summary::with_others(&operation.summary, names);
+    let named = attachments
+        .iter()
+        .filter(|it| operation.kind == Kind::Manual || it.is_meant());
+    let names = named
+        .map(|it| Ok(kinds::describe(it)?.short))
+        .collect::<Result<Vec<_>>>()?;
+    operation.summary = summary::with_others(&operation.summary, names.into_iter());
     operation.attachments = attachments;
     Ok(())
 }

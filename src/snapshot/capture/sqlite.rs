@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::draft::{Draft, EntryList, Need};
 use crate::platform::disk::Stat;
 use crate::snapshot::model::GapKind;
-use crate::snapshot::sqlite::{ENDINGS, beside, database_of, has_pages};
+use crate::snapshot::sqlite::{LOGS, beside, database_of, has_pages};
 
 /// Puts at stake the companions of each database that is, and leaves out the `-shm` of any.
 pub fn complete_units(draft: &mut Draft) -> Result<()> {
@@ -21,8 +21,7 @@ pub fn complete_units(draft: &mut Draft) -> Result<()> {
                 .is_some_and(|stat| stat.size > 0 && has_pages(&stat))
         {
             staked.extend(
-                ENDINGS[..2]
-                    .iter()
+                LOGS.iter()
                     .map(|ending| (beside(path, ending), pending.need)),
             );
         }

@@ -169,7 +169,7 @@ pub fn covers(drafts: &mut Drafts<'_>, stake: &Stake) -> bool {
             stake.is_on_this_machine()
                 && worktree_of(dir).is_some_and(|root| is_watched(drafts, root))
         }
-        Stake::Database(_) | Stake::Unknown(_) => false,
+        Stake::Database(_) | Stake::Volumes(_) | Stake::Unknown(_) => false,
     }
 }
 

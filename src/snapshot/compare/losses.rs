@@ -132,11 +132,16 @@ impl Judge<'_> {
         if let Some(database) = sqlite::database_of(file) {
             let is_wal = *file == sqlite::beside(&database, "-wal");
             let is_gone = now.is_none_or(|now| now.size == 0);
+            // DuckDB writes its log into the database before it deletes that.
+            if *file == sqlite::beside(&database, ".wal") {
+                return (is_gone && !self.changed.contains(&database)).then_some(Harm::Deleted);
+            }
             // If the database changed too, that change speaks for both.
             return (is_wal
                 && !self.changed.contains(&database)
                 && (is_gone || database::is_born_since(&database, self.facts.call.started))
-                && database::has_unwritten_pages(self.vault.open(&old), &database).ok()?)
+                && database::has_unwritten_pages(self.vault.open_seeking(&old).ok()?, &database)
+                    .ok()?)
             .then_some(if is_gone {
                 Harm::Deleted
             } else {

@@ -1,6 +1,6 @@
 //! Finds what a call did, from the looks before and after it.
 
-mod database;
+pub mod database;
 mod deeds;
 mod files;
 mod git;
@@ -30,6 +30,7 @@ use crate::snapshot::sqlite;
 use crate::snapshot::store::reader::Reader;
 use crate::snapshot::store::saver::FileSaver;
 use crate::snapshot::store::vault::Vault;
+use crate::snapshot::tables::Difference;
 
 /// A change, with what only the comparison needs to know of it.
 struct Seen {
@@ -54,6 +55,8 @@ impl From<FileChange> for Seen {
 pub struct Comparison {
     pub changes: Changes,
     pub lost_files: Vec<LostFile>,
+    /// The SQLite databases whose schema changed, or that lost something.
+    pub databases: Vec<(PathBuf, Difference)>,
     /// Git folders that are gone or replaced.
     pub lost_repositories: Vec<PathBuf>,
     /// What the look before had left out, and is gone now. By absolute paths.
@@ -67,6 +70,7 @@ impl Comparison {
     pub fn has_lost(&self) -> bool {
         !self.lost_repositories.is_empty()
             || !self.lost_files.is_empty()
+            || self.databases.iter().any(|(_, it)| !it.losses.is_empty())
             || self.changes.git.iter().any(|it| it.lost_any())
     }
 }
@@ -203,6 +207,7 @@ pub fn compare(
     found
         .lost_files
         .extend(seen.iter().filter_map(lost_from_git_folder));
+    found.databases = database::mark(&mut seen, &old, &new, call, &vault);
     found.changes.files = seen.into_iter().map(|it| it.change).collect();
     found.changes.moves = moves;
     unknown::mark_dependents(

@@ -13,7 +13,7 @@ use crate::snapshot::model::summary::ref_name;
 
 use crate::snapshot::sqlite;
 
-use crate::snapshot::model::{Changes, GitChange, Snapshot, Value, WholeStake};
+use crate::snapshot::model::{Changes, GitChange, Kind, Snapshot, Value, WholeStake};
 
 pub struct Words {
     /// Completes "`COMMAND` ...".
@@ -68,6 +68,24 @@ pub fn words(
         }
     }));
     let of_files = clauses.len();
+    for (database, difference) in &found.databases {
+        let is_told = found
+            .lost_files
+            .iter()
+            .any(|it| it.path == *database && !it.is_named);
+        let is_at_stake = before.operation.kind == Kind::Override
+            && before.parts.iter().any(|part| {
+                part.stakes
+                    .files
+                    .iter()
+                    .any(|it| part.locate(it) == *database)
+            });
+        clauses.extend(
+            difference
+                .losses_in(&path_from(project, database))
+                .filter(|_| !is_told && !is_at_stake),
+        );
+    }
     clauses.extend(of_git(found, before));
     let is_saved = !clauses.is_empty();
     let mut text = and_list(&clauses);

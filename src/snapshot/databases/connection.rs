@@ -1,56 +1,150 @@
-//! Reaches a database, but only one that is on this machine.
+//! A database that guard has reached, and what either engine can do with it.
 
-use std::io::{BufReader, Read};
-use std::time::Instant;
+use std::io::Read;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 
-use super::client::Output;
+use super::route::{self, Consent};
+use super::script::Script;
 use super::{mysql, postgres};
 use crate::model::database::{Database, Engine};
-use crate::platform::listener::{self, Endpoint};
+use crate::snapshot::client::{Client, Output, Patience, is_timeout};
+use crate::snapshot::engine;
 
-/// How the names of database servers and container runtimes begin.
-const SERVERS: &str = "postgres postmaster mysqld mariadbd docker com.docker vpnkit rootlesskit \
-    rootlessport slirp4netns pasta conmon podman gvproxy orbstack wslrelay";
-
-/// What a server said when guard first reached it.
+/// What a server said when guard reached it.
 pub struct Connection {
     /// With the address and user that the client's defaults led to.
     pub database: Database,
     pub exists: bool,
-    /// Why a dump could not be loaded again with this login.
-    pub obstacle: Option<&'static str>,
-    pub can_create: bool,
+    /// PostgreSQL's, as a number.
+    pub version: u32,
+    /// Tells the running server from any other, by whatever address it is reached.
+    pub server: String,
+    /// It differs if anything may have been written.
+    pub stamp: String,
+    /// What a dump will not show.
+    pub unseen: Vec<String>,
+}
+
+pub fn in_its_container(client: Client, database: &Database) -> Client {
+    match &database.container {
+        Some(it) => engine::inside(client, &it.engine, &it.id, it.user.as_deref()),
+        None => client,
+    }
 }
 
 impl Connection {
-    pub fn open(database: &Database, deadline: Option<Instant>) -> Result<Self> {
-        check_is_here(database)?;
-        let connection = match database.engine {
-            Engine::Postgres => postgres::connect(database, deadline)?,
-            Engine::MySql => mysql::connect(database, deadline)?,
+    /// None if its server is down, which only an unasked try finds out without failing.
+    pub fn open(
+        named: &Database,
+        consent: Consent<'_>,
+        patience: Patience,
+    ) -> Result<Option<Self>> {
+        let mut named = route::into_container(named, patience)?;
+        if named.engine == Engine::MySql {
+            named = mysql::with_defaults(&named, patience)?;
+        }
+        let mut failure = None;
+        for database in route::ways_to(&named, consent, patience)? {
+            match Self::at(&database, patience) {
+                Ok(connection) => {
+                    // The client's own defaults may have led it to a tunnel.
+                    if database.container.is_none()
+                        && !connection.database.is_same_as(&database)
+                        && matches!(consent, Consent::Asked)
+                    {
+                        route::ways_to(&connection.database, consent, patience)?;
+                    }
+                    return Ok(Some(connection));
+                }
+                Err(error) if is_timeout(&error) => return Err(error),
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        failure.map_or(Ok(None), Err)
+    }
+
+    /// For an address that is known to be this machine's.
+    pub fn at(database: &Database, patience: Patience) -> Result<Self> {
+        match database.engine {
+            Engine::Postgres => postgres::connect(database, patience),
+            Engine::MySql => mysql::connect(database, patience),
+        }
+    }
+
+    /// Plain SQL that creates the database and all that is in it, and what that does not show.
+    pub fn dump(&self, patience: Patience) -> Result<(Output, Vec<String>)> {
+        match self.database.engine {
+            Engine::Postgres => Ok((
+                postgres::dump(&self.database, patience)?,
+                self.unseen.clone(),
+            )),
+            Engine::MySql => mysql::dump(&self.database, patience),
+        }
+    }
+
+    /// The database as it is now. Empty if it does not exist.
+    pub fn script(&self) -> Result<Script> {
+        if !self.exists {
+            return Ok(Script::default());
+        }
+        let read = self
+            .dump(Patience::ENDLESS)
+            .and_then(|(dump, _)| Ok(Script::read(self.database.engine, dump)?));
+        read.map_err(explain)
+            .with_context(|| format!("cannot dump {} as it is now", self.database))
+    }
+
+    /// Fails if this user could not put back what the command destroys.
+    pub fn check_can_restore(
+        &self,
+        saved: &Script,
+        caveats: &mut Vec<String>,
+        patience: Patience,
+    ) -> Result<()> {
+        let obstacle = match self.database.engine {
+            Engine::Postgres => postgres::obstacle(&self.database, saved, caveats, patience)?,
+            Engine::MySql => mysql::obstacle(&self.database, saved, patience)?,
         };
-        if connection.database != *database {
-            check_is_here(&connection.database)?;
-        }
-        Ok(connection)
-    }
-
-    /// Plain SQL that creates the database and all that is in it.
-    pub fn dump(&self, deadline: Option<Instant>) -> Result<Output> {
-        match self.database.engine {
-            Engine::Postgres => postgres::dump(&self.database, deadline),
-            Engine::MySql => mysql::dump(&self.database, deadline),
+        match obstacle {
+            Some(obstacle) => bail!("{obstacle}, so guard could not put it back"),
+            None => Ok(()),
         }
     }
 
-    /// Replaces the database with a dump. Returns notes on what did not come back.
-    pub fn load(&self, dump: impl Read) -> Result<Vec<String>> {
-        let dump = BufReader::new(dump);
+    /// The objects that differ, and that this user cannot change.
+    pub fn beyond_reach(
+        &self,
+        saved: &Script,
+        unsaved: &[String],
+        now: &Script,
+    ) -> Result<Vec<String>> {
         match self.database.engine {
-            Engine::Postgres => postgres::load(self, dump),
-            Engine::MySql => mysql::load(&self.database, dump).map(|()| Vec::new()),
+            _ if !self.exists => Ok(Vec::new()),
+            Engine::Postgres => postgres::beyond_reach(&self.database, saved, unsaved, now),
+            Engine::MySql => mysql::beyond_reach(&self.database, saved, unsaved, now),
+        }
+    }
+
+    /// Makes the objects that differ what a dump has. Returns notes on what did not come back.
+    pub fn load<R: Read>(
+        &self,
+        saved: &Script,
+        unsaved: &[String],
+        dump: impl Fn() -> R,
+    ) -> Result<Vec<String>> {
+        let database = &self.database;
+        match database.engine {
+            _ if self.exists => {}
+            Engine::Postgres => postgres::create(self, saved)?,
+            Engine::MySql => mysql::create(database, saved)?,
+        }
+        let now = Self::at(database, Patience::ENDLESS)?.script()?;
+        match database.engine {
+            Engine::Postgres => postgres::load(self, saved, unsaved, &now, dump),
+            Engine::MySql => {
+                mysql::load(database, saved, unsaved, &now, dump()).map(|()| Vec::new())
+            }
         }
     }
 
@@ -62,27 +156,12 @@ impl Connection {
     }
 }
 
-/// A local port or socket can be the near end of a tunnel to another machine.
-pub fn check_is_here(database: &Database) -> Result<()> {
-    let host = database.host.as_deref().unwrap_or_default();
-    ensure!(database.is_local(), "{host} is not this machine");
-    let port = database.port_or_default();
-    let socket = database.socket.as_ref().map(|path| match database.engine {
-        Engine::Postgres => path.join(format!(".s.PGSQL.{port}")),
-        Engine::MySql => path.clone(),
-    });
-    let endpoint = match (&socket, &database.host) {
-        (Some(socket), _) if matches!(host, "" | "localhost") => Endpoint::Socket(socket),
-        (_, Some(_)) => Endpoint::Port(port),
-        _ => return Ok(()),
-    };
-    let listeners = listener::own_listeners(endpoint).context("cannot tell what listens there")?;
-    let is_server = |name: &String| {
-        let mut servers = SERVERS.split_ascii_whitespace();
-        servers.any(|server| name.to_lowercase().starts_with(server))
-    };
-    if let Some(other) = listeners.iter().find(|name| !is_server(name)) {
-        bail!("what listens there is {other}, which may be a tunnel to another machine");
+/// The dump programs speak of a lock only as a timeout.
+pub fn explain(error: anyhow::Error) -> anyhow::Error {
+    let text = format!("{error:#}");
+    if text.contains("due to statement timeout") || text.contains("Lock wait timeout") {
+        anyhow!("another session holds a lock on a table")
+    } else {
+        error
     }
-    Ok(())
 }

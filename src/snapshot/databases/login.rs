@@ -3,29 +3,77 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
-use super::connection::{Connection, check_is_here};
+use super::connection::Connection;
+use super::route::{self, Consent};
 use crate::model::database::{Database, Engine, Password};
 use crate::secrets::env_file::EnvFile;
 use crate::secrets::{content, has_env_format};
+use crate::snapshot::client::{Patience, is_timeout};
 
 type Variables = BTreeMap<String, String>;
 
 /// Tries each password that is on record for this address and user, and then the client's own files.
-pub fn reconnect(saved: &Database, project: &Path) -> Result<Connection> {
-    check_is_here(saved)?;
+/// `named` are the databases that the project or the command names. None if its server is down.
+pub fn reconnect(
+    saved: &Database,
+    named: &[Database],
+    project: &Path,
+    consent: Consent<'_>,
+    patience: Patience,
+) -> Result<Option<Connection>> {
+    let named = Vec::from_iter(
+        named
+            .iter()
+            .filter(|it| (it.name.is_empty() || it.name == saved.name) && fits(it, saved)),
+    );
+    let passwords = Vec::from_iter(named.iter().map(|it| it.password.clone()));
+    // A container that still has its id is the one that was checked.
+    if let Some(password) = passwords
+        .first()
+        .filter(|_| saved.container.is_some())
+        .cloned()
+    {
+        match Connection::at(
+            &Database {
+                password,
+                ..saved.clone()
+            },
+            patience,
+        ) {
+            Err(error) if !is_timeout(&error) => {}
+            reached => return reached.map(Some),
+        }
+    }
+    let found = match saved.container {
+        Some(_) => route::find_again(saved, patience)?
+            .map(|(database, container)| (database, container.variables())),
+        None => {
+            let direct = route::ways_to(saved, consent, patience)?
+                .into_iter()
+                .find(|it| it.container.is_none());
+            direct.map(|it| (it, Variables::new()))
+        }
+    };
+    let Some((mut database, of_container)) = found else {
+        return Ok(None);
+    };
     let environment = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let environment: Variables = environment.collect();
-    let mut database = saved.clone();
     let handed_on = saved
         .engine
         .client_variables()
         .filter_map(|it| environment.get_key_value(it));
-    database.variables = handed_on
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect();
+    if saved.container.is_none() {
+        database.variables = handed_on
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect();
+        database
+            .variables
+            .extend(named.iter().flat_map(|it| it.variables.clone()));
+    }
     // A file that the command named may be gone, and a framework read none.
     database
         .option_files
@@ -34,34 +82,53 @@ pub fn reconnect(saved: &Database, project: &Path) -> Result<Connection> {
             None => option != "--no-defaults",
         });
 
-    let mut passwords = Vec::new();
-    for variables in [environment].into_iter().chain(env_files(saved, project)) {
-        for password in passwords_in(&variables, saved) {
-            if !passwords.contains(&password) {
-                passwords.push(password);
-            }
+    let on_record = [environment, of_container]
+        .into_iter()
+        .chain(std::iter::once_with(|| env_files(saved, project)).flatten());
+    let on_record = on_record.flat_map(|it| passwords_in(&it, saved)).map(Some);
+    let (mut tried, mut failure) = (Vec::new(), anyhow!("it has no address"));
+    for password in passwords.into_iter().chain(on_record).chain([None]) {
+        if tried.contains(&password) {
+            continue;
         }
-    }
-    let with = |password| {
-        Connection::open(
+        tried.push(password.clone());
+        match Connection::at(
             &Database {
                 password,
                 ..database.clone()
             },
-            None,
-        )
+            patience,
+        ) {
+            Ok(connection) => {
+                let reached = &connection.database;
+                ensure!(
+                    reached.is_same_as(saved),
+                    "the client's settings lead to {reached}, and not to {saved}"
+                );
+                return Ok(Some(connection));
+            }
+            Err(error) if is_timeout(&error) => return Err(error),
+            Err(error) => failure = error,
+        }
+    }
+    Err(failure)
+}
+
+/// Whether its password may be tried: it names no other server or user.
+fn fits(other: &Database, saved: &Database) -> bool {
+    let is_same_server = match saved.container {
+        Some(_) => other.is_local() || route::may_be_a_service(other),
+        None => {
+            other.is_local()
+                && other
+                    .port
+                    .zip(saved.port)
+                    .is_none_or(|(theirs, ours)| theirs == ours)
+        }
     };
-    let found = passwords.into_iter().find_map(|it| with(Some(it)).ok());
-    let connection = found.map_or_else(|| with(None), Ok).map_err(|error| {
-        let variable = saved.engine.password_variable();
-        anyhow::anyhow!("cannot reach {saved}: {error:#}\nStart its server, or give its password in {variable}. To get the dump as a file, add --to DIR")
-    })?;
-    let reached = &connection.database;
-    ensure!(
-        reached.is_same_as(saved),
-        "the client's settings lead to {reached}, and not to {saved}"
-    );
-    Ok(connection)
+    other.engine == saved.engine
+        && is_same_server
+        && (other.user.is_none() || other.user == saved.user)
 }
 
 fn env_files(saved: &Database, project: &Path) -> Vec<Variables> {
@@ -117,11 +184,9 @@ fn passwords_in(variables: &Variables, saved: &Database) -> Vec<Password> {
             .any(|it| group.contains(it))
             .then_some(database)
     };
-    let fits = |other: &Database| {
-        other.is_local()
-            && (other.port.zip(saved.port)).is_none_or(|(theirs, ours)| theirs == ours)
-            && (other.user.is_none() || other.user == saved.user)
-    };
-    let described = variables.iter().filter_map(described).filter(fits);
+    let described = variables
+        .iter()
+        .filter_map(described)
+        .filter(|it| fits(it, saved));
     described.filter_map(|it| it.password).collect()
 }

@@ -1,98 +1,147 @@
-//! What a restore does to databases: it replaces each whole, or writes its dump to a file.
+//! What a revert does to databases: it makes each what its dump has.
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::cell::LazyCell;
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 
-use super::contents::Contents;
 use super::login::reconnect;
+use super::route::Consent;
+use super::script::Script;
 use super::{Connection, Dump};
-use crate::model::text::{count, path_from, printable};
-use crate::platform::disk;
-use crate::snapshot::model::Attachment;
-use crate::snapshot::root_kind::{Step, Writes};
+use crate::model::database::Database;
+use crate::model::places::Places;
+use crate::model::text::{printable, some_of};
+use crate::rules::own_databases;
+use crate::snapshot::client::Patience;
+use crate::snapshot::model::{Attachment, Doubt};
+use crate::snapshot::root_kind::{RootChange, Step, Writes};
 use crate::snapshot::store::vault::{Batch, Vault};
+use crate::snapshot::tables::Difference;
 
 #[derive(Default)]
 pub struct DatabasePlan {
     changes: Vec<Change>,
-    exports: Vec<(Dump, PathBuf)>,
     /// The rows that it would replace.
     losses: Vec<String>,
 }
 
 struct Change {
     dump: Dump,
+    saved: Script,
     connection: Connection,
-    rows_digest: String,
+    /// What it does to each table.
+    difference: Difference,
+    /// What differs, and is not this user's to change.
+    foreign: Vec<String>,
+    doubt: Doubt,
 }
 
 impl DatabasePlan {
     pub fn new(
-        before: &[&Attachment],
+        changes: &[&RootChange],
         project: &Path,
-        to: Option<&Path>,
+        left: &mut Vec<String>,
         vault: &Vault,
     ) -> Result<Self> {
         let mut plan = Self::default();
-        for attachment in before {
-            let dump = Dump::of(attachment)?;
-            match to {
-                Some(folder) if dump.about.existed => plan.add_export(dump, folder)?,
-                Some(_) => {}
-                None => plan.add_change(dump, vault, project)?,
-            }
+        let own = LazyCell::new(|| {
+            Places::of(project)
+                .map(|it| own_databases(&it))
+                .unwrap_or_default()
+        });
+        for change in changes {
+            let dump = Dump::of(&change.before)?;
+            let database = dump.about.database.clone();
+            let stays = match reach(&database, &own, project) {
+                Ok(connection) => plan.add(dump, change, connection, vault)?,
+                Err(error) if change.only_if_as_left => {
+                    Some(format!("cannot be reached ({error:#})"))
+                }
+                Err(error) => {
+                    let variable = database.engine.password_variable();
+                    bail!(
+                        "cannot reach {database}: {error:#}\nStart its server, or give its password in {variable}. To get the dump as a file: guard restore ID --to DIR"
+                    )
+                }
+            };
+            left.extend(stays.map(|cause| format!("{database}, which {cause}")));
         }
         Ok(plan)
     }
 
-    fn add_export(&mut self, dump: Dump, folder: &Path) -> Result<()> {
-        let name = &dump.about.database.name;
-        let mut stem = name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-        while (self.exports.iter()).any(|(_, path)| path.file_stem() == Some(stem.as_ref())) {
-            stem.push('_');
-        }
-        let path = folder.join(stem + ".sql");
-        ensure!(
-            path.symlink_metadata().is_err(),
-            "{} exists, and --to replaces nothing",
-            path_from(Path::new(""), &path)
+    /// Returns why it stays as it is, if it differs and does.
+    fn add(
+        &mut self,
+        dump: Dump,
+        change: &RootChange,
+        connection: Connection,
+        vault: &Vault,
+    ) -> Result<Option<String>> {
+        let (saved, now, database) = (
+            dump.script(vault)?,
+            connection.script()?,
+            &dump.about.database,
         );
-        self.exports.push((dump, path));
-        Ok(())
-    }
-
-    /// Reading all of the dump also shows any damage before the database is touched.
-    fn add_change(&mut self, dump: Dump, vault: &Vault, project: &Path) -> Result<()> {
-        let database = &dump.about.database;
-        let saved = Contents::read(database.engine, vault.open(&dump.content));
-        let saved = saved.with_context(|| format!("the dump of {database} is damaged"))?;
-        let connection = reconnect(database, project)?;
-        if connection.exists {
-            let now =
-                (connection.dump(None)).and_then(|it| Ok(Contents::read(database.engine, it)?));
-            let now = now.with_context(|| format!("cannot dump {database} as it is now"))?;
-            if now == saved {
-                return Ok(());
-            }
-            if dump.about.brought_back != Some(now.rows_digest()) {
-                let loss = |(table, rows)| {
-                    printable(&format!("{} of {table} in {database}", count(rows, "row")))
-                };
-                self.losses
-                    .extend(now.rows_missing_from(&saved).into_iter().map(loss));
-            }
-        } else if !dump.about.existed {
-            return Ok(());
+        let difference = now.outline.difference_to(&saved.outline);
+        // A counter that has only moved on is no reason for an undo.
+        if now.is_same_as(&saved) || (difference.lines.is_empty() && change.only_if_as_left) {
+            return Ok(None);
         }
+        let as_left = change
+            .after
+            .as_ref()
+            .map(|it| Dump::of(it)?.script(vault))
+            .transpose()?;
+        let as_left = as_left.map(|it| it.outline);
+        let known = Vec::from_iter([&saved.outline].into_iter().chain(&as_left));
+        let later_rows = now.outline.rows_only_here(&known);
+        if change.only_if_as_left {
+            match &as_left {
+                Some(left) if !left.has_same_data(&now.outline) => {
+                    let tables = Vec::from_iter(left.tables_unlike(&now.outline).cloned());
+                    let place = if tables.is_empty() {
+                        "its schema".to_owned()
+                    } else {
+                        some_of(tables.into_iter())
+                    };
+                    return Ok(Some(format!("has changed since, in {place}")));
+                }
+                None if !later_rows.is_empty() => {
+                    return Ok(Some(format!(
+                        "has rows that may be later ones ({})",
+                        some_of(later_rows.into_iter())
+                    )));
+                }
+                _ => {}
+            }
+        }
+        let foreign = match dump.about.existed {
+            true => connection
+                .beyond_reach(&saved, &dump.about.unseen, &now)
+                .with_context(|| database.to_string())?,
+            false => Vec::new(),
+        };
+        self.losses.extend(
+            later_rows
+                .iter()
+                .map(|rows| printable(&format!("{rows} in {database}"))),
+        );
         self.changes.push(Change {
             dump,
+            saved,
             connection,
-            rows_digest: saved.rows_digest(),
+            difference,
+            foreign,
+            doubt: change.doubt,
         });
-        Ok(())
+        Ok(None)
     }
+}
+
+fn reach(database: &Database, own: &[Database], project: &Path) -> Result<Connection> {
+    reconnect(database, own, project, Consent::Asked, Patience::ENDLESS)?
+        .ok_or_else(|| anyhow!("its container is not running"))
 }
 
 impl Writes for DatabasePlan {
@@ -100,51 +149,69 @@ impl Writes for DatabasePlan {
         &self.losses
     }
 
-    fn steps(&self, base: &Path) -> Vec<Step> {
-        let changes = self.changes.iter().map(|change| {
+    fn steps(&self, _: &Path) -> Vec<Step> {
+        let step = |change: &Change| {
             let action = match (change.connection.exists, change.dump.about.existed) {
                 (false, _) => "bring back",
                 (true, true) => "replace",
                 (true, false) => "remove",
             };
-            Step::new(action, printable(&change.dump.about.database.to_string()))
-        });
-        let exports = self
-            .exports
-            .iter()
-            .map(|(_, path)| Step::new("bring back", path_from(base, path)));
-        changes.chain(exports).collect()
+            let tables = change
+                .difference
+                .lines
+                .iter()
+                .filter_map(|it| Some(it.split_once(": ")?.0.to_owned()));
+            let tables = Vec::from_iter(tables.filter(|_| action == "replace"));
+            let parts = if tables.is_empty() {
+                String::new()
+            } else {
+                format!("{} of ", some_of(tables.into_iter()))
+            };
+            Step::new(
+                action,
+                printable(&format!("{parts}{}", change.dump.about.database)),
+            )
+            .doubting(change.doubt)
+        };
+        self.changes.iter().map(step).collect()
     }
 
     fn save_present(&self, batch: &Batch) -> Result<Vec<Attachment>> {
-        let dump = |change: &Change| {
-            let mut dump = Dump::take(&change.connection, batch, u64::MAX - 1, None)?;
-            dump.about.brought_back = Some(change.rows_digest.clone());
-            dump.attachment()
+        let present = |change: &Change| {
+            let (dump, _) = Dump::take(&change.connection, batch, u64::MAX - 1, Patience::ENDLESS)?;
+            let name = format!("database {}", dump.about.database.name);
+            let summary = Some(change.difference.summary(&name))
+                .filter(|it| !it.is_empty())
+                .unwrap_or(name);
+            Ok(dump
+                .attachment()?
+                .about_to_be(&change.dump.attachment()?, summary))
         };
-        self.changes.iter().map(dump).collect()
+        self.changes.iter().map(present).collect()
     }
 
     fn apply(&self, vault: &Vault) -> Result<Vec<String>> {
-        for (dump, path) in &self.exports {
-            std::fs::create_dir_all(path.with_file_name(""))?;
-            let mut file = disk::private_options()
-                .write(true)
-                .create_new(true)
-                .open(path)?;
-            io::copy(&mut vault.open(&dump.content), &mut file)
-                .inspect_err(|_| drop(disk::remove_file(path)))?;
-        }
         let mut notes = Vec::new();
         for Change {
-            dump, connection, ..
+            dump,
+            saved,
+            connection,
+            foreign,
+            ..
         } in &self.changes
         {
+            let database = &dump.about.database;
             let done = match dump.about.existed {
-                true => connection.load(vault.open(&dump.content)),
+                true => connection.load(saved, &dump.about.unseen, || vault.open(&dump.content)),
                 false => connection.remove().map(|()| Vec::new()),
             };
-            notes.extend(done.with_context(|| dump.about.database.to_string())?);
+            notes.extend(done.with_context(|| database.to_string())?);
+            if !foreign.is_empty() {
+                let names = some_of(foreign.iter().cloned());
+                notes.push(format!(
+                    "Not restored, as this user could not make them again: {names} in {database}"
+                ));
+            }
         }
         Ok(notes)
     }

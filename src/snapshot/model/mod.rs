@@ -1,6 +1,7 @@
 //! The past as plain values: states, the operations between them, and what those changed.
 //! `docs/format.md` describes their stored form, which every later release must read.
 
+mod attachment;
 mod changes;
 mod group;
 mod manifest;
@@ -11,6 +12,7 @@ mod stakes;
 pub mod summary;
 mod value;
 
+pub use attachment::*;
 pub use changes::*;
 pub use group::*;
 pub use manifest::*;

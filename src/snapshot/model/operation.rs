@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_with::{DisplayFromStr, serde_as};
 
-use super::{Content, is_default};
+use super::{Attachment, is_default};
 use crate::model::encoding::Text;
 use crate::platform::paths;
 use crate::programs::deeds;
@@ -99,6 +99,9 @@ pub struct Reverted {
     pub rewound_from: Option<u64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_redo: bool,
+    /// An undo that left a database or a volume as it was.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub leaves_data: bool,
     /// A digest of the paths, if only some were asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub only: Option<String>,
@@ -184,14 +187,6 @@ pub struct StoredPart {
     #[serde_as(as = "Option<DisplayFromStr>")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub groups: Option<blake3::Hash>,
-}
-
-/// What a state holds of a root that is not files, such as a database's dump.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Attachment {
-    pub kind: String,
-    pub about: serde_json::Value,
-    pub content: Content,
 }
 
 /// How an operation ended.
@@ -280,16 +275,24 @@ impl Operation {
 
     pub fn has_lost(&self) -> bool {
         self.end.as_ref().is_some_and(|end| end.lost)
+            || self.attachments.iter().any(Attachment::has_lost)
     }
 
     /// Whether it is a call that changed something, or may have changed a database.
     pub fn is_a_change(&self) -> bool {
-        self.kind != Kind::Restore && (self.end.is_some() || !self.attachments.is_empty())
+        self.kind != Kind::Restore && (self.end.is_some() || self.changed_roots().next().is_some())
+    }
+
+    pub fn changed_roots(&self) -> impl Iterator<Item = &Attachment> {
+        self.attachments.iter().filter(|it| it.is_changed())
     }
 
     /// Whether it is more than a checkpoint after which nothing happened.
     pub fn did_something(&self) -> bool {
-        self.end.is_some() || self.kind != Kind::Checkpoint || !self.deeds.is_empty()
+        self.end.is_some()
+            || self.changed_roots().next().is_some()
+            || self.kind != Kind::Checkpoint
+            || !self.deeds.is_empty()
     }
 
     /// Whether its call committed, pushed or migrated.

@@ -1,7 +1,7 @@
 //! Takes files out of stored snapshots: those that the config has since excluded, or to make room.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -9,7 +9,7 @@ use crate::platform::OrLog;
 use crate::snapshot::context::SaveContext;
 use crate::snapshot::find::search::StateSearch;
 use crate::snapshot::model::{Content, Entry, Gap, GapKind, Operation, Part};
-use crate::snapshot::sqlite;
+use crate::snapshot::sqlite::unit_of;
 use crate::snapshot::store::vault::{Batch, Vault};
 
 const WORTH_DROPPING: u64 = 64 << 10;
@@ -72,10 +72,6 @@ pub fn slim(vault: &Vault, operation: &mut Operation) -> Result<()> {
         rewrite(vault, operation, goes, (GapKind::Unsaved, NO_ROOM)).or_log();
     }
     Ok(())
-}
-
-fn unit_of(file: &Path) -> PathBuf {
-    sqlite::database_of(file).unwrap_or_else(|| file.to_owned())
 }
 
 fn rewrite(

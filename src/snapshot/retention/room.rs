@@ -7,6 +7,7 @@ use std::path::Path;
 use super::usage::{Usage, project_of};
 use crate::snapshot::model::Kind;
 use crate::snapshot::model::Operation;
+use crate::snapshot::model::Role;
 
 /// In the order in which they go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +23,13 @@ pub enum Worth {
 }
 
 pub fn worth(operation: &Operation, is_newest: bool) -> Worth {
+    if operation
+        .attachments
+        .iter()
+        .any(|it| it.has_lost() || (it.role == Role::AtStake && it.is_changed()))
+    {
+        return Worth::OnlyCopy;
+    }
     match (operation.kind, operation.call_end()) {
         (Kind::Quiet, Some(end)) if end.lost && !end.noticed => Worth::Discarded,
         (_, Some(end)) if end.lost => Worth::OnlyCopy,

@@ -9,7 +9,6 @@ use gix::bstr::ByteSlice;
 use super::file_plan::{FilePlan, Merge};
 use super::git_plan::GitPlan;
 use super::selection::{Manner, Selection};
-use super::sqlite;
 use super::unheld::Assessment;
 use super::wanted::Reason;
 use crate::git::Repo;
@@ -18,6 +17,7 @@ use crate::git::refs::Refs;
 use crate::model::text::{count, path_from, some_of};
 use crate::snapshot::model::summary::ref_name;
 use crate::snapshot::model::{Doubt, is_in_git_folder};
+use crate::snapshot::sqlite;
 
 struct Conflicts<'a> {
     selection: &'a Selection,
@@ -63,6 +63,9 @@ impl Conflicts<'_> {
         for (file, change) in &files.changes {
             if !change.want.value.is_file_or_link() && change.now.is_none_or(|now| now.is_folder())
             {
+                continue;
+            }
+            if self.selection.compared.contains_key(&sqlite::unit_of(file)) {
                 continue;
             }
             let (name, doubt) = (path_from(project, file), change.want.doubt);

@@ -151,8 +151,21 @@ impl Plan {
             notes.extend(files.leave_output_made_again(project));
         }
         notes.append(&mut selection.notes);
+        // A try that was stopped has left it half way.
+        selection
+            .roots
+            .iter_mut()
+            .for_each(|it| it.only_if_as_left &= tries.is_empty());
+        let others = kinds::revert(
+            &selection.roots,
+            project,
+            to,
+            &mut selection.data_left,
+            vault,
+        )?;
+        selection.reverts.leaves_data = !selection.data_left.is_empty();
         Ok(Self {
-            others: kinds::revert(&selection.attachments, project, to, vault)?,
+            others,
             selection,
             files,
             git,
@@ -187,6 +200,8 @@ impl Plan {
             .flat_map(|it| it.losses())
             .cloned()
             .collect();
+        self.losses
+            .extend(self.selection.compared.values().flatten().cloned());
         let found = if manner.is_a_restore() {
             unheld::assess(&mut self.files, &self.git, sources, project)?
         } else {
@@ -223,6 +238,11 @@ impl Plan {
         let mut merges = self.files.changes.values().map(|it| &it.merge);
         self.selection.on_conflict == OnConflict::TakeOldSide
             && merges.any(|it| matches!(it, Some(Merge::Conflicts(_))))
+    }
+
+    /// The databases and volumes that stay as they are, each with why.
+    pub fn data_left(&self) -> &[String] {
+        &self.selection.data_left
     }
 
     pub fn moves_a_ref(&self) -> bool {

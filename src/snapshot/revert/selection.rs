@@ -1,11 +1,12 @@
 //! What a command asks to have reverted. Each command makes one, and one plan carries out any.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::git::merge::OnConflict;
 use crate::platform::paths::key_of;
-use crate::snapshot::model::{Attachment, Changes, Operation, Reverted};
+use crate::snapshot::model::{Changes, Operation, Reverted};
+use crate::snapshot::root_kind::RootChange;
 use crate::snapshot::store::sources::Sources;
 
 /// How much of a snapshot to restore.
@@ -68,7 +69,12 @@ pub struct Selection {
     pub reverts: Reverted,
     pub manner: Manner,
     pub changes: Changes,
-    pub attachments: Vec<Attachment>,
+    /// Of the roots that are not files.
+    pub roots: Vec<RootChange>,
+    /// The databases and volumes that stay as they are, each with why.
+    pub data_left: Vec<String>,
+    /// The SQLite databases that were compared by their rows, each with the later ones that it would lose.
+    pub compared: BTreeMap<PathBuf, Vec<String>>,
     pub sources: Sources,
     pub on_conflict: OnConflict,
     /// The files whose change may have been staged since, and is to leave the index too.
@@ -88,7 +94,9 @@ impl Selection {
             operation,
             manner,
             changes,
-            attachments: Vec::new(),
+            roots: Vec::new(),
+            data_left: Vec::new(),
+            compared: BTreeMap::new(),
             sources,
             on_conflict: OnConflict::TakeOldSide,
             restaged: BTreeSet::new(),

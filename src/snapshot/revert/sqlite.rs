@@ -2,7 +2,7 @@
 //! `-journal` over a restored database, and without its own it lacks the newest rows.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Read;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -14,15 +14,9 @@ use crate::model::text::path_from;
 use crate::platform::{clock, disk};
 
 use crate::snapshot::model::Value;
-use crate::snapshot::sqlite::{ENDINGS, beside, change_counter, database_of, has_pages};
-
-fn has_magic(content: impl Read) -> bool {
-    change_counter(content).is_some()
-}
-
-fn is_database(file: &Path) -> bool {
-    disk::open(file).is_ok_and(|(file, _)| has_magic(file))
-}
+use crate::snapshot::sqlite::{
+    ENDINGS, LOGS, beside, database_of, has_magic, has_pages, is_database, is_index,
+};
 
 /// Adds the rest of each unit of which one file is wanted.
 pub fn complete(wanted: &mut Wanted, selection: &Selection) {
@@ -57,7 +51,9 @@ pub fn complete(wanted: &mut Wanted, selection: &Selection) {
         .collect();
     for database in databases {
         let companions = ENDINGS.map(|ending| beside(&database, ending));
-        let has_log = companions[..2].iter().any(|file| wanted.contains_key(file));
+        let has_log = companions[..LOGS.len()]
+            .iter()
+            .any(|file| wanted.contains_key(file));
         let own = wanted
             .get(&database)
             .or(saved.get(&database).filter(|_| has_log));
@@ -86,11 +82,6 @@ pub fn complete(wanted: &mut Wanted, selection: &Selection) {
     }
 }
 
-/// A `-shm` is only an index of the `-wal`, which SQLite makes again.
-pub fn is_index(file: &Path) -> bool {
-    database_of(file).is_some_and(|it| *file == beside(&it, "-shm") && is_database(&it))
-}
-
 /// An index is no reason to touch a database that is otherwise as saved.
 pub fn spare_settled_indexes(plan: &mut FilePlan) {
     let is_settled = |file: &PathBuf| {
@@ -99,7 +90,7 @@ pub fn spare_settled_indexes(plan: &mut FilePlan) {
             .is_some_and(|database| {
                 let is_kept =
                     |ending: &&str| !plan.changes.contains_key(&beside(&database, ending));
-                ["", "-wal", "-journal"].iter().all(is_kept)
+                is_kept(&"") && LOGS.iter().all(is_kept)
             })
     };
     let present = plan
@@ -128,7 +119,7 @@ pub fn check_closed(plan: &FilePlan, project: &Path) -> Result<()> {
         let may_be_one = is_database(&database) || beside(&database, "-shm").exists();
         ensure!(
             !may_be_one || !disk::is_database_in_use(&database)?,
-            "another program has the database {} open, so nothing was changed\nStop it and run this again, or add --to DIR",
+            "another program has the database {} open, so nothing was changed\nStop it and run this again. An undo also takes --no-data, and a restore --to DIR",
             path_from(project, &database)
         );
     }

@@ -157,7 +157,7 @@ impl Assessor {
             .chain([Content::Vault(digest.vault)]);
         if now.size == 0
             || is_submodule_config(file)
-            || super::sqlite::is_index(file)
+            || crate::snapshot::sqlite::is_index(file)
             || names.into_iter().any(|name| self.written.contains(&name))
         {
             return Ok(None);

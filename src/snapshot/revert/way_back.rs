@@ -18,6 +18,7 @@ use crate::platform::paths::root_of;
 use crate::platform::{OrLog, clock};
 use crate::snapshot::capture::{attach, new_operation};
 use crate::snapshot::context::Request;
+use crate::snapshot::kinds::is_same_root;
 use crate::snapshot::model::{
     Change, Changes, Content, End, Entry, FileChange, GitChange, GitState, Kind, Move, Operation,
     Part, Reverted, Section, Snapshot, Value, WholeStake, summary,
@@ -128,10 +129,13 @@ pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
     let mut operation = new_operation(request, vault, &plan.selection.operation.project);
     operation.summary = summary::of_stake(&parts);
     let present = plan.others.iter().map(|it| it.save_present(&saver.batch));
-    attach(
-        &mut operation,
-        present.collect::<Result<Vec<_>>>()?.concat(),
-    )?;
+    let mut present = present.collect::<Result<Vec<_>>>()?.concat();
+    // The way back leads to before the first try.
+    let earlier = last_try
+        .map(|it| it.attachments.clone())
+        .unwrap_or_default();
+    present.retain(|it| earlier.iter().all(|first| !is_same_root(first, it)));
+    attach(&mut operation, [earlier, present].concat())?;
     operation.reverts = Some(reverts);
     // A redo, and the undo of the rest, merge from what this one made.
     let results = changes

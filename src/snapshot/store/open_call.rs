@@ -56,6 +56,9 @@ pub struct OpenCall {
     pub is_opaque: bool,
     pub edits_secrets: bool,
     pub runs_git: bool,
+    /// Through a known client or a migration tool.
+    pub writes_databases: bool,
+    pub migrates: bool,
     /// It runs `guard undo` or another revert.
     pub takes_back: bool,
     pub is_in_background: bool,

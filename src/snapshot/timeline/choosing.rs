@@ -37,6 +37,17 @@ impl<'h> Choosing<'_, 'h> {
             };
             bail!("snapshot {id} belongs to no turn\nTo go back to it: guard {verb} {id}");
         }
+        if let Some(turn) = self.turn_with_data_left(named) {
+            let calls = Vec::from_iter(
+                turn.calls()
+                    .into_iter()
+                    .filter(|it| timeline.has_data_left(it)),
+            );
+            let net = timeline
+                .net(&calls, self.contents)?
+                .only_data(self.contents);
+            return self.of_calls(format!("the data of turn {}", turn.title()), &calls, net);
+        }
         let (title, calls) = match (named, self.undo.since) {
             (_, Some(since)) => {
                 let mut calls = timeline.standing_calls_since(since);
@@ -70,6 +81,25 @@ impl<'h> Choosing<'_, 'h> {
             (None, None) => return self.last_turn(),
         };
         self.of_calls(title, &calls, timeline.net(&calls, self.contents)?)
+    }
+
+    /// With `--data`, the turn that was just undone, or is named, if its undo left a database as it was.
+    fn turn_with_data_left(&self, named: Option<&'h Operation>) -> Option<Turn<'h>> {
+        let timeline = self.timeline;
+        if !self.undo.data || self.undo.since.is_some() {
+            return None;
+        }
+        let last_undone = || {
+            let newest = timeline
+                .operations
+                .iter()
+                .find(|it| it.reverts.is_some() || it.is_a_change())?;
+            timeline.operation(newest.reverted_id()?).ok()
+        };
+        let turn = timeline.turn_of(named.or_else(last_undone)?);
+        (timeline.standing(&turn).is_empty()
+            && turn.calls().iter().any(|it| timeline.has_data_left(it)))
+        .then_some(turn)
     }
 
     fn of_calls(&self, title: String, calls: &[&Operation], net: Net<'h>) -> Result<Prepared<'h>> {

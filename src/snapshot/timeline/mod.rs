@@ -2,6 +2,7 @@
 
 mod choosing;
 mod contents;
+mod data;
 mod kept_objects;
 mod moment;
 mod narrowing;
@@ -23,6 +24,7 @@ use jiff::Timestamp;
 
 pub use crate::snapshot::store::events::Denial;
 pub use contents::{Contents, Shown, Version};
+pub use data::DataChange;
 pub use narrowing::{Narrowing, Portion};
 pub use net::{Net, NetFile, uncommitted_work};
 pub use prepare::{Prepared, Ready};
@@ -253,6 +255,11 @@ impl<'a> Timeline<'a> {
 
     fn is_being_undone(&self, call: &Operation) -> bool {
         self.taken_back.half_undone.contains(&call.id)
+    }
+
+    /// Whether the undo of it left a database as it was.
+    fn has_data_left(&self, call: &Operation) -> bool {
+        self.taken_back.data_left.contains(&call.id)
     }
 
     fn is_restored(&self, snapshot: &Operation) -> bool {

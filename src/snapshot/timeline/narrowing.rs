@@ -110,6 +110,7 @@ impl Narrowing {
         };
         if !self.only.is_empty() {
             narrowed.keep_only(&self.only, contents)?;
+            narrowed.net.roots.clear();
         }
         let renames = narrowed.net.renames();
         for (path, portion) in &self.kept {
@@ -331,6 +332,7 @@ fn leave_doubtful(net: &mut Net<'_>) {
         change.doubt.is_any()
     }
     net.files.retain(|_, it| !it.doubt.is_any());
+    net.roots.retain(|it| !it.doubt.is_any());
     for git in net.git.values_mut() {
         git.stash.take_if(|it| is_doubtful(it));
         git.index.retain(|_, it| !is_doubtful(it));

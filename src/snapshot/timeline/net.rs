@@ -10,10 +10,12 @@ use super::Contents;
 use super::renames::renames_in;
 use crate::git::refs::{StashEntry, is_shared};
 use crate::model::rebuildable::is_output_of;
+use crate::snapshot::kinds;
 use crate::snapshot::model::{
     Change, Changes, Doubt, FileChange, GitChange, Move, Operation, Reverted, Seen, Value,
     has_stash, is_in_git_folder, section_of,
 };
+use crate::snapshot::root_kind::RootChange;
 use crate::snapshot::store::vault::Vault;
 
 #[derive(Default)]
@@ -23,6 +25,8 @@ pub struct Net<'a> {
     pub moves: Vec<Move>,
     /// By worktree. What the worktrees of a repository share is with the first of them.
     pub git: BTreeMap<PathBuf, GitChange>,
+    /// Of the roots that are not files.
+    pub roots: Vec<RootChange>,
 }
 
 /// What to make of an edit that someone else made to a file between two of the calls.
@@ -152,6 +156,7 @@ impl<'a> Net<'a> {
             files: files.collect(),
             moves: Vec::new(),
             git: git.collect(),
+            roots: Vec::new(),
         };
         net.add_renames(renames);
         net
@@ -230,6 +235,7 @@ impl<'a> Net<'a> {
                 net.leave_out(contents.snapshots.vault.changes(undo)?.taken, contents);
             }
         }
+        net.roots = kinds::net(calls.iter().copied());
         net.settle(contents);
         net.mark_what_may_stand_in(contents);
         Ok(net)
@@ -401,7 +407,10 @@ impl<'a> Net<'a> {
 
     /// Whether it changed more than the by-products that git ignores.
     pub fn has_work(&self) -> bool {
-        !self.git.is_empty() || !self.moves.is_empty() || self.files.values().any(|it| it.is_work())
+        !self.git.is_empty()
+            || !self.roots.is_empty()
+            || !self.moves.is_empty()
+            || self.files.values().any(|it| it.is_work())
     }
 }
 

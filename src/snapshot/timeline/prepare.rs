@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::choosing::Choosing;
+use super::data::Data;
 use super::take_back::TakeBack;
 use super::{Contents, Narrowing, Net, Timeline, is_of, rewind};
 use crate::git::merge::OnConflict;
@@ -63,7 +64,8 @@ impl<'a> Timeline<'a> {
         };
         match request {
             TakingBack::Undo(undo) => {
-                let take_back = TakeBack::new(self, contents, on_conflict);
+                let take_back =
+                    TakeBack::new(self, contents, on_conflict).with_data(Data::of(undo));
                 Choosing {
                     timeline: self,
                     contents,

@@ -15,6 +15,7 @@ use crate::snapshot::model::{
     Change, Doubt, GitChange, Operation, Reverted, Stage, is_in_git_folder, section_of,
 };
 use crate::snapshot::revert::{Manner, Plan, Selection};
+use crate::snapshot::root_kind::RootChange;
 use crate::snapshot::store::events::{Event, RevertByAgent};
 use crate::snapshot::store::sources::Sources;
 
@@ -90,23 +91,20 @@ pub fn plan<'h>(
     } else if takes_data && !knows_ignored {
         notes.push("That snapshot holds no ignored files, so they stay as they are".to_owned());
     }
-    let (mut attachments, mut saved) = (Vec::new(), HashSet::new());
-    for operation in later
-        .iter()
-        .filter(|it| !it.attachments.is_empty() && narrowed.only.is_none())
-    {
-        let first_saves = operation
-            .attachments
+    let roots = roots_at_start_of(&later)
+        .into_iter()
+        .filter(|_| narrowed.only.is_none());
+    let (roots, stay): (Vec<_>, Vec<_>) = roots.partition(|_| takes_data);
+    let changed = kinds::net(later.iter().copied());
+    for root in stay.iter().filter(|it| {
+        changed
             .iter()
-            .filter(|it| saved.insert(kinds::name_of(it)));
-        if takes_data {
-            attachments.extend(first_saves.cloned());
-        } else if first_saves.count() > 0 {
-            notes.push(format!(
-                "Left in place: the database that snapshot {} has. To rewind it too, add --data",
-                operation.id
-            ));
-        }
+            .any(|other| kinds::is_same_root(&it.before, &other.before))
+    }) {
+        notes.push(format!(
+            "Left in place: {}. To rewind it too, add --data",
+            kinds::describe(&root.before)?.long
+        ));
     }
     notes.extend(narrowed.notes.iter().cloned());
     let changes = narrowed.net.changes_with(&taken);
@@ -120,11 +118,37 @@ pub fn plan<'h>(
             only: narrowed.only.clone(),
             ..Reverted::of(&operation.id)
         },
-        attachments,
+        roots,
         notes,
         ..Selection::new(operation, Manner::Rewind, changes, then.sources)
     };
     Ok((Plan::of(selection, vault)?, narrowed.net))
+}
+
+/// Each root as it was first saved, and as the last of these operations that changed it left it.
+fn roots_at_start_of(operations: &[&Operation]) -> Vec<RootChange> {
+    let mut roots = Vec::<RootChange>::new();
+    for attachment in operations.iter().flat_map(|it| &it.attachments) {
+        if roots
+            .iter()
+            .all(|it| !kinds::is_same_root(&it.before, attachment))
+        {
+            roots.push(RootChange {
+                doubt: BY_HAND,
+                after: None,
+                ..RootChange::of(attachment)
+            });
+        }
+    }
+    for change in kinds::net(operations.iter().copied()) {
+        if let Some(root) = roots.iter_mut().find(|it| {
+            kinds::is_same_root(&it.before, &change.before)
+                && kinds::is_same_state(&it.before, &change.before)
+        }) {
+            root.after = change.after;
+        }
+    }
+    roots
 }
 
 /// Other branches, the tags and the stash stay as they are.

@@ -10,6 +10,8 @@ pub struct TakenBack {
     pub undone: HashSet<String>,
     /// The snapshots that were restored, and the reverts that were redone.
     pub restored: HashSet<String>,
+    /// Those of them whose last undo left a database or a volume as it was.
+    pub data_left: HashSet<String>,
     /// The calls whose undo was stopped.
     pub half_undone: HashSet<String>,
     /// The positions of the undos of only some paths, newest first.
@@ -54,7 +56,12 @@ impl TakenBack {
                 (false, None, None) if reverts.calls.is_empty() => {
                     _ = found.restored.insert(reverts.id.clone())
                 }
-                (false, None, None) => found.undone.extend(calls),
+                (false, None, None) => {
+                    let is_last_undo =
+                        |call: &String| reverts.leaves_data && !found.undone.contains(call);
+                    found.data_left.extend(calls.clone().filter(is_last_undo));
+                    found.undone.extend(calls);
+                }
             }
         }
         found

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::data::{Chosen, Data};
 use super::kept_objects::{parts_of, with_refs};
 use super::narrowing::Narrowed;
 use super::{Contents, Net, NetFile, Timeline};
@@ -15,12 +16,14 @@ use crate::model::rebuildable::is_by_product;
 use crate::model::text::{path_from, some_of};
 use crate::platform::OrLog;
 use crate::platform::disk::Stat;
+use crate::snapshot::kinds;
 use crate::snapshot::model::summary::ref_name;
 use crate::snapshot::model::{
     Changes, FileChange, GitChange, GitState, Operation, Reverted, Stage, Value, has_stash,
     is_in_git_folder,
 };
 use crate::snapshot::revert::{Manner, Plan, Selection};
+use crate::snapshot::sqlite::unit_of;
 use crate::snapshot::store::sources::Sources;
 
 pub enum Outcome {
@@ -40,6 +43,7 @@ pub struct TakeBack<'a> {
     timeline: &'a Timeline<'a>,
     contents: &'a Contents<'a>,
     on_conflict: OnConflict,
+    data: Data,
     present: RefCell<HashMap<PathBuf, Option<OnDisk>>>,
 }
 
@@ -57,8 +61,36 @@ impl<'a> TakeBack<'a> {
             timeline,
             contents,
             on_conflict,
+            data: Data::IfWork,
             present: RefCell::default(),
         }
+    }
+
+    pub fn with_data(self, data: Data) -> Self {
+        Self { data, ..self }
+    }
+
+    fn choose_data(&self, calls: &[&Operation], narrowed: &Narrowed<'_>) -> Result<Chosen> {
+        let mut chosen = Chosen::default();
+        let mut roots = kinds::net(
+            calls
+                .iter()
+                .copied()
+                .filter(|it| !self.timeline.is_restored(it)),
+        );
+        roots.retain(|root| {
+            narrowed
+                .net
+                .roots
+                .iter()
+                .any(|it| kinds::is_same_root(&it.before, &root.before))
+        });
+        chosen.add_roots(&roots, self.data)?;
+        // A path that is named goes back as any file does.
+        if narrowed.only.is_none() {
+            chosen.add_files(&narrowed.net, self.data, self.contents);
+        }
+        Ok(chosen)
     }
 
     /// `calls` are oldest first.
@@ -67,16 +99,30 @@ impl<'a> TakeBack<'a> {
             return Ok(Outcome::Gone);
         };
         let net = &narrowed.net;
-        let [taken, left] = self.sort_out(net);
+        let ([mut taken, mut left], data) =
+            (self.sort_out(net), self.choose_data(calls, narrowed)?);
+        taken.extend(left.extract_if(.., |it| {
+            data.compared.contains_key(&unit_of(&it.path)) && !is_unknown(it)
+        }));
+        taken.sort_by_key(|it| &it.path);
+        for files in [&mut taken, &mut left] {
+            files.retain(|it| !data.kept_files.contains(&unit_of(&it.path)));
+        }
+        let mut data_notes = self.data_notes(&data.left, first);
         let is_gone = net.moves.is_empty()
+            && data.roots.is_empty()
             && taken.iter().all(|it| self.is_as_before(it))
             && net
                 .git
                 .values()
                 .all(|it| self.is_git_as_before(it) == Some(true));
         if !is_gone || self.timeline.is_being_undone(first) || narrowed.only.is_some() {
-            let mut plan = self.plan(calls, narrowed, &taken).context("cannot undo")?;
+            let mut plan = self
+                .plan(calls, narrowed, &taken, data)
+                .context("cannot undo")?;
+            data_notes = self.data_notes(plan.data_left(), first);
             if !plan.is_empty() || plan.is_resumed() {
+                plan.notes.extend(data_notes);
                 plan.notes.extend(self.notes(calls, narrowed, &left));
                 plan.notes.extend(narrowed.notes.iter().cloned());
                 return Ok(Outcome::Plan(Box::new(plan)));
@@ -91,11 +137,12 @@ impl<'a> TakeBack<'a> {
             it.is_work()
                 || (was_there && (it.after != Value::Absent || it.before == Value::Unknown))
         };
-        let reasons = self.notes(
+        let mut reasons = self.notes(
             calls,
             narrowed,
             &Vec::from_iter(left.iter().copied().filter(matters)),
         );
+        reasons.extend(data_notes);
         Ok(match () {
             () if !reasons.is_empty() => Outcome::BeyondUndo(reasons),
             () if !left.is_empty() => Outcome::OnlyByProducts,
@@ -132,12 +179,16 @@ impl<'a> TakeBack<'a> {
                 ref_name(name.as_ref())
             ));
         }
-        for call in calls.iter().filter(|it| {
-            !it.attachments.is_empty() && !self.timeline.is_restored(it) && narrowed.only.is_none()
-        }) {
+
+        notes
+    }
+
+    fn data_notes(&self, left: &[String], first: &Operation) -> Vec<String> {
+        let mut notes = Vec::from_iter(left.iter().map(|it| format!("Left in place: {it}")));
+        if !notes.is_empty() && self.data == Data::IfWork {
             notes.push(format!(
-                "Undo takes back no database on a server. For that: guard restore {}",
-                call.id
+                "To take that back too: guard undo {} --data",
+                first.id
             ));
         }
         notes
@@ -259,6 +310,7 @@ impl<'a> TakeBack<'a> {
         calls: &[&Operation],
         narrowed: &Narrowed<'_>,
         files: &[&NetFile<'_>],
+        data: Chosen,
     ) -> Result<Plan> {
         let (vault, net, project) = (
             &self.timeline.snapshots.vault,
@@ -301,6 +353,9 @@ impl<'a> TakeBack<'a> {
             },
             on_conflict: self.on_conflict,
             restaged,
+            roots: data.roots,
+            data_left: data.left,
+            compared: data.compared,
             ..Selection::new(calls[0].clone(), Manner::Undo, changes, sources)
         };
         Plan::of(selection, vault)

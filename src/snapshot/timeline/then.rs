@@ -18,6 +18,7 @@ use crate::snapshot::capture::Effort;
 use crate::snapshot::capture::{self, Look, Scope, can_watch};
 use crate::snapshot::compare::states;
 use crate::snapshot::context::{Request, SaveContext};
+use crate::snapshot::kinds;
 use crate::snapshot::model::{
     Changes, Entry, FileChange, GitChange, GitState, Operation, Part, StoredPart, is_in_git_folder,
 };
@@ -215,11 +216,17 @@ impl Timeline<'_> {
         contents: &Contents<'_>,
     ) -> Result<Net<'h>> {
         let changes = self.changes_since(from, &self.then(from)?, to)?;
-        Ok(Net::of_states(
-            changes,
-            [from.operation, to.unwrap_or(from).operation],
-            contents,
-        ))
+        let is_between = |it: &&Operation| {
+            it.number >= from.number() && to.is_none_or(|to| it.number < to.number())
+        };
+        Ok(Net {
+            roots: kinds::net(self.of_this_worktree().rev().filter(is_between)),
+            ..Net::of_states(
+                changes,
+                [from.operation, to.unwrap_or(from).operation],
+                contents,
+            )
+        })
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::taken_back;
-use super::{News, WatchStatus, between, closing, conversation, status, wait_for_turn};
+use super::{News, WatchStatus, between, closing, conversation, databases, status, wait_for_turn};
 use crate::git::{common_dir_of, worktree_records};
 use crate::snapshot::capture::Effort;
 use crate::snapshot::capture::{self, Scope, can_watch, new_operation};
@@ -74,6 +74,9 @@ fn checkpoint(
     let is_watched = can_watch(project, context.places);
     let saved = vault.enter().and_then(|_in_use| {
         news.losses = closing::close_turn(conversation, moment, context);
+        if time > TIME_AT_THE_END {
+            databases::end_turn(conversation, &mut news, context);
+        }
         match is_watched {
             true => save_worktree(project, conversation, moment, time, &mut news, context),
             false => Ok(()),

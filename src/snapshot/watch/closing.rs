@@ -6,11 +6,12 @@ use std::time::SystemTime;
 use super::checkpoints::Moment;
 use super::overrides;
 use super::recording::{self, Closed};
-use super::{News, WatchStatus, between, conversation};
+use super::{News, WatchStatus, between, conversation, databases};
+use crate::model::database::Database;
 use crate::platform::{OrLog, disk};
 use crate::snapshot::capture::Look;
 use crate::snapshot::context::SaveContext;
-use crate::snapshot::model::Kind;
+use crate::snapshot::model::{Kind, Role};
 use crate::snapshot::store::events::{Event, RevertByAgent};
 use crate::snapshot::store::open_call::{OpenCall, note_edit};
 use crate::snapshot::store::vault::Vault;
@@ -30,10 +31,25 @@ pub struct Loss {
     pub is_unsure: bool,
 }
 
+impl Loss {
+    /// With no `command`, it is not known which one did it.
+    pub(super) fn of_a_database(id: &str, command: &str, what: String, is_unsure: bool) -> Self {
+        Self {
+            id: Some(id.to_owned()),
+            command: command.to_owned(),
+            fingerprint: what.clone(),
+            what,
+            earlier: Vec::new(),
+            is_unsure,
+        }
+    }
+}
+
 /// At the call's own event.
 pub fn close_on_time(
     mut call: OpenCall,
     still_running: bool,
+    named_databases: &dyn Fn() -> Vec<Database>,
     context: SaveContext<'_>,
 ) -> Result<News> {
     let (vault, mut news) = (Vault::of(context.places), News::default());
@@ -66,14 +82,27 @@ pub fn close_on_time(
     } = recording::record(&call, before, &look, is_unsure, context)?;
     if operation.end.is_none()
         && operation.deeds.is_empty()
+        && operation.attachments.is_empty()
         && operation.kind == Kind::Checkpoint
         && call.is_repeat
         && !call.is_in_background
     {
         disk::remove_file(vault.manifest_path(&operation.id))?;
     }
+    databases::after_call(
+        &call,
+        &operation.attachments,
+        named_databases,
+        &mut news,
+        context,
+    )
+    .or_log();
     if call.could_be_automatic && !is_unsure {
-        news.has_needless_overrides = overrides::note(&vault, has_lost);
+        let has_stake = operation
+            .attachments
+            .iter()
+            .any(|it| it.role == Role::AtStake);
+        news.has_needless_overrides = overrides::note(&vault, has_lost || has_stake);
     }
     if !is_unsure {
         conversation::note_call(&vault, &call.conversation, call.announced..ended);

@@ -5,6 +5,7 @@ mod between;
 mod checkpoints;
 mod closing;
 mod conversation;
+mod databases;
 mod opening;
 mod overrides;
 mod recording;
@@ -23,6 +24,7 @@ pub use conversation::call_times;
 pub use status::{WatchStatus, check_vault, earlier_secret_files, watch_status};
 
 use self::opening::open;
+use crate::model::database::Database;
 use crate::model::places::Places;
 use crate::model::stake::Stake;
 use crate::platform::OrLog;
@@ -30,6 +32,7 @@ use crate::platform::clock;
 use crate::platform::disk::lock_within;
 use crate::snapshot::capture::{Scope, can_watch};
 use crate::snapshot::context::{Request, SaveContext, Saved};
+use crate::snapshot::databases::Told;
 use crate::snapshot::model::Kind;
 use crate::snapshot::retention;
 use crate::snapshot::store::events::{Denial, Event};
@@ -57,6 +60,11 @@ pub struct Watched<'a> {
     pub deeds: Vec<String>,
     pub is_opaque: bool,
     pub runs_git: bool,
+    /// Through a known client or a migration tool.
+    pub writes_databases: bool,
+    /// Those of them that are on a server, as far as guard can tell.
+    pub written_databases: Vec<Database>,
+    pub may_start_a_server: bool,
     /// It runs `guard undo` or another revert.
     pub takes_back: bool,
     pub goes_on_in_background: bool,
@@ -80,6 +88,7 @@ pub struct News {
     pub has_needless_overrides: bool,
     /// What others took back since the conversation's last prompt, in words.
     pub taken_back: Vec<String>,
+    pub databases: Told,
 }
 
 pub struct Before {
@@ -201,11 +210,12 @@ pub fn after_call(
     conversation: &str,
     key: &str,
     still_running: bool,
+    named_databases: &dyn Fn() -> Vec<Database>,
     context: SaveContext<'_>,
 ) -> Result<News> {
     let vault = Vault::of(context.places);
     match OpenCall::load(&vault, conversation, key) {
-        Some(call) => closing::close_on_time(call, still_running, context),
+        Some(call) => closing::close_on_time(call, still_running, named_databases, context),
         None => Ok(News::default()),
     }
 }

@@ -6,12 +6,14 @@ use std::time::SystemTime;
 
 use anyhow::{Result, anyhow};
 
+use super::databases::DatabaseWatch;
 use super::{
     News, WatchStatus, Watched, between, checkpoints, closing, conversation, wait_for_turn,
 };
 use crate::model::text::{path_from, some_of};
 use crate::platform::paths::key_of;
 use crate::platform::{OrLog, disk};
+use crate::programs::deeds;
 use crate::snapshot::capture::{Look, new_operation};
 use crate::snapshot::context::{Request, SaveContext, Saved};
 use crate::snapshot::model::{Kind, Part};
@@ -58,6 +60,8 @@ pub fn open(
     }
     let mut status =
         is_whole.then(|| WatchStatus::after(&look, &vault, project, context, Some(news)));
+    let databases =
+        DatabaseWatch::before_call(call, request.command, &mut look.attachments, news, context);
     if !look.is_empty() {
         let mut operation = new_operation(request, &vault, project);
         operation.turn = Some(conversation::turn(&vault, call.conversation, &operation));
@@ -69,6 +73,9 @@ pub fn open(
         look.saved.id = (kind != Kind::Checkpoint).then(|| opened.id.clone());
         // Without it there is only no record.
         opened.save(&vault).or_log();
+    }
+    if let Some(databases) = databases {
+        databases.finish(&opened.id, &look.attachments, news);
     }
     news.status = status.map(|status| status.with_mirrors(&look, &vault).save(&vault, project));
     Ok((look.saved, lacking))
@@ -145,6 +152,8 @@ fn open_call(
         owned,
         expected,
         runs_git: call.runs_git,
+        writes_databases: call.writes_databases,
+        migrates: call.deeds.iter().any(|it| it == deeds::MIGRATION),
         takes_back: call.takes_back,
         staked_by_scripts,
         unseen_sizes: gaps.iter().filter_map(size_of).collect(),

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::{Loss, between, conversation};
 use crate::model::places::Places;
-use crate::model::text::quoted_path;
+use crate::model::text::{path_from, quoted_path};
 use crate::platform::paths::key_of;
 use crate::platform::{OrLog, clock, disk};
 use crate::programs::deeds;
@@ -198,6 +198,13 @@ fn add_deeds(operation: &mut Operation, found: &Comparison, pushes: &[String]) -
         pushes
             .iter()
             .map(|branch| format!("{} to {branch}", deeds::PUSH)),
+    );
+    let project = &operation.project;
+    deeds.extend(
+        found
+            .databases
+            .iter()
+            .map(|(file, it)| it.summary(&path_from(project, file))),
     );
     deeds.extend(operation.deeds.iter().filter(is_unseen).cloned());
     operation.commits = found.commits.clone();

@@ -6,8 +6,9 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use crate::model::installs;
-use crate::model::text::{first_of, path_from};
+use crate::model::text::{first_of, path_from, printable};
 use crate::platform::OrLog;
+use crate::snapshot::kinds;
 use crate::snapshot::model::summary::ref_name;
 use crate::snapshot::model::{Changes, Operation, Value};
 use crate::snapshot::store::events::{Event, Revert, RevertByAgent};
@@ -104,14 +105,12 @@ fn in_words(operation: &Operation, verb: &str, changes: &Changes) -> String {
             .map(|it| it.1.to_owned());
         refs.chain(others).map(|name| format!("changed {name}"))
     });
-    let databases = (!operation.attachments.is_empty()).then(|| "changed a database".to_owned());
-    let all = Vec::from_iter(
-        databases
-            .into_iter()
-            .chain(of_git)
-            .chain(moves)
-            .chain(files),
-    );
+    let databases = operation
+        .attachments
+        .iter()
+        .flat_map(kinds::describe)
+        .map(|it| format!("changed the {}", printable(&it.short)));
+    let all = Vec::from_iter(databases.chain(of_git).chain(moves).chain(files));
     let mut sentences = vec![format!(
         "`guard {verb}` {} (guard diff {}).",
         first_of(all.into_iter(), MOST_NAMES),

@@ -1,12 +1,13 @@
 //! Rules on containers and devices. A container or an app can be made again, and its data cannot.
 
+pub mod volumes;
+
 use crate::rules::command::Command;
-use crate::rules::forms;
+use crate::rules::forms::{self, Tool};
 use crate::rules::risk::Risk;
 use crate::rules::rule::{Class, Harm, Rule};
 
 const PACK: Rule = Rule {
-    class: Class::BeyondUndo,
     harm: Harm::OnAServer,
     in_scripts: true,
     saves_when_exempt: false,
@@ -66,6 +67,7 @@ pub const RULES: &[Rule] = &[
             "adb logcat -c",
             "pm clear",
         ],
+        class: Class::BeyondUndo,
         check: wipes_device,
         ..PACK
     },
@@ -137,15 +139,16 @@ fn android(tool: &str) -> Forms {
 }
 
 fn wipes_device(command: &Command) -> Option<Risk> {
-    let on_device = command.run.is_remote() && is_listed(command, android);
-    (on_device || is_listed(command, devices))
+    let on_device = command.run.is_remote() && listed_tool(command, android).is_some();
+    (on_device || listed_tool(command, devices).is_some())
         .then(|| Risk::beyond_undo("guard cannot save what a device holds"))
 }
 
 fn check(command: &Command, table: fn(&str) -> Forms) -> Option<Risk> {
-    is_listed(command, table).then(|| Risk::beyond_undo("guard cannot save a container's volumes"))
+    Some(volumes::risk(command, listed_tool(command, table)?))
 }
 
-fn is_listed(command: &Command, table: fn(&str) -> Forms) -> bool {
-    forms::find(command, table).is_some_and(|(tool, it)| tool.matches(it) && !tool.is_dry_run())
+fn listed_tool<'a>(command: &Command<'a>, table: fn(&str) -> Forms) -> Option<Tool<'a>> {
+    let (tool, forms) = forms::find(command, table)?;
+    (tool.matches(forms) && !tool.is_dry_run()).then_some(tool)
 }

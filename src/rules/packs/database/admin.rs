@@ -3,6 +3,7 @@
 use super::clients::{self, MYSQL};
 use super::target::{self, Target};
 use super::variables::Lookup;
+use crate::model::database::{Depth, Destroys};
 use crate::rules::command::Command;
 use crate::rules::forms;
 use crate::rules::risk::Risk;
@@ -32,7 +33,12 @@ pub fn check(command: &Command) -> Option<Risk> {
     let (tool, (syntax, dropped)) = forms::find(command, program)?;
     let lookup = Lookup::new(command, tool, syntax);
     let target = tool.matches(&["!--version"]).then(|| dropped(&lookup))??;
-    target::risk(vec![target], &lookup)
+    let depth = match tool.name {
+        "pg_restore" => Depth::Objects,
+        "mysqlimport" | "mariadb-import" => Depth::Rows,
+        _ => Depth::Database,
+    };
+    target::risk(vec![target], &Destroys::any(depth), &lookup)
 }
 
 fn dropdb(lookup: &Lookup) -> Option<Target> {

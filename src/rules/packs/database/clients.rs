@@ -2,6 +2,7 @@
 
 use super::frameworks;
 use super::sql::{Flavor, Reader};
+use super::statement::Session;
 use super::target::{self, Target, existing, set};
 use super::transaction::Rollback;
 use super::variables::{Doubt, Lookup};
@@ -101,6 +102,7 @@ pub fn check(command: &Command, tool: Tool, client: Client) -> Option<Risk> {
         sources(&lookup, &client)
     };
     let mut reader = Reader::new(command, client.flavor, client.rollback);
+    let has_sources = !sources.is_empty();
     reader.session.may_be_prose = client.may_get_prose;
     // Its doubts are about the text, and not about the database.
     let expansions = Lookup::new(command, tool, "");
@@ -113,16 +115,25 @@ pub fn check(command: &Command, tool: Tool, client: Client) -> Option<Risk> {
             Source::File(file) => reader.read_file(&expansions.text(&file)),
         }
     }
-    if let Some(stdin) = input::stdin(command).filter(|_| reads_stdin) {
-        reader.read(stdin);
+    match input::stdin(command).filter(|_| reads_stdin) {
+        Some(stdin) => reader.read(stdin),
+        // Another program prints it, as in `gunzip -c dump.gz | psql`.
+        None if !has_sources => reader.session.may_write(),
+        None => {}
     }
-    let losses = reader.session.losses;
-    if losses.is_empty() {
+    let Session {
+        losses,
+        written,
+        destroys,
+        ..
+    } = reader.session;
+    if losses.is_empty() && written.is_empty() {
         return None;
     }
     let connected = (client.connect)(&lookup).unwrap_or_else(|it| vec![Target::unknown(it)]);
-    let targets = target::lost(losses, &connected, is_sqlite(tool.name), &lookup);
-    target::risk(targets, &lookup)
+    let targets = |scopes| target::lost(scopes, &connected, is_sqlite(tool.name), &lookup);
+    target::note_writes(targets(written), &lookup);
+    target::risk(targets(losses), &destroys, &lookup)
 }
 
 /// The SQL in the arguments, in the order that it runs, and whether the client reads its stdin too.

@@ -47,7 +47,7 @@ pub fn check(command: &Command) -> Option<Risk> {
     }
     let is_file = flavor == Some(Flavor::Sqlite);
     let lost = target::lost(reader.session.losses, &connected, is_file, &lookup);
-    target::risk(lost, &lookup)
+    target::risk(lost, &reader.session.destroys, &lookup)
 }
 
 fn flavor_of(address: &str) -> Option<Flavor> {

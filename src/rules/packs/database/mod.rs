@@ -6,6 +6,7 @@ mod drivers;
 mod frameworks;
 mod nosql;
 mod other_clients;
+mod own;
 mod prose;
 mod redis;
 mod requests;
@@ -16,12 +17,15 @@ mod target;
 mod transaction;
 mod variables;
 
+pub use own::own_databases;
+pub use sql::Flavor;
+
 use crate::rules::command::Command;
 use crate::rules::risk::Risk;
 use crate::rules::rule::{Harm, Rule};
 use crate::shell::SQL_DRIVER;
 
-const PACK: Rule = Rule {
+pub const PACK: Rule = Rule {
     harm: Harm::OnAServer,
     in_scripts: true,
     saves_when_exempt: false,

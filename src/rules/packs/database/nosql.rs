@@ -3,6 +3,7 @@
 use super::target::{self, Target};
 use super::variables::Lookup;
 use super::{redis, source};
+use crate::model::database::Destroys;
 use crate::programs::http::Url;
 use crate::programs::listed;
 use crate::rules::command::Command;
@@ -33,7 +34,7 @@ pub fn check(command: &Command) -> Option<Risk> {
     let (tool, (form, syntax, emptied)) = forms::find(command, client)?;
     let lookup = Lookup::new(command, tool, syntax);
     let target = tool.matches(&[form]).then(|| emptied(&lookup))??;
-    target::risk(vec![target], &lookup)
+    target::risk(vec![target], &Destroys::default(), &lookup)
 }
 
 fn redis_cli(lookup: &Lookup) -> Option<Target> {

@@ -5,6 +5,7 @@ use super::target::{self, Target};
 use super::transaction::Rollback;
 use super::variables::Lookup;
 use crate::model::call::Language;
+use crate::model::database::Destroys;
 use crate::programs::{self, is_in, listed};
 use crate::rules::command::Command;
 use crate::rules::forms::{self, Tool};
@@ -77,6 +78,7 @@ pub fn check(command: &Command) -> Option<Risk> {
     let connected = [Target::of_client(&lookup)];
     target::risk(
         target::lost(reader.session.losses, &connected, false, &lookup),
+        &Destroys::default(),
         &lookup,
     )
 }

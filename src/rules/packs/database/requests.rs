@@ -6,6 +6,7 @@ use super::sql::{Flavor, Reader};
 use super::target::{self, Target};
 use super::transaction::Rollback;
 use super::variables::Lookup;
+use crate::model::database::Destroys;
 use crate::programs::http::{self, Request, Url};
 use crate::programs::{is_in, starts_as_sql};
 use crate::rules::command::Command;
@@ -40,7 +41,7 @@ pub fn check(command: &Command) -> Option<Risk> {
             &lookup(),
         ));
     }
-    (!targets.is_empty()).then(|| target::risk(targets, &lookup()))?
+    (!targets.is_empty()).then(|| target::risk(targets, &Destroys::default(), &lookup()))?
 }
 
 fn is_search(url: &Url) -> bool {

@@ -127,8 +127,13 @@ impl<'a> Reader<'a> {
     pub fn read_file(&mut self, name: &str) {
         match input::path(self.command, name) {
             Some(path) => self.read_path(&path),
-            None => self.session.may_commit(),
+            None => self.skip_unread(),
         }
+    }
+
+    fn skip_unread(&mut self) {
+        self.session.may_commit();
+        self.session.may_write();
     }
 
     fn read_path(&mut self, path: &Path) {
@@ -138,7 +143,7 @@ impl<'a> Reader<'a> {
             self.read(file);
             self.folders.pop();
         } else {
-            self.session.may_commit();
+            self.skip_unread();
         }
     }
 
@@ -155,6 +160,7 @@ impl<'a> Reader<'a> {
             if pending.len() + bytes.len() > MAX_STATEMENT_BYTES
                 || self.command.call.started.elapsed() > TIME_TO_TOKENIZE
             {
+                self.session.may_write();
                 if self.may_lose(pending.as_bytes().chain(&bytes[..]).chain(input)) {
                     self.session.may_commit();
                     (self.session).lose(Scope::Unknown("its SQL is too long to read"));

@@ -1,11 +1,15 @@
 //! Which SQL statements lose a table's data, and in which database.
 
+use std::collections::BTreeSet;
+
 use sqlparser::tokenizer::Token;
 
 use super::prose::is_prose;
 use super::sql::Flavor;
 use super::transaction::{Rollback, Step};
 use super::variables::UNKNOWN;
+use crate::model::database::{Depth, Destroys};
+use crate::model::word::is_known;
 use crate::programs::is_in;
 
 /// What can be dropped without losing a row.
@@ -17,6 +21,9 @@ const TAKES_COLUMNS_ALONG: &str = "type domain extension function procedure rout
 /// What `ALTER TABLE ... DROP` can name other than a column or a partition.
 const NOT_A_COLUMN: &str = "constraint default not index key primary foreign check identity \
     expression unique";
+/// How the statements begin that change nothing, as far as their text shows.
+const ONLY_READING: &str = "select table values show describe desc explain pragma use set begin start \
+    commit rollback end status";
 const MAX_NESTING: usize = 8;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,6 +39,10 @@ pub struct Session {
     pub flavor: Flavor,
     pub current: Scope,
     pub losses: Vec<Scope>,
+    /// Of all those losses together.
+    pub destroys: Destroys,
+    /// Where a statement other than a query ran.
+    pub written: Vec<Scope>,
     /// Nothing but its shape says that the text is SQL.
     pub may_be_prose: bool,
     rollback: Rollback,
@@ -54,6 +65,11 @@ impl Session {
             flavor,
             current: Scope::Connected,
             losses: Vec::new(),
+            destroys: Destroys {
+                depth: Depth::Rows,
+                tables: Some(BTreeSet::new()),
+            },
+            written: Vec::new(),
             may_be_prose: false,
             rollback,
             transaction: None,
@@ -71,6 +87,18 @@ impl Session {
                 self.losses.push(scope);
             }
         }
+    }
+
+    /// For SQL that guard cannot read, too.
+    pub fn may_write(&mut self) {
+        if !self.written.contains(&self.current) {
+            self.written.push(self.current.clone());
+        }
+    }
+
+    fn lose_database(&mut self, name: Option<&Token>) {
+        self.destroys.add(Destroys::any(Depth::Database));
+        self.lose(self.name(name));
     }
 
     fn name(&self, token: Option<&Token>) -> Scope {
@@ -149,18 +177,25 @@ impl Session {
             return self.count_blocks(tokens);
         }
         self.follow_transaction(tokens);
+        // After a backslash, one word of a client's own command is left.
+        if tokens.len() > 1 && !word(0).is_empty() && !is_in(ONLY_READING, &word(0)) {
+            self.may_write();
+        }
         match word(0).as_str() {
             _ if self.may_be_prose && is_prose(tokens) => {}
             "create" => self.create(tokens),
             "drop" => self.drop(tokens),
-            "truncate" => self.lose_tables(tokens),
+            "truncate" => self.lose_tables(tokens, Depth::Rows),
             "alter" if position(tokens, "table").is_some_and(|at| at < 4) => {
                 let drops = |at: usize| match word(at).as_str() {
                     "drop" => !is_in(NOT_A_COLUMN, &word(at + 1)),
                     other => other == "truncate",
                 };
                 if (1..tokens.len()).any(drops) {
-                    self.lose_tables(&tokens[..position(tokens, "drop").unwrap_or(tokens.len())]);
+                    self.lose_tables(
+                        &tokens[..position(tokens, "drop").unwrap_or(tokens.len())],
+                        Depth::Tables,
+                    );
                 }
             }
             "alter" if word(1) == "database" && word(3) == "rename" => {
@@ -204,8 +239,10 @@ impl Session {
                 let table = tokens[at + 1..].iter().find(|it| !is(it, "if not exists"));
                 self.temporary_tables.extend(table.map(Token::to_string));
             }
-            "table" if before("replace") => self.lose_tables(&tokens[..tokens.len().min(at + 4)]),
-            "database" | "schema" if before("replace") => self.lose(self.name(tokens.get(at + 1))),
+            "table" if before("replace") => {
+                self.lose_tables(&tokens[..tokens.len().min(at + 4)], Depth::Tables)
+            }
+            "database" | "schema" if before("replace") => self.lose_database(tokens.get(at + 1)),
             "trigger" | "procedure" | "function" | "event" => self.count_blocks(tokens),
             _ => {}
         }
@@ -230,9 +267,16 @@ impl Session {
             return;
         }
         if is_in("database keyspace", &kind) || (kind == "schema" && self.flavor == Flavor::MySql) {
-            return self.lose(self.name(tokens[2..].iter().find(|it| !is(it, "if exists"))));
+            return self.lose_database(tokens[2..].iter().find(|it| !is(it, "if exists")));
         }
-        self.lose_tables(tokens);
+        self.lose_tables(
+            tokens,
+            if is_in("table tables", &kind) {
+                Depth::Tables
+            } else {
+                Depth::Objects
+            },
+        );
     }
 
     /// Finds each `DELETE` or `UPDATE` that is the statement, or one of its `WITH` queries.
@@ -245,14 +289,27 @@ impl Session {
             if is(token, "delete update") && (at == 0 || starts_query(&tokens[at - 1])) {
                 let query = until_closed(&tokens[at..]);
                 if !has_condition(query) {
-                    self.lose_tables(query);
+                    self.lose_tables(query, Depth::Rows);
                 }
             }
         }
     }
 
     /// Loses the database of each table that the statement names.
-    fn lose_tables(&mut self, tokens: &[Token]) {
+    fn lose_tables(&mut self, tokens: &[Token], depth: Depth) {
+        let words = BTreeSet::from_iter(tokens.iter().filter_map(|it| match it {
+            Token::Word(word) => Some(word.value.to_lowercase()),
+            _ => None,
+        }));
+        let is_spelled_out = self.nesting == 0
+            && !tokens.contains(&Token::Colon)
+            && words
+                .iter()
+                .all(|it| !it.contains('$') && !it.contains(UNKNOWN) && is_known(it));
+        self.destroys.add(Destroys {
+            depth,
+            tables: is_spelled_out.then_some(words),
+        });
         let before_names = "table tables exists truncate from join update ignore low_priority only";
         let (mut in_list, mut names_any) = (true, false);
         for (at, pair) in tokens.windows(2).enumerate() {

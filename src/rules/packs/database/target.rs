@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::statement::Scope;
 use super::variables::{Doubt, Lookup, UNKNOWN};
-use crate::model::database::{Database, Engine, is_loopback};
+use crate::model::database::{Database, Destroys, Engine, is_loopback};
 use crate::model::location::Location;
 use crate::model::places::resolve;
 use crate::model::stake::Stake;
@@ -143,7 +143,7 @@ impl Target {
     /// Whether it is on this machine, which includes its containers.
     fn is_here(&self, lookup: &Lookup) -> bool {
         let run = lookup.command.run;
-        let in_container = matches!(run.location, Location::Container(_));
+        let in_container = run.location.is_a_container();
         // guard does not see the variables there, but they seldom name another machine.
         let has_usual_defaults =
             (in_container || run.source.starts_with("sudo ")) && !lookup.options.has("host");
@@ -170,15 +170,20 @@ impl Target {
 
     fn into_stake(self, lookup: &Lookup) -> Result<Stake, Doubt> {
         let unsure = |doubt| format!("guard is not sure which database is meant: {doubt}");
+        let exec = lookup.command.run.location.exec();
         match (self, lookup.first_doubt()) {
             (_, Some(doubt)) => Err(unsure(doubt)),
             (Self::Other { cause, .. }, _) => Err(cause),
+            (Self::File(_), _) if exec.is_some() => {
+                Err("its file is inside a container".to_owned())
+            }
             (Self::File(path), _) => Ok(Stake::Path(path)),
             (Self::Server(database), _) if !database.is_local() => {
                 Err(format!("{database} is on another machine"))
             }
-            (Self::Server(Database { name, .. }), _)
-                if name.is_empty()
+            // In a container, psql's default name is that of guard's own psql there.
+            (Self::Server(Database { name, engine, .. }), _)
+                if (name.is_empty() && (exec.is_none() || engine != Engine::Postgres))
                     || name.contains(UNKNOWN)
                     || name.contains('$')
                     || !word::is_known(&name) =>
@@ -191,6 +196,7 @@ impl Target {
                     .dir
                     .clone()
                     .filter(|it| it.to_str().is_some());
+                database.exec = exec.cloned().map(Box::new);
                 Ok(Stake::Database(Box::new(database)))
             }
         }
@@ -216,8 +222,8 @@ pub fn lost(
     targets
 }
 
-/// None when all the targets are test databases or scratch files.
-pub fn risk(targets: Vec<Target>, lookup: &Lookup) -> Option<Risk> {
+/// Each target's stake, or why it has none. Test databases and scratch files are left out.
+pub fn stakes(targets: Vec<Target>, lookup: &Lookup) -> Vec<Result<Stake, Doubt>> {
     let is_scratch = |target: &Target| match target {
         Target::File(path) if lookup.first_doubt().is_none() => {
             (lookup.command.call).is_scratch(&PathTarget::Path(path.clone()))
@@ -226,15 +232,59 @@ pub fn risk(targets: Vec<Target>, lookup: &Lookup) -> Option<Risk> {
     };
     let targets = targets.into_iter();
     let targets = targets.filter(|target| !target.is_for_tests(lookup) && !is_scratch(target));
+    targets.map(|target| target.into_stake(lookup)).collect()
+}
+
+/// None when all the targets are test databases or scratch files.
+pub fn risk(targets: Vec<Target>, destroys: &Destroys, lookup: &Lookup) -> Option<Risk> {
     let (mut risk, mut saved) = (Risk::default(), Vec::new());
-    for target in targets {
-        match target.into_stake(lookup) {
+    for stake in stakes(targets, lookup) {
+        match stake {
+            Ok(Stake::Database(database)) => saved.push(Stake::Database(Box::new(Database {
+                destroys: destroys.clone(),
+                ..*database
+            }))),
             Ok(stake) => saved.push(stake),
             Err(cause) => risk = Risk::beyond_undo(cause),
         }
     }
     risk.stakes.splice(..0, saved);
+    lookup.command.call.database_writes.borrow_mut().is_any |= !risk.stakes.is_empty();
     (!risk.stakes.is_empty()).then_some(risk)
+}
+
+/// Those on a server, wherever that is, less the test databases.
+pub fn servers(targets: Vec<Target>, lookup: &Lookup) -> Vec<Database> {
+    let real = targets
+        .into_iter()
+        .filter(|target| !target.is_for_tests(lookup));
+    let on_servers = real.filter_map(|target| match target {
+        Target::Server(database) if !database.name.is_empty() => Some(Database {
+            folder: lookup
+                .command
+                .dir
+                .clone()
+                .filter(|it| it.to_str().is_some()),
+            ..database
+        }),
+        _ => None,
+    });
+    on_servers.collect()
+}
+
+/// For a command that may run, and before which its databases are saved all the same.
+pub fn note_writes(targets: Vec<Target>, lookup: &Lookup) {
+    let run = lookup.command.run;
+    let is_reached = !run.is_remote() || run.location.exec().is_some();
+    for stake in stakes(targets, lookup) {
+        let mut writes = lookup.command.call.database_writes.borrow_mut();
+        writes.is_any = true;
+        match stake {
+            Ok(Stake::Database(database)) if is_reached => writes.servers.push(*database),
+            Ok(Stake::Path(file)) if is_reached => writes.files.push(file),
+            _ => {}
+        }
+    }
 }
 
 /// To a driver that is not built on MySQL's C library, `localhost` is an address like any other.
@@ -261,7 +311,8 @@ pub fn complete_postgres(database: &mut Database, lookup: &Lookup) {
     for (key, variable, _) in missing.into_iter().filter(|(.., is_missing)| *is_missing) {
         set(database, key, lookup.variable(variable), lookup);
     }
-    if database.name.is_empty() && lookup.first_doubt().is_none() {
+    if database.name.is_empty() && lookup.first_doubt().is_none() && !lookup.command.run.is_remote()
+    {
         let user = database.user.clone().or_else(|| lookup.variable("USER"));
         database.name = user.unwrap_or_default();
     }

@@ -161,6 +161,10 @@ impl<'a> Lookup<'a> {
     /// A variable that the command does not set by name, as the tool or else its shell has it.
     fn inherited(&self, name: &str, is_for_tool: bool) -> Option<String> {
         let run = self.command.run;
+        // What the container sets, it sets for guard's own client there too.
+        if is_for_tool && run.location.exec().is_some() && !run.env_unsure {
+            return None;
+        }
         if run.is_remote() || run.env_unsure {
             return Some(self.doubt(ENVIRONMENT_UNSURE));
         }

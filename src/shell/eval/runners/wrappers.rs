@@ -4,8 +4,8 @@ use std::path::Path;
 use std::rc::Rc;
 
 use crate::model::location::{Location, Mount};
-use crate::model::word::{Word, is_hole, joined};
-use crate::programs::wrappers::{Container, Runs, Wrapped, uses_other_engine};
+use crate::model::word::{Word, is_hole, is_known, joined};
+use crate::programs::wrappers::{Container, Runs, Wrapped, engines, uses_other_engine};
 use crate::shell::eval::command::command_line;
 use crate::shell::eval::{CallSite, State, Walker};
 use crate::shell::syntax::is_name;
@@ -39,7 +39,9 @@ pub fn run_wrapped(
         if is_engine_elsewhere(program, wrapped.args, &state) {
             state = state.at(Location::AnotherMachine);
         }
-        if wrapper.location.is_remote() {
+        if let Some(inside) = enter(program, wrapped, &state) {
+            state = inside;
+        } else if wrapper.location.is_remote() {
             state = state.at(wrapper.location.clone());
         }
         if let Some(folder) = wrapped.folder {
@@ -65,6 +67,24 @@ pub fn run_wrapped(
         }
         walker.run_program(command, site, state)
     })]
+}
+
+/// The state inside a running container, if the command leaves no doubt which that is.
+fn enter(program: &str, wrapped: &Wrapped, state: &State) -> Option<State> {
+    let own = &wrapped.args[..wrapped.args.len() - wrapped.command.len()];
+    let (mut exec, variables) = engines::exec(program, own, state.dir.as_deref()?)?;
+    if state.env_unsure || state.exported().any(|(_, value)| !is_known(value)) {
+        return None;
+    }
+    exec.command.variables = state
+        .exported()
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect();
+    let mut inside = state.clone().at(Location::Entered(Rc::new(exec)));
+    for (name, value) in variables {
+        inside.export(&name, vec![value]);
+    }
+    Some(inside)
 }
 
 fn is_engine_elsewhere(program: &str, args: &[Word], state: &State) -> bool {

@@ -6,6 +6,7 @@ mod batch;
 mod catalog;
 mod clones;
 mod objects;
+mod seeking;
 mod states;
 
 use std::collections::HashMap;
@@ -26,7 +27,7 @@ use crate::model::places::Places;
 use crate::platform::disk::{self, OpenFolder, Stat, if_present, lock_within};
 use crate::platform::paths::key_of;
 use crate::platform::{OrLog, clock};
-use crate::snapshot::model::{Content, Snapshot};
+use crate::snapshot::model::{Attachment, Content, Snapshot};
 
 const MANIFEST_ENDING: &str = ".jsonl";
 const FOLDERS: [&str; 7] = [
@@ -258,7 +259,7 @@ impl Vault {
             let hashes = entries.filter_map(|entry| entry.value.content()?.in_vault());
             hashes.filter(|hash| !part.stakes.in_ref.contains_key(hash))
         });
-        let attached = operation.attachments.iter().map(|it| it.content);
+        let attached = operation.attachments.iter().flat_map(Attachment::contents);
         let others = attached.chain(also).filter_map(Content::in_vault);
         let mut texts = Vec::from_iter(operation.texts());
         for stored in &operation.before {

@@ -16,9 +16,11 @@ use std::path::Path;
 
 use super::target::{self, Target};
 use super::variables::{Doubt, EnvFiles, Loading, Lookup};
-use crate::model::database::{Database, Engine};
+use crate::model::database::{Database, Depth, Destroys, Engine};
+use crate::programs::deeds;
 use crate::rules::command::Command;
 use crate::rules::forms::{self, Tool};
+use crate::rules::packs::container::volumes;
 use crate::rules::risk::Risk;
 
 type Targets = Result<Vec<Target>, Doubt>;
@@ -26,6 +28,10 @@ type Targets = Result<Vec<Target>, Doubt>;
 /// The forms that reset, the options that `Locate` asks for, and how to find the database.
 type Row = (&'static [&'static str], &'static str, Locate);
 type Locate = fn(&Lookup) -> Targets;
+
+/// The resets that leave the tables in place.
+const ONLY_EMPTYING: &[&str] =
+    &["flush|db:truncate|db:truncate_all|db:seed:replant|db:fixtures:load"];
 
 #[rustfmt::skip]
 fn resets(tool: &str) -> Option<Row> {
@@ -68,7 +74,7 @@ fn resets(tool: &str) -> Option<Row> {
             elixir::ecto,
         ),
         // Supabase goes down by resetting, and then migrating up to the earlier version.
-        "supabase" => (&["db reset", "migration|migrations down"], "", |_| Err("guard cannot restore a Supabase database".to_owned())),
+        "supabase" => (&["db reset", "migration|migrations down"], "", unread),
         "sequelize" | "sequelize-cli" => (&["db:drop|db:migrate:undo:all|db:seed:undo:all"], "url=", by_option),
         "knex" => (&["migrate:rollback --all"], "connection|url=", by_option),
         "typeorm" | "typeorm-ts-node-commonjs" | "typeorm-ts-node-esm" => (&["schema:drop"], "", unread),
@@ -119,11 +125,35 @@ pub fn check(command: &Command) -> Option<Risk> {
     let (tool, (forms, syntax, locate)) = find_tool(command, resets)?;
     let lookup = Lookup::new(command, tool, syntax);
     let resets = tool.matches(forms) || migrates_to_nothing(&lookup) || agrees_to_reset(&lookup);
+    let targets = || locate(&lookup).unwrap_or_else(|doubt| vec![Target::unknown(doubt)]);
     if !resets || only_names_a_reset(tool) {
+        if deeds::of(tool.name, tool.args) == Some(deeds::MIGRATION) {
+            target::note_writes(targets(), &lookup);
+        }
         return None;
     }
-    let targets = locate(&lookup).unwrap_or_else(|doubt| vec![Target::unknown(doubt)]);
-    target::risk(targets, &lookup)
+    if tool.name == "supabase" {
+        return Some(volumes::risk(command, tool));
+    }
+    let depth = if tool.matches(ONLY_EMPTYING) {
+        Depth::Rows
+    } else {
+        Depth::Objects
+    };
+    target::risk(targets(), &Destroys::any(depth), &lookup)
+}
+
+/// The databases that a tool's config names, as for a command with no arguments.
+pub fn configured(command: &Command) -> Vec<Database> {
+    let Some((tool, (_, syntax, locate))) = find_tool(command, resets) else {
+        return Vec::new();
+    };
+    let lookup = Lookup::new(command, tool, syntax);
+    let targets = locate(&lookup).unwrap_or_default();
+    if lookup.first_doubt().is_some() {
+        return Vec::new();
+    }
+    target::servers(targets, &lookup)
 }
 
 /// The version before the first migration is spelled in ways that no form can give.

@@ -1,6 +1,7 @@
-//! Runs a database's own programs, so that none can hang guard or outlive it.
+//! Runs the programs of a database or a container engine, so that none can hang guard or outlive it.
 
 use std::io::{self, BufWriter, Cursor, Read, Write};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
@@ -14,23 +15,73 @@ use crate::platform::paths::find_program;
 const CHUNK_BYTES: u64 = 256 << 10;
 const MAX_COMPLAINT_BYTES: u64 = 64 << 10;
 
+/// How long guard waits for a program.
+#[derive(Debug, Clone, Copy)]
+pub struct Patience {
+    pub deadline: Option<Instant>,
+    /// For its next output.
+    pub silence: Duration,
+    /// For a lock that another session holds in a database.
+    pub lock_wait: Duration,
+}
+
+impl Patience {
+    /// For a person at a terminal, who can interrupt it.
+    pub const ENDLESS: Self = Self {
+        deadline: None,
+        silence: Duration::MAX,
+        lock_wait: Duration::from_secs(10),
+    };
+
+    pub fn within(time: Duration) -> Self {
+        Self {
+            deadline: Some(Instant::now() + time),
+            ..Self::ENDLESS
+        }
+    }
+
+    fn left(self) -> Duration {
+        let until = |deadline: Instant| deadline.saturating_duration_since(Instant::now());
+        self.deadline.map_or(Duration::MAX, until).min(self.silence)
+    }
+}
+
+pub fn is_timeout(error: &anyhow::Error) -> bool {
+    let mut causes = error
+        .chain()
+        .filter_map(|it| it.downcast_ref::<io::Error>());
+    causes.any(|it| it.kind() == io::ErrorKind::TimedOut)
+}
+
 /// A program, under each name that it is installed by.
 pub struct Client {
-    pub names: &'static [&'static str],
+    pub names: Vec<String>,
     pub args: Vec<String>,
     /// Variables of guard's own environment that start with one of these could name another server.
     pub cleared: &'static [&'static str],
     pub variables: Vec<(String, String)>,
+    pub folder: Option<PathBuf>,
 }
 
 impl Client {
-    pub fn with(mut self, args: &[&str]) -> Self {
-        self.args.extend(args.iter().map(|arg| (*arg).to_owned()));
+    pub fn of(names: &[&str], cleared: &'static [&'static str]) -> Self {
+        Self {
+            names: names.iter().map(|it| (*it).to_owned()).collect(),
+            args: Vec::new(),
+            cleared,
+            variables: Vec::new(),
+            folder: None,
+        }
+    }
+
+    pub fn with(mut self, args: &[impl AsRef<str>]) -> Self {
+        self.args
+            .extend(args.iter().map(|arg| arg.as_ref().to_owned()));
         self
     }
 
     fn start(&self, stdin: fn() -> Stdio, stdout: fn() -> Stdio) -> Result<Running> {
-        for name in self.names {
+        for name in &self.names {
             let Some(program) = find_program(name) else {
                 continue;
             };
@@ -42,6 +93,9 @@ impl Client {
                 }
             }
             command.args(&self.args).envs(self.variables.clone());
+            if let Some(folder) = &self.folder {
+                command.current_dir(folder);
+            }
             command
                 .stdin(stdin())
                 .stdout(stdout())
@@ -54,8 +108,8 @@ impl Client {
         Err(anyhow!("{} is not on the PATH", self.names.join(" or ")))
     }
 
-    /// What it prints. Reading ends in an error if the program fails or `deadline` passes.
-    pub fn output(&self, deadline: Option<Instant>) -> Result<Output> {
+    /// What it prints. Reading ends in an error if the program fails or takes too long.
+    pub fn output(&self, patience: Patience) -> Result<Output> {
         let mut running = self.start(Stdio::null, Stdio::piped)?;
         let mut stdout = running.child.stdout.take().expect("it is piped");
         let (sender, chunks) = mpsc::sync_channel(4);
@@ -72,14 +126,14 @@ impl Client {
             running,
             chunks,
             chunk: Cursor::default(),
-            deadline,
+            patience,
             is_over: false,
         })
     }
 
-    pub fn text(&self, deadline: Option<Instant>) -> Result<String> {
+    pub fn text(&self, patience: Patience) -> Result<String> {
         let mut bytes = Vec::new();
-        self.output(deadline)?.read_to_end(&mut bytes)?;
+        self.output(patience)?.read_to_end(&mut bytes)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
@@ -97,13 +151,13 @@ impl Client {
 }
 
 struct Running {
-    name: &'static str,
+    name: String,
     child: Child,
     complaints: Receiver<String>,
 }
 
 impl Running {
-    fn new(name: &'static str, mut child: Child) -> Self {
+    fn new(name: &str, mut child: Child) -> Self {
         let mut stderr = child.stderr.take().expect("it is piped");
         let (sender, complaints) = mpsc::channel();
         thread::spawn(move || {
@@ -114,7 +168,7 @@ impl Running {
             let _ = sender.send(String::from_utf8_lossy(&bytes).into_owned());
         });
         Self {
-            name,
+            name: name.to_owned(),
             child,
             complaints,
         }
@@ -146,7 +200,7 @@ pub struct Output {
     running: Running,
     chunks: Receiver<io::Result<Vec<u8>>>,
     chunk: Cursor<Vec<u8>>,
-    deadline: Option<Instant>,
+    patience: Patience,
     is_over: bool,
 }
 
@@ -157,8 +211,7 @@ impl Read for Output {
             if length > 0 || buffer.is_empty() || self.is_over {
                 return Ok(length);
             }
-            let left = |deadline: Instant| deadline.saturating_duration_since(Instant::now());
-            let next = match self.deadline.map_or(Duration::MAX, left) {
+            let next = match self.patience.left() {
                 Duration::ZERO => Err(RecvTimeoutError::Timeout),
                 left => self.chunks.recv_timeout(left),
             };

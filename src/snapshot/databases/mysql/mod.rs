@@ -1,14 +1,22 @@
 //! MySQL and MariaDB, through `mysqldump` and `mysql`.
 
-use std::io::{self, BufRead};
-use std::time::Instant;
+mod plan;
+mod rights;
+mod scan;
+
+use std::io::Read;
 
 use anyhow::{Context, Result, bail, ensure};
 use gix::bstr::ByteSlice;
 
-use super::client::{Client, Output};
-use super::connection::{Connection, check_is_here};
+pub use self::scan::{Position, split_at_counter};
+
+use self::plan::Plan;
+use self::rights::{EVENTS, ROUTINES, Rights};
+use super::connection::{Connection, in_its_container};
+use super::script::{DATABASE, Script};
 use crate::model::database::Database;
+use crate::snapshot::client::{Client, Output, Patience};
 
 const MYSQL: &[&str] = &["mysql", "mariadb"];
 const MYSQLDUMP: &[&str] = &["mysqldump", "mariadb-dump"];
@@ -19,17 +27,21 @@ const NARROWING: &str = "no-data no-create ignore- where tab result-file xml for
     all-databases compact skip-add-drop skip-create-options skip-quote-names replace insert-ignore";
 
 /// The client as the command starts it, before any address.
-fn unaddressed(names: &'static [&'static str], database: &Database) -> Client {
+fn unaddressed(names: &[&str], database: &Database) -> Client {
     let is_choice = |option: &&String| Database::chooses_option_files(option);
+    // MariaDB's images have only its own names for the programs.
+    let is_mariadb = database
+        .container
+        .as_ref()
+        .is_some_and(|it| it.server.starts_with("mariadb"));
     Client {
-        names,
         args: (database.option_files.iter().filter(is_choice).cloned()).collect(),
-        cleared: &["MYSQL_", "MARIADB_"],
         variables: database.variables.clone(),
+        ..Client::of(&names[usize::from(is_mariadb)..], &["MYSQL_", "MARIADB_"])
     }
 }
 
-fn client(names: &'static [&'static str], database: &Database) -> Client {
+fn client(names: &[&str], database: &Database, args: &[&str]) -> Client {
     let mut client = unaddressed(names, database);
     if let Some(password) = &database.password {
         // A password in an option file would win over the variable.
@@ -45,23 +57,40 @@ fn client(names: &'static [&'static str], database: &Database) -> Client {
     ];
     let given = given.into_iter();
     (client.args).extend(given.filter_map(|(key, value)| Some(format!("--{key}={}", value?))));
-    client
+    in_its_container(client.with(args), database)
 }
 
 /// For a database whose address [`connect`] has settled.
-fn settled(names: &'static [&'static str], database: &Database) -> Client {
-    client(names, database).with(match database.socket {
-        Some(_) => &["--protocol=socket"],
-        None => &["--protocol=tcp"],
-    })
+fn settled(names: &[&str], database: &Database, args: &[&str]) -> Client {
+    let protocol = if database.socket.is_some() {
+        "--protocol=socket"
+    } else {
+        "--protocol=tcp"
+    };
+    client(names, database, &[&[protocol], args].concat())
+}
+
+fn quoted(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+/// A name as a value in a query, whatever the session's mode.
+fn as_sql(name: &str) -> String {
+    let hex: String = name.bytes().map(|it| format!("{it:02x}")).collect();
+    format!("CONVERT(X'{hex}' USING utf8mb4) COLLATE utf8mb4_general_ci")
 }
 
 /// The options that a program takes from its option files, last first. This connects to nothing.
-fn defaults(client: Client, deadline: Option<Instant>) -> Result<Vec<(String, String)>> {
+fn defaults(
+    names: &[&str],
+    database: &Database,
+    patience: Patience,
+) -> Result<Vec<(String, String)>> {
+    let client = unaddressed(names, database);
     if client.args.iter().any(|arg| arg == "--no-defaults") {
         return Ok(Vec::new());
     }
-    let printed = client.with(&["--print-defaults"]).text(deadline)?;
+    let printed = in_its_container(client.with(&["--print-defaults"]), database).text(patience)?;
     let (_, options) = printed.split_once('\n').unwrap_or_default();
     let option = |text: &str| {
         let (key, value) = text.trim().split_once('=').unwrap_or((text.trim(), ""));
@@ -75,8 +104,12 @@ fn defaults(client: Client, deadline: Option<Instant>) -> Result<Vec<(String, St
 }
 
 /// Fills in what the command leaves to option files and variables, which can name another machine.
-fn with_defaults(database: &Database, deadline: Option<Instant>) -> Result<Database> {
-    let files = defaults(unaddressed(MYSQL, database), deadline)?;
+pub fn with_defaults(database: &Database, patience: Patience) -> Result<Database> {
+    ensure!(
+        !SERVERS_OWN.contains(&database.name.to_lowercase().as_str()),
+        "it is the server's own, and holds its accounts"
+    );
+    let files = defaults(MYSQL, database, patience)?;
     let default = |option: &str, variables: &[&str]| {
         let in_files = files.iter().find(|(key, _)| key == option);
         let mut set = database.variables.iter();
@@ -105,24 +138,25 @@ fn with_defaults(database: &Database, deadline: Option<Instant>) -> Result<Datab
     Ok(whole)
 }
 
-pub fn connect(database: &Database, deadline: Option<Instant>) -> Result<Connection> {
-    ensure!(
-        !SERVERS_OWN.contains(&database.name.to_lowercase().as_str()),
-        "it is the server's own, and holds its accounts"
-    );
-    let mut database = with_defaults(database, deadline)?;
-    check_is_here(&database)?;
-    let name: String = database
-        .name
-        .bytes()
-        .map(|it| format!("{it:02x}"))
-        .collect();
+/// While these counters stand still, nothing was written.
+const WRITES: &str = "SHOW GLOBAL STATUS WHERE Variable_name REGEXP \
+    '^(Com_(insert|update|delete|replace|truncate|load|alter|create|drop|rename|commit|xa_commit)|Innodb_(redo_log_current_lsn|lsn_current))'";
+
+pub fn connect(database: &Database, patience: Patience) -> Result<Connection> {
+    let mut database = database.clone();
     let questions = format!(
-        "--execute=status;\nSELECT CONCAT('Found: ', COUNT(*)) FROM information_schema.schemata \
-         WHERE schema_name = CONVERT(X'{name}' USING utf8mb4) COLLATE utf8mb4_general_ci"
+        "--execute=status;\nSELECT CONCAT('Found: ', COUNT(*)) FROM information_schema.schemata WHERE schema_name = {};\n\
+         SELECT CONCAT_WS(' ', 'Instance:', @@hostname, @@port, @@datadir);\n{WRITES}",
+        as_sql(&database.name)
     );
-    let args = ["--batch", "--connect-timeout=5", &questions];
-    let status = client(MYSQL, &database).with(&args).text(deadline)?;
+    // Without the last option, a new client of MySQL's sends `status` to the server.
+    let args = [
+        "--batch",
+        "--connect-timeout=5",
+        "--loose-commands=ON",
+        &questions,
+    ];
+    let status = client(MYSQL, &database, &args).text(patience)?;
     let field = |title: &str| {
         let value = status.lines().find_map(|line| line.strip_prefix(title));
         value.map(str::trim)
@@ -143,23 +177,53 @@ pub fn connect(database: &Database, deadline: Option<Instant>) -> Result<Connect
     Ok(Connection {
         database,
         exists: found != "0",
-        obstacle: None,
-        can_create: true,
+        version: 0,
+        unseen: Vec::new(),
+        server: field("Instance:").unwrap_or_default().to_owned(),
+        stamp: blake3::hash(
+            status
+                .rsplit("Instance:")
+                .next()
+                .unwrap_or_default()
+                .as_bytes(),
+        )
+        .to_hex()[..32]
+            .to_owned(),
     })
 }
 
-pub fn dump(database: &Database, deadline: Option<Instant>) -> Result<Output> {
+/// With what it has to leave out.
+pub fn dump(database: &Database, patience: Patience) -> Result<(Output, Vec<String>)> {
     if database.password.is_none() {
-        for (option, _) in defaults(unaddressed(MYSQLDUMP, database), deadline)? {
+        for (option, _) in defaults(MYSQLDUMP, database, patience)? {
             let mut narrowing = NARROWING.split_ascii_whitespace();
             let narrows = narrowing.any(|start| option.starts_with(start));
             ensure!(!narrows, "an option file gives mysqldump --{option}");
         }
     }
+    let unseen = Rights::read(database, patience)?.unseen;
+    let unless_unseen = |group: &str| {
+        format!(
+            "--{}{group}",
+            if unseen.iter().any(|it| it == group) {
+                "skip-"
+            } else {
+                ""
+            }
+        )
+    };
+    let mut options = vec![
+        unless_unseen(ROUTINES),
+        unless_unseen(EVENTS),
+        format!(
+            "--loose-init-command=SET lock_wait_timeout = {}",
+            patience.lock_wait.as_secs().max(1)
+        ),
+    ];
+    let views = unseen.iter().filter_map(|it| it.strip_prefix("view "));
+    options.extend(views.map(|it| format!("--ignore-table={}.{it}", database.name)));
     let args = [
         "--single-transaction",
-        "--routines",
-        "--events",
         "--triggers",
         "--hex-blob",
         "--no-tablespaces",
@@ -176,38 +240,89 @@ pub fn dump(database: &Database, deadline: Option<Instant>) -> Result<Output> {
         "--",
         &database.name,
     ];
-    settled(MYSQLDUMP, database).with(&args).output(deadline)
+    let args = Vec::from_iter(options.iter().map(String::as_str).chain(args));
+    Ok((
+        settled(MYSQLDUMP, database, &args).output(patience)?,
+        unseen,
+    ))
 }
 
-pub fn remove(database: &Database) -> Result<()> {
-    let name = database.name.replace('`', "``");
-    let mysql = settled(MYSQL, database).with(&["--skip-force", "--default-character-set=utf8mb4"]);
+pub fn obstacle(database: &Database, saved: &Script, patience: Patience) -> Result<Option<String>> {
+    Ok(Rights::read(database, patience)?.obstacle(database, saved))
+}
+
+fn run(database: &Database, statement: &[u8]) -> Result<()> {
+    let mysql = settled(
+        MYSQL,
+        database,
+        &[
+            "--skip-force",
+            "--comments",
+            "--default-character-set=utf8mb4",
+        ],
+    );
     mysql.feed(|mysql| {
         writeln!(mysql, "SET SESSION lock_wait_timeout = 10;")?;
-        writeln!(mysql, "DROP DATABASE IF EXISTS `{name}`;")
+        mysql.write_all(statement)
     })?;
     Ok(())
 }
 
+pub fn remove(database: &Database) -> Result<()> {
+    run(
+        database,
+        format!("DROP DATABASE IF EXISTS {};", quoted(&database.name)).as_bytes(),
+    )
+}
+
+pub fn create(database: &Database, saved: &Script) -> Result<()> {
+    let entry = saved.entries.iter().find(|it| it.key.kind == DATABASE);
+    run(
+        database,
+        entry.context("the dump is cut off")?.text.as_bytes(),
+    )
+}
+
+fn plan(database: &Database, saved: &Script, unsaved: &[String], now: &Script) -> Result<Plan> {
+    Ok(Plan::new(
+        saved,
+        unsaved,
+        now,
+        &Rights::read(database, Patience::ENDLESS)?,
+    ))
+}
+
+/// The objects that a restore has to leave as they are.
+pub fn beyond_reach(
+    database: &Database,
+    saved: &Script,
+    unsaved: &[String],
+    now: &Script,
+) -> Result<Vec<String>> {
+    Ok(plan(database, saved, unsaved, now)?.foreign)
+}
+
 /// MySQL cannot roll back a `DROP`, so loading goes on past an error, to bring back all that it can.
-pub fn load(database: &Database, mut dump: impl BufRead) -> Result<()> {
-    remove(database)?;
+pub fn load(
+    database: &Database,
+    saved: &Script,
+    unsaved: &[String],
+    now: &Script,
+    dump: impl Read,
+) -> Result<()> {
+    let plan = plan(database, saved, unsaved, now)?;
+    let name = format!("--database={}", database.name);
     let args = [
         "--force",
         "--binary-mode",
         "--comments",
         "--max-allowed-packet=1G",
+        "--default-character-set=utf8mb4",
+        &name,
     ];
-    let mysql = settled(MYSQL, database).with(&args);
-    let complaints = mysql.feed(|mysql| io::copy(&mut dump, mysql).map(drop))?;
+    let complaints = settled(MYSQL, database, &args).feed(|mysql| plan.write(dump, mysql))?;
     match complaints.lines().find(|line| line.starts_with("ERROR")) {
         Some(error) => bail!("not all of it came back ({error})"),
         None => Ok(()),
     }
-}
-
-/// The table that a line of a dump holds a row of.
-pub fn table_of(line: &[u8]) -> Option<&[u8]> {
-    let (table, _) = line.strip_prefix(b"INSERT INTO `")?.split_once_str("` ")?;
-    Some(table)
 }

@@ -1,0 +1,214 @@
+//! The databases that a project's own `.env` files and framework config name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::frameworks;
+use super::target::{self, Target};
+use super::variables::Lookup;
+use crate::config::Policy;
+use crate::git::Repos;
+use crate::model::database::{Database, Engine};
+use crate::model::places::Places;
+use crate::programs::listed;
+use crate::rules::command::Command;
+use crate::rules::context::CallContext;
+use crate::rules::forms::Tool;
+use crate::secrets::content;
+use crate::secrets::env_file::EnvFile;
+use crate::secrets::inventory::Inventory;
+use crate::shell::Invocation;
+
+type Variables = BTreeMap<String, String>;
+
+/// A later one wins. No other is read, so none of production or staging.
+const ENV_FILES: [&str; 7] = [
+    "prisma/.env",
+    ".dev.vars",
+    ".env",
+    ".env.dev",
+    ".env.development",
+    ".env.local",
+    ".env.development.local",
+];
+/// A file, and the tool that it is a sign of.
+const CONFIGS: [(&str, &str); 13] = [
+    ("manage.py", "manage.py"),
+    ("alembic.ini", "alembic"),
+    ("config/database.yml", "rails"),
+    ("artisan", "artisan"),
+    ("config/packages/doctrine.yaml", "console"),
+    ("config/dev.exs", "mix"),
+    ("prisma", "prisma"),
+    ("prisma.config.ts", "prisma"),
+    ("drizzle.config.ts", "drizzle-kit"),
+    ("drizzle.config.js", "drizzle-kit"),
+    ("drizzle.config.mjs", "drizzle-kit"),
+    ("drizzle.config.cjs", "drizzle-kit"),
+    ("drizzle.config.json", "drizzle-kit"),
+];
+const USUAL_FOLDERS: [&str; 5] = ["", "backend", "server", "api", "app"];
+/// With one of these set to anything but development, a framework would load other files.
+const MODES: [&str; 6] = [
+    "RAILS_ENV",
+    "RACK_ENV",
+    "APP_ENV",
+    "MIX_ENV",
+    "NODE_ENV",
+    "DJANGO_SETTINGS_MODULE",
+];
+/// Parts of a name that say that it is not for development.
+const OTHER_USES: &str =
+    "prod production staging stage live test tests testing shadow example examples fixtures";
+
+fn has_other_use(name: &str) -> bool {
+    name.to_lowercase()
+        .split(|it: char| !it.is_alphanumeric())
+        .any(|part| listed(OTHER_USES, part))
+}
+
+/// They may be on any host. It connects to none, and runs none of the project's code.
+pub fn own_databases(places: &Places) -> Vec<Database> {
+    let (policy, repos) = (Policy::default(), Repos::default());
+    let call = CallContext::new(places, &repos, &policy, "");
+    let mut found = Vec::<Database>::new();
+    for folder in folders(places) {
+        let run = Invocation {
+            dir: Some(folder.clone()),
+            ..Invocation::default()
+        };
+        let variables = variables_in(&folder);
+        let is_elsewhere = |mode: &&str| {
+            let value = std::env::var(mode)
+                .ok()
+                .or_else(|| variables.get(*mode).cloned());
+            value.is_some_and(|it| has_other_use(&it))
+        };
+        let tools = CONFIGS
+            .iter()
+            .filter(|(file, _)| folder.join(file).exists() && !MODES.iter().any(is_elsewhere));
+        let configured = tools
+            .flat_map(|(_, tool)| frameworks::configured(&Command::new(&call, &run, tool, &[])));
+        let command = Command::new(&call, &run, "", &[]);
+        let lookup = Lookup::new(&command, Tool::of(&command), "");
+        for database in configured.chain(target::servers(named_by(&variables, &lookup), &lookup)) {
+            let place = |it: &Database| {
+                (
+                    it.engine,
+                    it.name.clone(),
+                    it.port_or_default(),
+                    it.host.clone().filter(|_| !it.is_local()),
+                )
+            };
+            if found.iter().all(|it| place(it) != place(&database)) {
+                found.push(database);
+            }
+        }
+    }
+    found
+}
+
+/// Where the parts of a project usually are, and wherever a look has seen an env file.
+fn folders(places: &Places) -> BTreeSet<PathBuf> {
+    let inventory = Inventory::of(&places.project, places);
+    let seen = inventory.versions().filter_map(|it| it.path.parent());
+    let usual = USUAL_FOLDERS.map(|name| places.project.join(name));
+    let is_own = |folder: &&Path| {
+        let inside = folder.strip_prefix(&places.project);
+        inside.is_ok_and(|it| !has_other_use(&it.to_string_lossy())) && folder.is_dir()
+    };
+    let all = usual
+        .iter()
+        .map(PathBuf::as_path)
+        .chain(seen)
+        .chain([places.cwd.as_path()]);
+    all.filter(is_own)
+        .map(|it| it.components().collect())
+        .collect()
+}
+
+fn variables_in(folder: &Path) -> Variables {
+    let mut variables = Variables::new();
+    for path in ENV_FILES.map(|name| folder.join(name)) {
+        // `.env` may be a link to `.env.production`.
+        let is_a_stand_in = || {
+            path.read_link()
+                .is_ok_and(|it| has_other_use(&it.to_string_lossy()))
+        };
+        if let Some(bytes) = content::read(&path).ok().filter(|_| !is_a_stand_in()) {
+            let file = EnvFile::from_bytes(&bytes);
+            let earlier = |name: &str| {
+                variables
+                    .get(name)
+                    .filter(|_| file.get(name).is_none())
+                    .cloned()
+            };
+            variables.extend(file.load(earlier));
+        }
+    }
+    variables
+}
+
+/// Each URL, and each group such as `DB_NAME`, `DB_HOST` and `DB_USER`.
+fn named_by(variables: &Variables, lookup: &Lookup) -> Vec<Target> {
+    let (mut by_urls, mut by_groups) = (Vec::new(), Vec::new());
+    for (name, value) in variables.iter().filter(|(name, _)| !has_other_use(name)) {
+        if value
+            .split_once("://")
+            .is_some_and(|(scheme, _)| Engine::named(scheme).is_some())
+        {
+            by_urls.extend(Target::of_url(value, &[], lookup).unwrap_or_default());
+        } else if let Some(group) = ["DATABASE", "DBNAME", "NAME", "DB"]
+            .iter()
+            .find_map(|it| name.strip_suffix(it))
+        {
+            by_groups
+                .extend(of_group(group, value, variables).map(|it| Target::by_driver(it, lookup)));
+        }
+    }
+    // Beside a URL, such a group only sets up the server.
+    if by_urls.is_empty() {
+        by_groups
+    } else {
+        by_urls
+    }
+}
+
+fn of_group(group: &str, name: &str, variables: &Variables) -> Option<Database> {
+    let value = |endings: &str| {
+        endings
+            .split(' ')
+            .find_map(|it| variables.get(&format!("{group}{it}")))
+    };
+    let engine = match (
+        group,
+        value("CONNECTION ENGINE DIALECT DRIVER CLIENT TYPE"),
+        value("PORT").map(String::as_str),
+    ) {
+        ("PG" | "PG_", ..) => Engine::Postgres,
+        ("DB_" | "DATABASE_", Some(driver), _) => {
+            Engine::named(if driver == "pg" { "postgres" } else { driver })?
+        }
+        ("DB_" | "DATABASE_", None, Some("3306" | "3307")) => Engine::MySql,
+        ("DB_" | "DATABASE_", None, Some(port)) if port.starts_with("543") => Engine::Postgres,
+        _ => Engine::named(&group.to_lowercase())?,
+    };
+    let mut database = Database::new(engine);
+    database.set("dbname", name).ok()?;
+    for (key, endings) in [
+        ("host", "HOST SERVER"),
+        ("port", "PORT"),
+        ("socket", "SOCKET"),
+        ("user", "USER USERNAME"),
+        ("password", "PASSWORD PASS"),
+    ] {
+        database
+            .set(key, value(endings).map_or("", String::as_str))
+            .ok()?;
+    }
+    if database.host.is_none() && database.socket.is_none() {
+        database.host = Some("localhost".to_owned());
+    }
+    target::prefer_tcp(&mut database);
+    Some(database)
+}

@@ -1,0 +1,123 @@
+//! Which objects a restore drops and makes again. Each stands by itself, but a table takes its triggers along.
+
+use std::collections::HashSet;
+use std::io::{self, Read, Write};
+
+use gix::bstr::ByteSlice;
+
+use super::quoted;
+use super::rights::{EVENTS, ROUTINES, Rights};
+use super::scan::{STAND_IN, TRIGGERS, split_at_counter};
+use crate::model::database::Engine;
+use crate::snapshot::databases::script::{DATABASE, Key, Piece, ROWS, Reading, Script, TABLE};
+
+#[derive(Default)]
+pub struct Plan {
+    /// The drops, and what changes an object in place.
+    clearing: Vec<String>,
+    runs: HashSet<Key>,
+    /// What differs and is not this user's to change.
+    pub foreign: Vec<String>,
+}
+
+/// The entries that make up one object.
+fn parts(key: &Key) -> Vec<Key> {
+    let kinds: &[&str] = match key.kind.as_str() {
+        TABLE => &[TABLE, ROWS, TRIGGERS],
+        "VIEW" => &["VIEW", STAND_IN],
+        ROWS | TRIGGERS | STAND_IN => &[],
+        kind => &[kind],
+    };
+    kinds.iter().map(|it| key.of_kind(it)).collect()
+}
+
+fn is_among(key: &Key, unseen: &[String]) -> bool {
+    let group = match key.kind.as_str() {
+        "FUNCTION" | "PROCEDURE" => ROUTINES.to_owned(),
+        "EVENT" => EVENTS.to_owned(),
+        _ => key.label(),
+    };
+    unseen.contains(&group)
+}
+
+impl Plan {
+    /// `unsaved` is what the saved dump had to leave out.
+    pub fn new(saved: &Script, unsaved: &[String], now: &Script, rights: &Rights) -> Self {
+        let mut plan = Self::default();
+        let only_now = now.entries.iter().filter(|it| saved.get(&it.key).is_none());
+        for key in saved
+            .entries
+            .iter()
+            .chain(only_now)
+            .map(|it| &it.key)
+            .filter(|it| !is_among(it, unsaved))
+        {
+            let (parts, name) = (parts(key), quoted(&key.name));
+            let differs = |key: &&Key| match (saved.get(key), now.get(key)) {
+                (None, None) => false,
+                (Some(old), Some(new)) if key.kind == TABLE => old.definition() != new.definition(),
+                _ => key.kind != STAND_IN && !saved.agrees_on(key, now),
+            };
+            if !parts.iter().any(|it| differs(&it)) {
+                let counter = saved
+                    .get(key)
+                    .filter(|_| key.kind == TABLE && !saved.agrees_on(key, now));
+                let counter = counter.map(|it| {
+                    it.text
+                        .lines()
+                        .find_map(split_at_counter)
+                        .map_or(" AUTO_INCREMENT=1".into(), |it| it[1].to_str_lossy())
+                });
+                plan.clearing
+                    .extend(counter.map(|it| format!("ALTER TABLE {name}{it};")));
+                continue;
+            }
+            let is_foreign =
+                |script: &Script, key: &Key| script.get(key).is_some_and(|it| !rights.can_make(it));
+            let is_hidden = is_among(key, &rights.unseen);
+            if parts.iter().any(|it| is_foreign(now, it)) || is_foreign(saved, key) {
+                // A view whose table is gone works again once that is back.
+                plan.foreign.extend((!is_hidden).then(|| key.label()));
+            } else if key.kind == DATABASE {
+                let text = saved
+                    .get(key)
+                    .map(|it| it.text.to_str_lossy())
+                    .unwrap_or_default();
+                plan.clearing.extend(
+                    text.split_once(&name)
+                        .map(|(_, options)| format!("ALTER DATABASE {name}{options}")),
+                );
+            } else {
+                plan.clearing.extend(
+                    now.get(key)
+                        .map(|_| format!("DROP {} IF EXISTS {name};", key.kind)),
+                );
+                let (foreign, own): (Vec<_>, Vec<_>) =
+                    parts.into_iter().partition(|it| is_foreign(saved, it));
+                plan.foreign.extend(foreign.iter().map(Key::label));
+                plan.runs.extend(own);
+            }
+        }
+        plan
+    }
+
+    pub fn write(&self, dump: impl Read, mysql: &mut dyn Write) -> io::Result<()> {
+        writeln!(
+            mysql,
+            "SET SESSION lock_wait_timeout = 10, foreign_key_checks = 0;"
+        )?;
+        self.clearing
+            .iter()
+            .try_for_each(|it| writeln!(mysql, "{it}"))?;
+        let (mut dump, mut is_wanted) = (Reading::new(Engine::MySql, dump, false), false);
+        while let Some(piece) = dump.next_line()? {
+            if piece == Piece::Start {
+                is_wanted = dump.entry().is_some_and(|it| self.runs.contains(&it.key));
+            }
+            if piece == Piece::Setting || (is_wanted && piece != Piece::Noise) {
+                mysql.write_all(&dump.line)?;
+            }
+        }
+        writeln!(mysql, "COMMIT;")
+    }
+}

@@ -1,0 +1,399 @@
+//! Makes databases part of the turn: saved before its first call that may write, and compared around each
+//! call that is known to write to one, and at its end.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Loss, News, Watched, conversation};
+use crate::model::database::Database;
+use crate::platform::paths::root_of;
+use crate::platform::{OrLog, clock, disk};
+use crate::snapshot::capture::{attach, can_watch, new_operation};
+use crate::snapshot::context::{Request, SaveContext};
+use crate::snapshot::databases::{KIND, Observer};
+use crate::snapshot::kinds::{self, is_same_root};
+use crate::snapshot::model::{Attachment, Kind, Part, Role, RootEnd, Snapshot, Turn};
+use crate::snapshot::store::events::{Event, Revert};
+use crate::snapshot::store::open_call::OpenCall;
+use crate::snapshot::store::vault::Vault;
+
+/// What a conversation's turn knows of the project's own databases.
+#[derive(Serialize, Deserialize)]
+struct TurnNote {
+    turn: Turn,
+    baselines: Vec<Baseline>,
+    /// Up to two of the programs that have run since those were saved.
+    commands: Vec<String>,
+    /// Some database was down.
+    lacks_one: bool,
+    /// The last call may have started it.
+    looks_again: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Baseline {
+    /// As the project names it.
+    name: String,
+    saved: Attachment,
+    time: Timestamp,
+}
+
+pub struct DatabaseWatch<'a> {
+    context: SaveContext<'a>,
+    vault: Vault,
+    file: PathBuf,
+    note: TurnNote,
+    /// Only once there is something to look at.
+    observer: Option<Observer<'a>>,
+}
+
+fn note_of(
+    conversation: &str,
+    context: SaveContext<'_>,
+    vault: &Vault,
+) -> (PathBuf, Option<TurnNote>) {
+    let file = vault.note(
+        format!("{conversation}\0{}", context.places.project.display()),
+        "baselines",
+    );
+    let note = std::fs::read(&file)
+        .ok()
+        .and_then(|it| serde_json::from_slice(&it).ok());
+    (file, note)
+}
+
+impl<'a> DatabaseWatch<'a> {
+    /// Adds to `attachments`, which has what is at stake. None if there is nothing to note.
+    pub fn before_call(
+        call: &Watched<'_>,
+        command: &str,
+        attachments: &mut Vec<Attachment>,
+        news: &mut News,
+        context: SaveContext<'a>,
+    ) -> Option<Self> {
+        if !context.limits.databases
+            || !context.limits.checkpoints
+            || !can_watch(&context.places.project, context.places)
+        {
+            return None;
+        }
+        let vault = Vault::of(context.places);
+        let (file, note) = note_of(call.conversation, context, &vault);
+        let (is_first, is_known) = (
+            note.is_none(),
+            call.writes_databases || !attachments.is_empty(),
+        );
+        let note = note.unwrap_or_else(|| TurnNote {
+            turn: conversation::current_or_new(&vault, call.conversation, &context.places.project),
+            baselines: Vec::new(),
+            commands: Vec::new(),
+            lacks_one: false,
+            looks_again: false,
+        });
+        let looks = is_first || is_known || note.looks_again;
+        let may_matter = call.is_opaque
+            && (note.lacks_one || (!note.baselines.is_empty() && note.commands.len() < 2));
+        if !looks && !may_matter {
+            return None;
+        }
+        let mut watch = Self {
+            context,
+            vault,
+            file,
+            note,
+            observer: None,
+        };
+        if looks {
+            watch.look(call, is_known, attachments, news);
+        }
+        let note = &mut watch.note;
+        if attachments.iter().any(|it| it.kind != KIND) {
+            // The volumes that are about to go are saved, and a database in them would seem lost.
+            attachments.retain(|it| it.role == Role::AtStake);
+            (note.baselines, note.lacks_one) = (Vec::new(), true);
+        }
+        note.looks_again = note.lacks_one && call.may_start_a_server;
+        if call.is_opaque
+            && !is_known
+            && note.commands.len() < 2
+            && !note.commands.iter().any(|it| it == command)
+        {
+            note.commands.push(command.to_owned());
+        }
+        Some(watch)
+    }
+
+    fn observer(&mut self) -> &mut Observer<'a> {
+        self.observer
+            .get_or_insert_with(|| Observer::new(self.context))
+    }
+
+    fn look(
+        &mut self,
+        call: &Watched<'_>,
+        is_known: bool,
+        attachments: &mut Vec<Attachment>,
+        news: &mut News,
+    ) {
+        self.observer().is_thorough = is_known;
+        if is_known {
+            self.compare(news);
+        }
+        let names = Vec::from_iter(self.note.baselines.iter().map(|it| it.name.clone()));
+        let own = self
+            .observer()
+            .save_own(|name| names.iter().any(|it| it == name));
+        self.note.lacks_one = own.iter().any(|(_, saved)| saved.is_none());
+        for (name, saved) in own {
+            let is_new = |saved: &Attachment| {
+                self.note
+                    .baselines
+                    .iter()
+                    .all(|it| !is_same_root(&it.saved, saved))
+            };
+            let baseline = saved.filter(is_new).map(|saved| Baseline {
+                name,
+                saved,
+                time: clock::now(),
+            });
+            self.note.baselines.extend(baseline);
+        }
+        for Baseline { saved, .. } in &self.note.baselines {
+            let is_at_stake = attachments.iter().any(|it| is_same_root(it, saved));
+            attachments.push(saved.in_role(if call.writes_databases && !is_at_stake {
+                Role::Written
+            } else {
+                Role::Watched
+            }));
+        }
+        for database in &call.written_databases {
+            let saved = self.observer().save_written(database, attachments);
+            attachments.extend(saved.map(|it| it.in_role(Role::Written)));
+        }
+    }
+
+    /// Records what has changed since the baselines, as an operation of its own.
+    fn compare(&mut self, news: &mut News) {
+        let mut changed = Vec::new();
+        for mut baseline in std::mem::take(&mut self.note.baselines) {
+            self.follow_reverts(&mut baseline);
+            let Some(now) = self.observer().look_again(&baseline.saved) else {
+                continue;
+            };
+            let compared = ended(&baseline.saved, &now, &self.vault).or_log();
+            if let Some(compared) = compared.filter(|(it, _)| it.is_changed()) {
+                changed.push(compared);
+            }
+            self.note.baselines.push(Baseline {
+                saved: now,
+                time: clock::now(),
+                ..baseline
+            });
+        }
+        let commands = std::mem::take(&mut self.note.commands);
+        if !changed.is_empty() {
+            let command = if let [only] = &commands[..] { only } else { "" };
+            self.record(changed, command, news).or_log();
+        }
+    }
+
+    /// What guard itself has written is no change of the turn's.
+    fn follow_reverts(&self, baseline: &mut Baseline) {
+        let reverts = Revert::all(&self.vault, &self.context.places.project).into_iter();
+        let stored = reverts
+            .filter(|it| it.time > baseline.time)
+            .filter_map(|it| self.vault.load_without_state(&it.way_back).ok()?);
+        for written in stored.flat_map(|it| it.operation.attachments) {
+            if let Some(end) = written
+                .end
+                .as_ref()
+                .filter(|_| is_same_root(&written, &baseline.saved))
+            {
+                baseline.saved = end.after.in_role(Role::Watched);
+            }
+        }
+    }
+
+    fn record(
+        &mut self,
+        changed: Vec<(Attachment, Option<String>)>,
+        command: &str,
+        news: &mut News,
+    ) -> Result<()> {
+        let (attachments, losses): (Vec<_>, Vec<_>) = changed.into_iter().unzip();
+        let project = &self.context.places.project;
+        let kind = if losses.iter().any(Option::is_some) {
+            Kind::Quiet
+        } else {
+            Kind::Checkpoint
+        };
+        let reason = if command.is_empty() {
+            "during the turn"
+        } else {
+            ""
+        };
+        let mut operation = new_operation(
+            Request {
+                kind,
+                command,
+                reason,
+                ..Request::CHECKPOINT
+            },
+            &self.vault,
+            project,
+        );
+        operation.turn = Some(Turn {
+            home: None,
+            ..self.note.turn.clone()
+        });
+        attach(&mut operation, attachments)?;
+        let mut snapshot = Snapshot::new(operation, vec![Part::at(root_of(project))]);
+        self.vault.store(&mut snapshot)?;
+        let operation = &snapshot.operation;
+        self.observer()
+            .held_by(&operation.id, &operation.attachments);
+        news.losses.extend(
+            losses
+                .into_iter()
+                .flatten()
+                .map(|what| Loss::of_a_database(&operation.id, command, what, true)),
+        );
+        Ok(())
+    }
+
+    /// `attachments` are those of the snapshot `id`.
+    pub fn finish(mut self, id: &str, attachments: &[Attachment], news: &mut News) {
+        self.vault.replace_json(&self.file, &self.note).or_log();
+        if let Some(mut observer) = self.observer.take() {
+            observer.held_by(id, attachments);
+            news.databases = observer.finish();
+        }
+    }
+}
+
+/// With its end, and what it lost in words.
+fn ended(
+    before: &Attachment,
+    now: &Attachment,
+    vault: &Vault,
+) -> Result<(Attachment, Option<String>)> {
+    let (difference, root) = (
+        kinds::compare(before, now, vault)?,
+        kinds::describe(before)?,
+    );
+    let end = RootEnd {
+        after: now.in_role(Role::default()),
+        summary: difference.summary(&root.short),
+        lost: !difference.losses.is_empty(),
+        changes_schema: difference.changes_schema,
+    };
+    Ok((
+        Attachment {
+            end: Some(Box::new(end)),
+            ..before.clone()
+        },
+        difference.losses_in(&root.long),
+    ))
+}
+
+/// Looks again at the databases that a call was known to write to. `named` gives those of its command.
+pub fn after_call(
+    call: &OpenCall,
+    attachments: &[Attachment],
+    named: &dyn Fn() -> Vec<Database>,
+    news: &mut News,
+    context: SaveContext<'_>,
+) -> Result<()> {
+    let is_compared = |it: &Attachment| it.kind == KIND && it.role != Role::Watched;
+    let vault = Vault::of(context.places);
+    // A command in the background has only begun, so the turn's end sees what it did.
+    let Some(mut snapshot) = attachments
+        .iter()
+        .any(is_compared)
+        .then(|| vault.load_grouped(&call.id))
+        .transpose()?
+        .flatten()
+        .filter(|_| !call.is_in_background)
+    else {
+        return Ok(());
+    };
+    let (mut observer, operation) = (Observer::new(context), &mut snapshot.operation);
+    (observer.named, observer.is_thorough) = (named(), true);
+    let command = operation.occasion().to_owned();
+    for attachment in operation
+        .attachments
+        .iter_mut()
+        .filter(|it| is_compared(it))
+    {
+        let Some(now) = observer.look_again(attachment) else {
+            continue;
+        };
+        let lost;
+        (*attachment, lost) = ended(attachment, &now, &vault)?;
+        let lost = lost.filter(|_| attachment.role != Role::AtStake);
+        news.losses.extend(lost.map(|what| {
+            Loss::of_a_database(
+                &call.id,
+                &command,
+                what,
+                call.is_overlapped || call.is_shared,
+            )
+        }));
+    }
+    if let (file, Some(mut note)) = note_of(&call.conversation, context, &vault) {
+        for baseline in &mut note.baselines {
+            let seen = operation
+                .attachments
+                .iter()
+                .find(|it| it.end.is_some() && is_same_root(it, &baseline.saved));
+            let now = match seen {
+                Some(Attachment {
+                    role: Role::Written,
+                    end: Some(end),
+                    ..
+                }) => Some(end.after.in_role(Role::Watched)),
+                // The command's user may see more of it than the project's does.
+                Some(_) => observer
+                    .look_again(&baseline.saved)
+                    .inspect(|it| operation.attachments.push(it.clone())),
+                None => None,
+            };
+            if let Some(now) = now {
+                (baseline.saved, baseline.time) = (now, clock::now());
+            }
+        }
+        vault.replace_json(&file, &note)?;
+    }
+    observer.held_by(&operation.id, &operation.attachments);
+    news.databases = observer.finish();
+    if operation.kind == Kind::Checkpoint && operation.has_lost() {
+        operation.kind = Kind::Quiet;
+    }
+    match operation.kind {
+        Kind::Checkpoint => vault.store_unsynced(&snapshot),
+        _ => vault.store_synced(&snapshot, []),
+    }
+}
+
+/// At a stop, or at the next prompt where none came.
+pub fn end_turn(conversation: &str, news: &mut News, context: SaveContext<'_>) {
+    let vault = Vault::of(context.places);
+    // Of two hook entries that see the event, one gets to remove the note.
+    let (file, Some(note)) = note_of(conversation, context, &vault) else {
+        return;
+    };
+    if disk::remove_file(&file).is_ok() && !note.baselines.is_empty() && context.limits.databases {
+        let mut watch = DatabaseWatch {
+            context,
+            vault,
+            file,
+            note,
+            observer: None,
+        };
+        watch.compare(news);
+        news.databases = watch.observer.map(Observer::finish).unwrap_or_default();
+    }
+}
