@@ -190,6 +190,9 @@ pub fn write(
                 for commit in operation.commits.iter().rev() {
                     writeln!(out, "        {DIM}commit{DIM:#} {}", shortened(commit, 100))?;
                 }
+                for change in operation.data_summaries() {
+                    writeln!(out, "        {DIM}data{DIM:#}   {}", shortened(change, 200))?;
+                }
             }
         }
         if *hidden > 0 {

@@ -8,6 +8,7 @@ use super::patch::FilePatch;
 use crate::git::as_bytes;
 use crate::model::text::{count, path_from, printable};
 use crate::platform::paths::as_text;
+use crate::snapshot::kinds;
 use crate::snapshot::model::Operation;
 use crate::snapshot::timeline::{Contents, NetFile, Shown};
 
@@ -71,7 +72,8 @@ pub fn summary_of(operation: &Operation) -> String {
         });
     let data = operation
         .changed_roots()
-        .filter_map(|it| Some(printable(&it.end.as_ref()?.summary)));
+        .flat_map(kinds::describe)
+        .map(|it| printable(&it.short));
     let all = Vec::from_iter(
         data.chain(operation.deeds.iter().map(|it| printable(it)))
             .chain(files),

@@ -50,6 +50,7 @@ pub fn new_operation(request: Request<'_>, vault: &Vault, project: &Path) -> Ope
         reverts: None,
         deeds: Vec::new(),
         commits: Vec::new(),
+        tables: Vec::new(),
         number: vault.next_number(),
         repository: common_dir.map(|(folder, _)| folder),
         turn: None,

@@ -17,6 +17,9 @@ use crate::snapshot::store::open_call::OpenCall;
 use crate::snapshot::store::vault::Vault;
 use crate::snapshot::tables::Difference;
 
+/// Reading all of a larger one after each call would take too long.
+const ALWAYS_COUNTED: u64 = 512 << 10;
+
 pub fn is_born_since(file: &Path, time: SystemTime) -> bool {
     let born = file.metadata().and_then(|it| it.created());
     born.is_ok_and(|born| born > time)
@@ -119,9 +122,16 @@ pub(super) fn mark(
         let Some((before, after)) = tables(old).zip(tables(new)) else {
             continue;
         };
-        let difference = compare(before, after).or_log().unwrap_or_default();
-        let is_its = |it: &&mut Seen| sqlite::unit_of(&it.change.path) == database;
         let is_written = call.writes_databases && (call.named.has(&database) || call.migrates);
+        let counts_rows = is_written
+            || database
+                .metadata()
+                .is_ok_and(|it| it.len() <= ALWAYS_COUNTED);
+        let difference = compare(before, after, counts_rows)
+            .or_log()
+            .unwrap_or_default();
+        let is_its = |it: &&mut Seen| sqlite::unit_of(&it.change.path) == database;
+
         for Seen { change, .. } in seen.iter_mut().filter(is_its) {
             change.lost |= !difference.losses.is_empty() && !sqlite::is_index(&change.path);
             change.named |=
@@ -133,9 +143,9 @@ pub(super) fn mark(
     found
 }
 
-/// Empty if only rows came and went.
-fn compare(mut before: Tables, mut after: Tables) -> Result<Difference> {
-    if !before.may_lose_in(&mut after)? {
+/// Without `counts_rows`, it is empty if only rows came and went.
+fn compare(mut before: Tables, mut after: Tables, counts_rows: bool) -> Result<Difference> {
+    if !counts_rows && !before.may_lose_in(&mut after)? {
         return Ok(Difference::default());
     }
     Ok(before.outline(false)?.difference_to(&after.outline(false)?))

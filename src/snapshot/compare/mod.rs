@@ -55,7 +55,7 @@ impl From<FileChange> for Seen {
 pub struct Comparison {
     pub changes: Changes,
     pub lost_files: Vec<LostFile>,
-    /// The SQLite databases whose schema changed, or that lost something.
+    /// The SQLite databases that were seen to differ.
     pub databases: Vec<(PathBuf, Difference)>,
     /// Git folders that are gone or replaced.
     pub lost_repositories: Vec<PathBuf>,

@@ -68,6 +68,9 @@ pub struct Operation {
     /// The short id and the subject of the newest commits that its call made, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub commits: Vec<String>,
+    /// How its call changed each SQLite database, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<String>,
     /// The common git folder, which linked worktrees share.
     #[serde_as(as = "Option<Text>")]
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -285,6 +288,13 @@ impl Operation {
 
     pub fn changed_roots(&self) -> impl Iterator<Item = &Attachment> {
         self.attachments.iter().filter(|it| it.is_changed())
+    }
+
+    /// How it changed each database, in words.
+    pub fn data_summaries(&self) -> impl Iterator<Item = &String> {
+        self.changed_roots()
+            .filter_map(|it| Some(&it.end.as_ref()?.summary))
+            .chain(&self.tables)
     }
 
     /// Whether it is more than a checkpoint after which nothing happened.

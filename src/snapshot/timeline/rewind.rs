@@ -145,7 +145,7 @@ fn roots_at_start_of(operations: &[&Operation]) -> Vec<RootChange> {
             kinds::is_same_root(&it.before, &change.before)
                 && kinds::is_same_state(&it.before, &change.before)
         }) {
-            root.after = change.after;
+            (root.after, root.doubt) = (change.after, change.doubt);
         }
     }
     roots

@@ -11,7 +11,7 @@ use super::{About, Archive, Compose, User, is_anonymous, users_of};
 use crate::model::text::{printable, some_of};
 use crate::snapshot::client::Patience;
 use crate::snapshot::engine::{Container, Engine};
-use crate::snapshot::model::Attachment;
+use crate::snapshot::model::{Attachment, Doubt};
 use crate::snapshot::root_kind::{RootChange, Step, Writes};
 use crate::snapshot::store::vault::{Batch, Vault};
 
@@ -30,6 +30,7 @@ struct Change {
     /// The volume that is in its place.
     present: Option<String>,
     users: Vec<User>,
+    doubt: Doubt,
 }
 
 /// An anonymous volume has a new name each time that its container is made.
@@ -81,6 +82,7 @@ impl VolumePlan {
         if was_not_removed || (present.is_none() && !about.existed) {
             return Ok(None);
         }
+        let mut doubt = Doubt::default();
         if let Some(name) = &present {
             // What a running program holds cannot be compared.
             let digest = users
@@ -97,8 +99,15 @@ impl VolumePlan {
                 "{} uses it: remove that container first",
                 some_of(users.iter().map(|it| it.name.clone()))
             );
-            let is_as_left = digest.is_some()
-                && digest == change.after.as_ref().and_then(|it| it.content.in_vault());
+            let left = change
+                .after
+                .as_ref()
+                .map(Archive::of)
+                .transpose()?
+                .filter(|it| it.about.existed);
+            // A revert filled it and started its containers, whose own writes cannot be told from a person's.
+            doubt.is_opaque = left.is_some() && digest.is_none();
+            let is_as_left = left.is_some_and(|left| digest.is_none_or(|it| it == left.content));
             match (is_as_left, change.only_if_as_left) {
                 (true, _) => {}
                 (false, true) => return Ok(Some("is there again, with other content".to_owned())),
@@ -112,6 +121,7 @@ impl VolumePlan {
             engine,
             present,
             users,
+            doubt,
         });
         Ok(None)
     }
@@ -214,7 +224,7 @@ impl Writes for VolumePlan {
                 (true, true) => "replace",
                 (true, false) => "remove",
             };
-            Step::new(action, printable(&about.to_string()))
+            Step::new(action, printable(&about.to_string())).doubting(change.doubt)
         };
         self.changes.iter().map(step).collect()
     }
@@ -225,6 +235,7 @@ impl Writes for VolumePlan {
                            engine,
                            present,
                            users,
+                           ..
                        }: &Change| {
             let mut about = About {
                 existed: present.is_some(),

@@ -199,15 +199,14 @@ fn add_deeds(operation: &mut Operation, found: &Comparison, pushes: &[String]) -
             .iter()
             .map(|branch| format!("{} to {branch}", deeds::PUSH)),
     );
-    let project = &operation.project;
-    deeds.extend(
-        found
-            .databases
-            .iter()
-            .map(|(file, it)| it.summary(&path_from(project, file))),
-    );
+
     deeds.extend(operation.deeds.iter().filter(is_unseen).cloned());
     operation.commits = found.commits.clone();
+    let summaries = found
+        .databases
+        .iter()
+        .map(|(file, it)| it.summary(&path_from(&operation.project, file)));
+    operation.tables = summaries.collect();
     std::mem::replace(&mut operation.deeds, deeds) != operation.deeds
 }
 

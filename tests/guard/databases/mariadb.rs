@@ -69,6 +69,8 @@ fn a_dropped_database_or_table_comes_back() {
     sandbox.write(sandbox.home.join(".my.cnf"), &options);
     let notice = destroy(&sandbox, "mysql shop -e 'UPDATE orders SET total = 0'");
     assert_has(&notice, &format!("at {}/socket", server.folder.display()));
+    // What the command itself left needs no --force, and a later change does.
+    server.sql(&sandbox, "shop", "UPDATE orders SET total = 1");
     assert_has(
         &refusal(sandbox.guard(&["restore", undo_id(&notice)])),
         "2 rows of orders",

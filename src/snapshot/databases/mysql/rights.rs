@@ -43,7 +43,8 @@ impl Rights {
         let questions = format!(
             "--execute=SET lock_wait_timeout = {wait};
             SELECT 'account', CURRENT_USER(); SELECT 'guarded', @@log_bin AND NOT @@log_bin_trust_function_creators;
-            SELECT 'view', table_name FROM information_schema.tables WHERE table_schema = {name} AND table_type = 'VIEW' AND table_comment LIKE '%invalid%';
+            SELECT 'view', table_name FROM information_schema.tables WHERE table_schema = {name} AND table_type = 'VIEW'
+                AND (table_comment LIKE '%invalid%' OR table_name NOT IN (SELECT table_name FROM information_schema.columns WHERE table_schema = {name}));
             SELECT DISTINCT 'hidden', '' FROM information_schema.routines WHERE routine_schema = {name} AND routine_definition IS NULL;
             SHOW GRANTS"
         );
