@@ -11,6 +11,7 @@ use super::custom::{Match, Matcher};
 use super::decision::{Decision, decide};
 use crate::config::Severity;
 use crate::model::call::Tool;
+use crate::model::database::DatabaseWrites;
 use crate::model::stake::Stake;
 use crate::rules::{self, Class, Finding};
 use crate::shell::{Invocation, Script};
@@ -23,7 +24,7 @@ pub struct Trace {
     pub decision: Decision,
     /// What the steps move, when one of them may lose something.
     pub touched: Vec<std::path::PathBuf>,
-    pub database_writes: rules::DatabaseWrites,
+    pub database_writes: DatabaseWrites,
     /// The config's patterns that could not be matched against this call.
     pub problems: Vec<String>,
     /// The agent and the person are told the same, and it takes a look at the disk.

@@ -143,6 +143,23 @@ impl Destroys {
     }
 }
 
+/// What a call writes through a database's client or a migration tool, whether or not that is denied.
+#[derive(Debug, Default)]
+pub struct DatabaseWrites {
+    /// It writes to some database, though guard may not know which.
+    pub is_any: bool,
+    pub servers: Vec<Database>,
+    pub files: Vec<PathBuf>,
+}
+
+impl DatabaseWrites {
+    pub fn append(&mut self, later: Self) {
+        self.is_any |= later.is_any;
+        self.servers.extend(later.servers);
+        self.files.extend(later.files);
+    }
+}
+
 /// It can be neither serialised nor printed.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Password(pub String);

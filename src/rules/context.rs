@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::paths::target::{Target, before_wildcard};
-use super::rule::DatabaseWrites;
+
 use super::steps::EarlierSteps;
 use crate::config::Policy;
 use crate::git::Repos;
 use crate::git::facts::{self, Facts};
+use crate::model::database::DatabaseWrites;
 use crate::model::places::Places;
 use crate::platform::paths::as_text;
 use crate::secrets::mask::Masker;

@@ -24,4 +24,4 @@ pub use packs::database::{Flavor, own_databases};
 pub use packs::files::delete::RM_RF;
 pub use packs::guard::TAKE_BACK;
 pub use packs::{all, lookup};
-pub use rule::{Class, DatabaseWrites, Finding, Judgement, Rule};
+pub use rule::{Class, Finding, Judgement, Rule};

@@ -2,7 +2,7 @@
 
 use super::command::Command;
 use super::risk::Risk;
-use crate::model::database::Database;
+use crate::model::database::DatabaseWrites;
 use crate::model::stake::Stake;
 use crate::shell::Script;
 
@@ -141,21 +141,4 @@ pub struct Judgement {
     /// stake names it. What they replace or delete is in the findings' stakes.
     pub touched: Vec<std::path::PathBuf>,
     pub database_writes: DatabaseWrites,
-}
-
-/// What a call writes through a database's client or a migration tool, whether or not that is denied.
-#[derive(Debug, Default)]
-pub struct DatabaseWrites {
-    /// It writes to some database, though guard may not know which.
-    pub is_any: bool,
-    pub servers: Vec<Database>,
-    pub files: Vec<std::path::PathBuf>,
-}
-
-impl DatabaseWrites {
-    pub(super) fn append(&mut self, later: Self) {
-        self.is_any |= later.is_any;
-        self.servers.extend(later.servers);
-        self.files.extend(later.files);
-    }
 }

@@ -60,8 +60,6 @@ struct Item<'a> {
     prompt: Option<&'a str>,
     /// The files that the call changed, relative to the project.
     changed: Vec<String>,
-    /// How it changed each database, in words.
-    data: Vec<&'a String>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -221,7 +219,7 @@ fn write_json(operations: &[&Operation], timeline: &Timeline<'_>) -> Result<()> 
         reason: &operation.reason,
         session: operation.session(),
         prompt: operation.turn.as_ref().map(|turn| turn.prompt.as_str()),
-        data: operation.data_summaries().collect(),
+
         changed: timeline
             .changed_by(operation)
             .iter()
