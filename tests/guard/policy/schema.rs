@@ -107,6 +107,7 @@ fn the_schemas_defaults_are_the_loaders() {
         "keepDays": limits.keep_days,
         "maxVaultBytes": limits.max_vault_bytes,
         "checkpoints": limits.checkpoints,
+        "databases": limits.databases,
         "ignored": limits.selection.ignored,
         "exclude": stated["snapshots"]["exclude"],
         "include": stated["snapshots"]["include"],
