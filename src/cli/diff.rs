@@ -11,7 +11,7 @@ use super::table::{self, BAD, DIM, GOOD, PLAIN};
 use super::view::changes::patch_of;
 use super::view::pager;
 use super::view::patch::{self, FilePatch};
-use crate::model::places::Places;
+
 use crate::model::text::{count, path_from, printable, shortened};
 use crate::model::when;
 use crate::snapshot::model::{Kind, Operation};
@@ -39,7 +39,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let places = Places::here()?;
+    let places = super::places_up_to_date()?;
     let snapshots = Snapshots::open(&places)?;
     let id = args
         .id

@@ -25,6 +25,9 @@ pub mod table;
 
 use std::process::ExitCode;
 
+use crate::config::Config;
+use crate::model::places::Places;
+use crate::snapshot::{SaveContext, watch};
 use clap::{Parser, Subcommand};
 
 /// Denies a coding agent's destructive commands, and snapshots your work before an override.
@@ -129,4 +132,12 @@ fn run() -> anyhow::Result<ExitCode> {
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     let io = error.downcast_ref::<std::io::Error>();
     io.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+}
+
+/// Here, once the log has what an unfinished turn did to the project's databases.
+fn places_up_to_date() -> anyhow::Result<Places> {
+    let places = Places::here()?;
+    let config = Config::load(&places, crate::rules::lookup);
+    watch::catch_up(SaveContext::new(&places, &config, &Default::default()));
+    Ok(places)
 }

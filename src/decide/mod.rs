@@ -79,7 +79,16 @@ pub fn answer(call: &Call, hosts: Vec<&'static SettingsFiles>) -> Result<Answer>
     };
     let answer = match &call.event {
         Event::BeforeTool(tool) => {
-            let trace = trace(tool, context)?;
+            let mut trace = trace(tool, context)?;
+            // Whether to ask about an undo depends on what the turn has done to a database so far.
+            let takes_back = trace
+                .script
+                .invocations
+                .iter()
+                .any(|run| matches!(run.guard_verb(), Some("undo" | "rewind")));
+            if takes_back && watch::catch_up(context.save_context()) {
+                trace = self::trace(tool, context)?;
+            }
             let answer = act::on(&trace, tool, call, context);
             with_notices(answer, &trace.problems, call, context)
         }

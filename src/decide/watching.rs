@@ -316,7 +316,7 @@ pub fn tell(news: News, answer: &mut Answer, call: &Call, context: Context) {
     }
     for (name, cause) in &news.databases.failures {
         let line = format!(
-            "guard could not save {}, so what happens to it now cannot be undone: {}. More: guard status",
+            "guard could not save {}, so it may miss what happens to it: {}. More: guard status",
             prose(name),
             prose(cause)
         );

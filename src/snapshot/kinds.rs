@@ -63,8 +63,7 @@ pub(super) fn net<'a>(calls: impl IntoIterator<Item = &'a Operation>) -> Vec<Roo
             .as_ref()
             .is_some_and(|it| !is_same_state(it, &next.before));
         so_far.is_work |= next.is_work;
-        // What someone else wrote between the calls is among what the last one left.
-        so_far.after = next.after.filter(|_| !so_far.doubt.is_interrupted);
+        so_far.after = next.after;
     }
     net.retain(|it| {
         it.after

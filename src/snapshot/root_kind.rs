@@ -93,11 +93,11 @@ impl RootChange {
             before: attachment.clone(),
             after: end.map(|it| it.after.clone()),
             doubt: Doubt {
-                is_opaque: attachment.role == Role::Watched,
+                is_opaque: matches!(attachment.role, Role::Watched | Role::Unchecked),
+                is_unsure: end.is_some_and(|it| it.is_late),
                 ..Doubt::default()
             },
-            is_work: attachment.role != Role::Watched
-                || end.is_some_and(|it| it.lost || it.changes_schema),
+            is_work: attachment.role != Role::Watched || end.is_some_and(|it| it.is_work),
             only_if_as_left: false,
         }
     }

@@ -5,11 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::model::text::{and_list, count, listed, printable, some_of};
+use crate::model::text::{and_list, count, printable, some_of};
 
-/// Frameworks empty these in the course of ordinary work.
-const PASSING: &str =
-    "django_session django_cache cache cache_locks solid_cache_entries solid_cable_messages";
+/// How the names begin of the tables that frameworks empty in the course of ordinary work.
+const PASSING: &str = "django_session django_cache solid_cache_ solid_cable_ solid_queue_ good_job oban_jobs delayed_jobs pgboss. password_reset";
+/// With one of these in its name, a table is such a one if a column says that its rows wait or expire.
+const MAY_PASS: &str = "session cache token verification job lock";
+const PASSING_COLUMNS: &str = "expir last_activity queue session_id user_agent";
+const SAMPLE: usize = 4;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
@@ -23,11 +26,40 @@ pub struct Outline {
 pub struct Table {
     rows: usize,
     digest: u64,
-    /// Each with the digest of its values, which is 0 if all are NULL.
-    columns: Vec<(String, u64)>,
+    columns: Vec<Column>,
     /// Only where single rows are to be compared.
     #[serde(skip)]
     row_hashes: Option<Vec<u64>>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Column {
+    name: String,
+    /// 0 if all its values are NULL.
+    digest: u64,
+    /// The smallest hashes of its values, in order. They are still there after a few more rows.
+    sample: Vec<u32>,
+}
+
+impl Column {
+    fn add(&mut self, value: &[u8]) {
+        let hash = xxh3_64(value);
+        self.digest = self.digest.wrapping_add(hash);
+        let short = hash as u32;
+        if self.sample.get(SAMPLE - 1).is_none_or(|last| short < *last)
+            && let Err(at) = self.sample.binary_search(&short)
+        {
+            self.sample.insert(at, short);
+            self.sample.truncate(SAMPLE);
+        }
+    }
+
+    fn seems_to_hold(&self, other: &Self) -> bool {
+        let is_in_range =
+            |hash: &&u32| self.sample.get(SAMPLE - 1).is_none_or(|last| *hash <= last);
+        let mut comparable = other.sample.iter().filter(is_in_range).peekable();
+        comparable.peek().is_some() && comparable.all(|it| self.sample.contains(it))
+    }
 }
 
 impl Table {
@@ -39,7 +71,13 @@ impl Table {
     }
 
     pub fn set_columns(&mut self, names: impl IntoIterator<Item = String>) {
-        self.columns = names.into_iter().map(|name| (name, 0)).collect();
+        self.columns = names
+            .into_iter()
+            .map(|name| Column {
+                name,
+                ..Column::default()
+            })
+            .collect();
     }
 
     pub fn add_row(&mut self, row: &[u8]) {
@@ -52,8 +90,8 @@ impl Table {
     }
 
     pub fn add_value(&mut self, column: usize, value: &[u8]) {
-        if let Some((_, digest)) = self.columns.get_mut(column) {
-            *digest = digest.wrapping_add(xxh3_64(value));
+        if let Some(column) = self.columns.get_mut(column) {
+            column.add(value);
         }
     }
 
@@ -65,19 +103,39 @@ impl Table {
         (self.rows, self.digest) == (other.rows, other.digest)
     }
 
-    fn column(&self, name: &str) -> Option<u64> {
+    fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|it| it.name == name)
+    }
+
+    /// Its columns that have the values which `old` had at this position, and perhaps those of newer rows.
+    fn holders<'a>(&'a self, old: &'a Self, position: usize) -> impl Iterator<Item = &'a Column> {
+        let wanted = &old.columns[position];
+        let grown = self
+            .columns
+            .get(position)
+            .filter(|it| self.rows > old.rows && it.seems_to_hold(wanted));
         self.columns
             .iter()
-            .find(|(it, _)| it == name)
-            .map(|(_, digest)| *digest)
+            .filter(|it| it.digest == wanted.digest)
+            .chain(grown)
     }
 
-    fn holds(&self, values: u64) -> bool {
-        self.columns.iter().any(|(_, digest)| *digest == values)
+    fn is_passing(&self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        let says_so = |column: &Column| {
+            PASSING_COLUMNS
+                .split(' ')
+                .any(|it| column.name.to_lowercase().starts_with(it))
+        };
+        PASSING.split(' ').any(|it| name.starts_with(it))
+            || (MAY_PASS.split(' ').any(|it| name.contains(it)) && self.columns.iter().any(says_so))
     }
 
-    fn filled_columns(&self) -> impl Iterator<Item = &(String, u64)> {
-        self.columns.iter().filter(|(_, digest)| *digest != 0)
+    fn filled_columns(&self) -> impl Iterator<Item = (usize, &Column)> {
+        self.columns
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| it.digest != 0)
     }
 
     fn sorted_rows(&self) -> Vec<u64> {
@@ -124,12 +182,46 @@ impl Difference {
 }
 
 impl Outline {
-    /// The same rows in the same objects. A restore may spell a definition in another way, so those do not count.
-    pub fn has_same_data(&self, other: &Self) -> bool {
-        self.objects.keys().eq(other.objects.keys()) && self.tables_unlike(other).next().is_none()
+    /// Where it differs from a later one, in words. None if it does not.
+    pub fn changed_in(&self, later: &Self) -> Option<String> {
+        let mut names = Vec::from_iter(self.tables_unlike(later).cloned());
+        names.extend(
+            self.objects_unlike(later)
+                .filter(|it| {
+                    it.strip_prefix("table ")
+                        .is_none_or(|it| !names.iter().any(|name| name == it))
+                })
+                .cloned()
+                .collect::<Vec<_>>(),
+        );
+        (!names.is_empty()).then(|| some_of(names.into_iter()))
     }
 
-    pub fn tables_unlike<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
+    fn objects_unlike<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
+        let labels = BTreeSet::from_iter(self.objects.keys().chain(other.objects.keys()));
+        labels
+            .into_iter()
+            .filter(|it| self.objects.get(*it) != other.objects.get(*it))
+    }
+
+    /// The rows and definitions that came after both of these, in words.
+    pub fn later_than(&self, before: &Self, after: &Self) -> Vec<String> {
+        let is_later = |label: &&String| {
+            self.objects
+                .get(*label)
+                .is_some_and(|it| before.objects.get(*label) != Some(it))
+        };
+        let definitions = self
+            .objects_unlike(after)
+            .filter(is_later)
+            .map(|it| printable(&format!("the later definition of {it}")));
+        self.rows_only_here(&[before, after])
+            .into_iter()
+            .chain(definitions)
+            .collect()
+    }
+
+    fn tables_unlike<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
         let names = BTreeSet::from_iter(self.tables.keys().chain(other.tables.keys()));
         names.into_iter().filter(|name| {
             let both = self.tables.get(*name).zip(other.tables.get(*name));
@@ -162,12 +254,7 @@ impl Outline {
     }
 
     pub fn difference_to(&self, after: &Self) -> Difference {
-        let labels = BTreeSet::from_iter(self.objects.keys().chain(after.objects.keys()));
-        let mut redefined = BTreeSet::from_iter(
-            labels
-                .into_iter()
-                .filter(|it| self.objects.get(*it) != after.objects.get(*it)),
-        );
+        let mut redefined = BTreeSet::from_iter(self.objects_unlike(after));
         let mut found = Difference {
             changes_schema: !redefined.is_empty(),
             ..Difference::default()
@@ -178,7 +265,9 @@ impl Outline {
             found
                 .lines
                 .push(printable(&format!("{name}: {}", change_in_words(old, new))));
-            if let Some(old) = old.filter(|it| !it.is_empty() && !listed(PASSING, name)) {
+            if let Some(old) =
+                old.filter(|it| !it.is_empty() && (new.is_none() || !it.is_passing(name)))
+            {
                 found.losses.extend(
                     self.loss(name, old, after, is_redefined)
                         .map(|it| printable(&it)),
@@ -203,7 +292,10 @@ impl Outline {
                 .iter()
                 .filter(|(name, _)| self.tables.get(*name).is_none_or(Table::is_empty));
             filled.any(|(_, it)| {
-                it.rows == old.rows && old.filled_columns().all(|(_, values)| it.holds(*values))
+                it.rows >= old.rows
+                    && old
+                        .filled_columns()
+                        .all(|(at, _)| it.holders(old, at).next().is_some())
             })
         };
         match after.tables.get(name) {
@@ -213,17 +305,18 @@ impl Outline {
             }
             Some(new) => {
                 // To change its type, a migration may drop a column and add it again.
-                let is_gone =
-                    |column: &str| new.column(column).is_none_or(|it| it == 0 && is_redefined);
-                let is_renamed = |values: u64| {
-                    new.columns
-                        .iter()
-                        .any(|(it, now)| *now == values && old.column(it) != Some(values))
+                let is_gone = |column: &Column| {
+                    new.column(&column.name)
+                        .is_none_or(|it| it.digest == 0 && is_redefined)
+                };
+                let is_renamed = |at: usize| {
+                    new.holders(old, at)
+                        .any(|it| old.column(&it.name).is_none_or(|was| was.digest == 0))
                 };
                 let gone = old
                     .filled_columns()
-                    .filter(|(column, values)| is_gone(column) && !is_renamed(*values));
-                let gone = Vec::from_iter(gone.map(|(column, _)| column.clone()));
+                    .filter(|(at, column)| is_gone(column) && !is_renamed(*at));
+                let gone = Vec::from_iter(gone.map(|(_, column)| column.name.clone()));
                 (!gone.is_empty()).then(|| format!("dropped the {} of {name}", columns(&gone)))
             }
         }
@@ -252,18 +345,21 @@ fn change_in_words(old: Option<&Table>, new: Option<&Table>) -> String {
         let names = with
             .columns
             .iter()
-            .filter(|(name, _)| without.column(name).is_none());
-        let names = Vec::from_iter(names.map(|(name, _)| name.clone()));
+            .filter(|it| without.column(&it.name).is_none());
+        let names = Vec::from_iter(names.map(|it| it.name.clone()));
         words.extend((!names.is_empty()).then(|| format!("{verb} {}", columns(&names))));
     }
-    let is_changed =
-        |(name, values): &&(String, u64)| after.column(name).is_some_and(|it| it != *values);
+    let is_changed = |old: &&Column| {
+        after
+            .column(&old.name)
+            .is_some_and(|it| it.digest != old.digest)
+    };
     let changed = Vec::from_iter(
         before
             .columns
             .iter()
             .filter(is_changed)
-            .map(|(name, _)| name.clone()),
+            .map(|it| it.name.clone()),
     );
     if before.rows != after.rows {
         words.push(format!("{}, was {}", rows(new), before.rows));

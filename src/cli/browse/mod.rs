@@ -16,7 +16,7 @@ use ratatui::crossterm::event::{self, Event};
 
 use self::past::Past;
 use self::state::{Bookmark, Exit, State};
-use crate::model::places::Places;
+
 use crate::snapshot::Snapshots;
 use crate::snapshot::timeline::Timeline;
 
@@ -25,7 +25,7 @@ pub fn run() -> Result<ExitCode> {
         io::stdin().is_terminal() && io::stdout().is_terminal(),
         "guard browse needs a terminal\nIn a pipe, use guard list and guard diff"
     );
-    let places = Places::here()?;
+    let places = super::places_up_to_date()?;
     let snapshots = Snapshots::open(&places)?;
     let timeline = Timeline::open(&snapshots, false)?;
     ensure!(

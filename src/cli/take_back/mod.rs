@@ -19,7 +19,7 @@ use crate::snapshot::timeline::{Contents, Narrowing, Prepared, Ready, Timeline};
 const ROWS: usize = 20;
 
 pub fn run(mut request: TakingBack) -> Result<ExitCode> {
-    let places = Places::here()?;
+    let places = super::places_up_to_date()?;
     let snapshots = Snapshots::open(&places)?;
     let (timeline, contents) = (
         Timeline::for_request(&snapshots, &request)?,

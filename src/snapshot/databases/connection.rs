@@ -8,7 +8,7 @@ use super::route::{self, Consent};
 use super::script::Script;
 use super::{mysql, postgres};
 use crate::model::database::{Database, Engine};
-use crate::snapshot::client::{Client, Output, Patience, is_timeout};
+use crate::snapshot::client::{Client, Patience, is_timeout};
 use crate::snapshot::engine;
 
 /// What a server said when guard reached it.
@@ -73,10 +73,10 @@ impl Connection {
     }
 
     /// Plain SQL that creates the database and all that is in it, and what that does not show.
-    pub fn dump(&self, patience: Patience) -> Result<(Output, Vec<String>)> {
+    pub fn dump(&self, patience: Patience) -> Result<(Box<dyn Read + Send>, Vec<String>)> {
         match self.database.engine {
             Engine::Postgres => Ok((
-                postgres::dump(&self.database, patience)?,
+                Box::new(postgres::dump(&self.database, patience)?),
                 self.unseen.clone(),
             )),
             Engine::MySql => mysql::dump(&self.database, patience),

@@ -88,33 +88,30 @@ impl DatabasePlan {
         if now.is_same_as(&saved) || (difference.lines.is_empty() && change.only_if_as_left) {
             return Ok(None);
         }
-        let as_left = change
+        // Unless its end was seen in time, what the calls left cannot be told from later work.
+        let after = change
             .after
             .as_ref()
-            .map(|it| Dump::of(it)?.script(vault))
-            .transpose()?;
-        let as_left = as_left.map(|it| it.outline);
-        let known = Vec::from_iter([&saved.outline].into_iter().chain(&as_left));
-        let later_rows = now.outline.rows_only_here(&known);
-        if change.only_if_as_left {
-            match &as_left {
-                Some(left) if !left.has_same_data(&now.outline) => {
-                    let tables = Vec::from_iter(left.tables_unlike(&now.outline).cloned());
-                    let place = if tables.is_empty() {
-                        "its schema".to_owned()
-                    } else {
-                        some_of(tables.into_iter())
-                    };
-                    return Ok(Some(format!("has changed since, in {place}")));
-                }
-                None if !later_rows.is_empty() => {
-                    return Ok(Some(format!(
-                        "has rows that may be later ones ({})",
-                        some_of(later_rows.into_iter())
-                    )));
-                }
-                _ => {}
-            }
+            .filter(|_| !change.doubt.is_unsure && !change.doubt.is_interrupted);
+        let as_left = after.map(|it| Dump::of(it)?.script(vault)).transpose()?;
+        let later = match &as_left {
+            Some(left) => now.outline.later_than(&saved.outline, &left.outline),
+            None => now.outline.rows_only_here(&[&saved.outline]),
+        };
+        let stays = match as_left {
+            Some(left) => left
+                .outline
+                .changed_in(&now.outline)
+                .map(|it| format!("has changed since, in {it}")),
+            None => (!later.is_empty()).then(|| {
+                format!(
+                    "has rows that may be later ones ({})",
+                    some_of(later.iter().cloned())
+                )
+            }),
+        };
+        if stays.is_some() && change.only_if_as_left {
+            return Ok(stays);
         }
         let foreign = match dump.about.existed {
             true => connection
@@ -123,7 +120,7 @@ impl DatabasePlan {
             false => Vec::new(),
         };
         self.losses.extend(
-            later_rows
+            later
                 .iter()
                 .map(|rows| printable(&format!("{rows} in {database}"))),
         );
@@ -209,7 +206,7 @@ impl Writes for DatabasePlan {
             if !foreign.is_empty() {
                 let names = some_of(foreign.iter().cloned());
                 notes.push(format!(
-                    "Not restored, as this user could not make them again: {names} in {database}"
+                    "Not restored, as guard or this user cannot make them again: {names} in {database}"
                 ));
             }
         }

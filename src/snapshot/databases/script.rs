@@ -76,14 +76,33 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// Its text without where a counter stands.
+    /// A hash that stays the same when a server spells the definition in another way after a load.
+    fn essence(&self) -> u64 {
+        if matches!(self.key.kind.as_str(), "FUNCTION" | "PROCEDURE") {
+            return self.definition();
+        }
+        // PostgreSQL moves casts and brackets, and MySQL spells out a collation's character set.
+        let text = self
+            .without_counters()
+            .replace("::text[]", "")
+            .replace("::text", "")
+            .replace(" CHARACTER SET utf8mb4 COLLATE", " COLLATE");
+        xxh3_64(&Vec::from_iter(
+            text.into_iter().filter(|it| !b"()".contains(it)),
+        ))
+    }
+
     pub fn definition(&self) -> u64 {
+        xxh3_64(&self.without_counters())
+    }
+
+    fn without_counters(&self) -> Vec<u8> {
         let lines =
             ByteSlice::lines(self.text.as_slice()).filter(|line| !line.starts_with(b"DO SETVAL("));
         let parts = lines.flat_map(|line| {
             mysql::split_at_counter(line).map_or([line, b""], |[before, _, after]| [before, after])
         });
-        xxh3_64(&Vec::from_iter(parts).concat())
+        Vec::from_iter(parts).concat()
     }
 }
 
@@ -271,7 +290,7 @@ impl<R: Read> Reading<R> {
                     .objects
                     .entry(entry.key.label())
                     .or_default();
-                *digest = digest.wrapping_add(entry.definition());
+                *digest = digest.wrapping_add(entry.essence());
             }
         }
         self.script

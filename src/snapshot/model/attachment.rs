@@ -25,6 +25,8 @@ pub enum Role {
     Written,
     /// Only to be compared with later.
     Watched,
+    /// Programs ran since it was saved, and guard could not look at it again.
+    Unchecked,
 }
 
 /// The root as its operation left it.
@@ -35,8 +37,12 @@ pub struct RootEnd {
     pub summary: String,
     #[serde(default, skip_serializing_if = "is_default")]
     pub lost: bool,
+    /// It lost something to a program, or its schema changed, so undo takes it back.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub changes_schema: bool,
+    pub is_work: bool,
+    /// It was seen long after the turn's last call, so it may hold a person's work.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_late: bool,
 }
 
 impl Attachment {
@@ -69,7 +75,8 @@ impl Attachment {
             after: after.in_role(Role::default()),
             summary,
             lost: false,
-            changes_schema: false,
+            is_work: false,
+            is_late: false,
         };
         Self {
             end: Some(Box::new(end)),

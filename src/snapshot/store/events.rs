@@ -71,3 +71,14 @@ pub struct RevertByAgent {
 impl Event for RevertByAgent {
     const NOTE: &str = "agents-reverts";
 }
+
+/// A call that was known to write to a database, and was seen to end.
+#[derive(Serialize, Deserialize)]
+pub struct DatabaseWrite {
+    pub time: Timestamp,
+    pub call: String,
+}
+
+impl Event for DatabaseWrite {
+    const NOTE: &str = "database-writes";
+}

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::{Contents, Net, NetFile, value_at};
-use crate::model::text::{path_from, some_of};
+use crate::model::text::path_from;
 use crate::platform::{OrLog, disk};
 use crate::programs::guard::Undo;
 use crate::snapshot::compare::database::{databases_among, saved_tables};
@@ -90,16 +90,10 @@ impl Chosen {
                 Data::IfWork if !is_work => Some(
                     (!before.difference_to(&after).lines.is_empty()).then(|| ONLY_ROWS.to_owned()),
                 ),
-                Data::IfWork if !after.has_same_data(&now) => {
-                    let tables = Vec::from_iter(after.tables_unlike(&now).cloned());
-                    let place = if tables.is_empty() {
-                        "its schema".to_owned()
-                    } else {
-                        some_of(tables.into_iter())
-                    };
-                    Some(Some(format!("has changed since, in {place}")))
-                }
-                _ => None,
+                Data::IfWork => after
+                    .changed_in(&now)
+                    .map(|it| Some(format!("has changed since, in {it}"))),
+                Data::Always => None,
             };
             match stays {
                 Some(None) if !is_ignored => {}
@@ -109,7 +103,7 @@ impl Chosen {
                     self.kept_files.push(file.path);
                 }
                 None => {
-                    let later = now.rows_only_here(&[&before, &after]);
+                    let later = now.later_than(&before, &after);
                     self.compared.insert(
                         file.path,
                         later

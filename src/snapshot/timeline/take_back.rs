@@ -23,7 +23,7 @@ use crate::snapshot::model::{
     is_in_git_folder,
 };
 use crate::snapshot::revert::{Manner, Plan, Selection};
-use crate::snapshot::sqlite::unit_of;
+use crate::snapshot::sqlite::{is_database, is_index, unit_of};
 use crate::snapshot::store::sources::Sources;
 
 pub enum Outcome {
@@ -102,7 +102,13 @@ impl<'a> TakeBack<'a> {
         let ([mut taken, mut left], data) =
             (self.sort_out(net), self.choose_data(calls, narrowed)?);
         taken.extend(left.extract_if(.., |it| {
-            data.compared.contains_key(&unit_of(&it.path)) && !is_unknown(it)
+            {
+                let database = unit_of(&it.path);
+                // guard cannot read DuckDB's tables, so it goes back as any file does.
+                let is_asked_for =
+                    self.data == Data::Always && is_database(&database) && !is_index(&it.path);
+                (data.compared.contains_key(&database) || is_asked_for) && !is_unknown(it)
+            }
         }));
         taken.sort_by_key(|it| &it.path);
         for files in [&mut taken, &mut left] {

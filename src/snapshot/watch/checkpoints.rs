@@ -75,7 +75,7 @@ fn checkpoint(
     let saved = vault.enter().and_then(|_in_use| {
         news.losses = closing::close_turn(conversation, moment, context);
         if time > TIME_AT_THE_END {
-            databases::end_turn(conversation, &mut news, context);
+            databases::end_turn(conversation, moment == Moment::Stop, &mut news, context);
         }
         match is_watched {
             true => save_worktree(project, conversation, moment, time, &mut news, context),

@@ -1,6 +1,7 @@
 //! Ends calls: at their own events, or at a later look where none came.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use std::time::SystemTime;
 
 use super::checkpoints::Moment;
@@ -17,7 +18,7 @@ use crate::snapshot::store::open_call::{OpenCall, note_edit};
 use crate::snapshot::store::vault::Vault;
 
 /// Something that a call lost, and that its command did not name.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Loss {
     /// None if the snapshot holds nothing of it.
     pub id: Option<String>,

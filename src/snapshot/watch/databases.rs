@@ -1,28 +1,34 @@
 //! Makes databases part of the turn: saved before its first call that may write, and compared around each
 //! call that is known to write to one, and at its end.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Loss, News, Watched, conversation};
 use crate::model::database::Database;
-use crate::platform::paths::root_of;
+use crate::platform::paths::{key_of, root_of};
 use crate::platform::{OrLog, clock, disk};
 use crate::snapshot::capture::{attach, can_watch, new_operation};
 use crate::snapshot::context::{Request, SaveContext};
 use crate::snapshot::databases::{KIND, Observer};
 use crate::snapshot::kinds::{self, is_same_root};
 use crate::snapshot::model::{Attachment, Kind, Part, Role, RootEnd, Snapshot, Turn};
-use crate::snapshot::store::events::{Event, Revert};
+use crate::snapshot::store::events::{DatabaseWrite, Event, Revert};
 use crate::snapshot::store::open_call::OpenCall;
 use crate::snapshot::store::vault::Vault;
+
+/// After this long with no call, the turn was interrupted and the person has gone on.
+const LATE: SignedDuration = SignedDuration::from_mins(5);
+const NOTE: &str = "baselines";
 
 /// What a conversation's turn knows of the project's own databases.
 #[derive(Serialize, Deserialize)]
 struct TurnNote {
+    conversation: String,
     turn: Turn,
     baselines: Vec<Baseline>,
     /// Up to two of the programs that have run since those were saved.
@@ -31,6 +37,8 @@ struct TurnNote {
     lacks_one: bool,
     /// The last call may have started it.
     looks_again: bool,
+    /// What a command line came upon, with when. The turn's end tells of it.
+    untold: Vec<(Timestamp, Loss)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,6 +56,8 @@ pub struct DatabaseWatch<'a> {
     note: TurnNote,
     /// Only once there is something to look at.
     observer: Option<Observer<'a>>,
+    /// The event at hand is the turn's own, so the agent is still at work.
+    is_live: bool,
 }
 
 fn note_of(
@@ -56,8 +66,8 @@ fn note_of(
     vault: &Vault,
 ) -> (PathBuf, Option<TurnNote>) {
     let file = vault.note(
-        format!("{conversation}\0{}", context.places.project.display()),
-        "baselines",
+        &context.places.project,
+        &format!("{}.{NOTE}", key_of(conversation.as_ref())),
     );
     let note = std::fs::read(&file)
         .ok()
@@ -87,11 +97,13 @@ impl<'a> DatabaseWatch<'a> {
             call.writes_databases || !attachments.is_empty(),
         );
         let note = note.unwrap_or_else(|| TurnNote {
+            conversation: call.conversation.to_owned(),
             turn: conversation::current_or_new(&vault, call.conversation, &context.places.project),
             baselines: Vec::new(),
             commands: Vec::new(),
             lacks_one: false,
             looks_again: false,
+            untold: Vec::new(),
         });
         let looks = is_first || is_known || note.looks_again;
         let may_matter = call.is_opaque
@@ -105,6 +117,7 @@ impl<'a> DatabaseWatch<'a> {
             file,
             note,
             observer: None,
+            is_live: true,
         };
         if looks {
             watch.look(call, is_known, attachments, news);
@@ -117,6 +130,7 @@ impl<'a> DatabaseWatch<'a> {
         }
         note.looks_again = note.lacks_one && call.may_start_a_server;
         if call.is_opaque
+            && !call.takes_back
             && !is_known
             && note.commands.len() < 2
             && !note.commands.iter().any(|it| it == command)
@@ -177,44 +191,65 @@ impl<'a> DatabaseWatch<'a> {
 
     /// Records what has changed since the baselines, as an operation of its own.
     fn compare(&mut self, news: &mut News) {
-        let mut changed = Vec::new();
+        let (commands, mut changed) = (std::mem::take(&mut self.note.commands), Vec::new());
+        let has_run_programs = !commands.is_empty();
         for mut baseline in std::mem::take(&mut self.note.baselines) {
-            self.follow_reverts(&mut baseline);
-            let Some(now) = self.observer().look_again(&baseline.saved) else {
-                continue;
-            };
-            let compared = ended(&baseline.saved, &now, &self.vault).or_log();
-            if let Some(compared) = compared.filter(|(it, _)| it.is_changed()) {
-                changed.push(compared);
+            let mut steps = self.steps_around_known_writes(&mut baseline);
+            match self.observer().look_again(&baseline.saved) {
+                Some(now) => {
+                    steps.push([baseline.saved, now.clone()]);
+                    self.note.baselines.push(Baseline {
+                        saved: now,
+                        time: clock::now(),
+                        ..baseline
+                    });
+                }
+                None => changed.extend(
+                    has_run_programs.then(|| (baseline.saved.in_role(Role::Unchecked), None)),
+                ),
             }
-            self.note.baselines.push(Baseline {
-                saved: now,
-                time: clock::now(),
-                ..baseline
+            let compared = steps.iter().filter_map(|[before, after]| {
+                ended(before, after, has_run_programs, &self.vault).or_log()
             });
+            changed.splice(..0, compared.filter(|(it, _)| it.is_changed()));
         }
-        let commands = std::mem::take(&mut self.note.commands);
         if !changed.is_empty() {
             let command = if let [only] = &commands[..] { only } else { "" };
             self.record(changed, command, news).or_log();
         }
     }
 
-    /// What guard itself has written is no change of the turn's.
-    fn follow_reverts(&self, baseline: &mut Baseline) {
-        let reverts = Revert::all(&self.vault, &self.context.places.project).into_iter();
-        let stored = reverts
-            .filter(|it| it.time > baseline.time)
-            .filter_map(|it| self.vault.load_without_state(&it.way_back).ok()?);
+    /// What a revert or another conversation's migration wrote is no change of this turn's. This moves the baseline
+    /// past those, and returns the states between them.
+    fn steps_around_known_writes(&self, baseline: &mut Baseline) -> Vec<[Attachment; 2]> {
+        let project = &self.context.places.project;
+        let reverts = Revert::all(&self.vault, project)
+            .into_iter()
+            .map(|it| (it.time, it.way_back));
+        let calls = DatabaseWrite::all(&self.vault, project)
+            .into_iter()
+            .map(|it| (it.time, it.call));
+        let since = BTreeSet::from_iter(
+            reverts
+                .chain(calls)
+                .filter(|(time, _)| *time > baseline.time),
+        );
+        let stored = since
+            .iter()
+            .filter_map(|(_, id)| self.vault.load_without_state(id).ok()?);
+        let mut steps = Vec::new();
         for written in stored.flat_map(|it| it.operation.attachments) {
             if let Some(end) = written
                 .end
                 .as_ref()
                 .filter(|_| is_same_root(&written, &baseline.saved))
             {
-                baseline.saved = end.after.in_role(Role::Watched);
+                let earlier =
+                    std::mem::replace(&mut baseline.saved, end.after.in_role(Role::Watched));
+                steps.push([earlier, written]);
             }
         }
+        steps
     }
 
     fn record(
@@ -223,7 +258,17 @@ impl<'a> DatabaseWatch<'a> {
         command: &str,
         news: &mut News,
     ) -> Result<()> {
-        let (attachments, losses): (Vec<_>, Vec<_>) = changed.into_iter().unzip();
+        let (mut attachments, losses): (Vec<_>, Vec<_>) = changed.into_iter().unzip();
+        let last_call =
+            conversation::call_times(&self.note.conversation, self.context.places).pop();
+        let last_call = last_call
+            .and_then(|it| Timestamp::try_from(it.end).ok())
+            .unwrap_or(self.note.turn.started);
+        let is_late = !self.is_live && clock::since(last_call) > LATE;
+        attachments
+            .iter_mut()
+            .filter_map(|it| it.end.as_mut())
+            .for_each(|end| end.is_late = is_late);
         let project = &self.context.places.project;
         let kind = if losses.iter().any(Option::is_some) {
             Kind::Quiet
@@ -278,6 +323,7 @@ impl<'a> DatabaseWatch<'a> {
 fn ended(
     before: &Attachment,
     now: &Attachment,
+    by_a_program: bool,
     vault: &Vault,
 ) -> Result<(Attachment, Option<String>)> {
     let (difference, root) = (
@@ -288,7 +334,8 @@ fn ended(
         after: now.in_role(Role::default()),
         summary: difference.summary(&root.short),
         lost: !difference.losses.is_empty(),
-        changes_schema: difference.changes_schema,
+        is_work: difference.changes_schema || (by_a_program && !difference.losses.is_empty()),
+        is_late: false,
     };
     Ok((
         Attachment {
@@ -332,7 +379,7 @@ pub fn after_call(
             continue;
         };
         let lost;
-        (*attachment, lost) = ended(attachment, &now, &vault)?;
+        (*attachment, lost) = ended(attachment, &now, true, &vault)?;
         let lost = lost.filter(|_| attachment.role != Role::AtStake);
         news.losses.extend(lost.map(|what| {
             Loss::of_a_database(
@@ -343,6 +390,11 @@ pub fn after_call(
             )
         }));
     }
+    DatabaseWrite {
+        time: clock::now(),
+        call: call.id.clone(),
+    }
+    .add(&vault, &context.places.project);
     if let (file, Some(mut note)) = note_of(&call.conversation, context, &vault) {
         for baseline in &mut note.baselines {
             let seen = operation
@@ -379,21 +431,78 @@ pub fn after_call(
 }
 
 /// At a stop, or at the next prompt where none came.
-pub fn end_turn(conversation: &str, news: &mut News, context: SaveContext<'_>) {
+pub fn end_turn(conversation: &str, is_live: bool, news: &mut News, context: SaveContext<'_>) {
     let vault = Vault::of(context.places);
     // Of two hook entries that see the event, one gets to remove the note.
-    let (file, Some(note)) = note_of(conversation, context, &vault) else {
+    let (file, Some(mut note)) = note_of(conversation, context, &vault) else {
         return;
     };
     if disk::remove_file(&file).is_ok() && !note.baselines.is_empty() && context.limits.databases {
+        let still_stands = |(time, _): &(Timestamp, Loss)| {
+            Revert::all(&vault, &context.places.project)
+                .iter()
+                .all(|it| it.time < *time)
+        };
+        news.losses.extend(
+            note.untold
+                .drain(..)
+                .filter(still_stands)
+                .map(|(_, loss)| loss),
+        );
         let mut watch = DatabaseWatch {
             context,
             vault,
             file,
             note,
             observer: None,
+            is_live,
         };
         watch.compare(news);
         news.databases = watch.observer.map(Observer::finish).unwrap_or_default();
     }
+}
+
+/// Records what the turns that have not ended did to databases so far, so that it can be shown and taken back.
+/// False if there was nothing to look at.
+pub fn catch_up(context: SaveContext<'_>) -> bool {
+    let vault = Vault::of(context.places);
+    let own = key_of(&context.places.project);
+    let names = disk::list(&vault.folder("notes"))
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(|it| it.into_string().ok());
+    let mut has_looked = false;
+    for file in names
+        .filter(|it| it.starts_with(&own) && it.ends_with(NOTE))
+        .map(|it| vault.folder("notes").join(it))
+    {
+        let note = std::fs::read(&file)
+            .ok()
+            .and_then(|it| serde_json::from_slice::<TurnNote>(&it).ok());
+        let Some((note, _in_use)) = note
+            .filter(|it| !it.baselines.is_empty() && context.limits.databases)
+            .and_then(|it| Some((it, vault.enter().or_log()?)))
+        else {
+            continue;
+        };
+        let (commands, news) = (note.commands.clone(), &mut News::default());
+        let mut watch = DatabaseWatch {
+            context,
+            vault: vault.clone(),
+            file,
+            note,
+            observer: None,
+            is_live: false,
+        };
+        watch.compare(news);
+        // One of them may still be running.
+        watch.note.commands = commands;
+        watch
+            .note
+            .untold
+            .extend(news.losses.drain(..).map(|it| (clock::now(), it)));
+        watch.finish("", &[], news);
+        has_looked = true;
+    }
+    has_looked
 }

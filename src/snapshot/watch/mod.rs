@@ -21,6 +21,7 @@ pub use background::save_in_background;
 pub use checkpoints::{at_prompt, at_stop};
 pub use closing::Loss;
 pub use conversation::call_times;
+pub use databases::catch_up;
 pub use status::{WatchStatus, check_vault, earlier_secret_files, watch_status};
 
 use self::opening::open;

@@ -5,8 +5,8 @@ use std::ops::Deref;
 use serde_json::{Value, json};
 
 use super::engine::{Engine, Image};
-use super::servers::{PASSWORD, program};
-use super::{OVERRIDE, assert_has, assert_not_stored};
+use super::servers::{PASSWORD, free_port, program};
+use super::{OVERRIDE, assert_has, assert_not_stored, question};
 use crate::sandbox::{Ran, Sandbox};
 
 /// The password is in no file, so a copy of it in the vault can only be guard's doing.
@@ -240,4 +240,46 @@ fn a_proxy_in_a_container_gets_no_connection() {
     // A connection would have shown.
     project.sh("cat </dev/tcp/127.0.0.1/15432");
     assert_eq!(connections(), "in\n");
+}
+
+/// Colima's containers are out of sight, behind an `ssh` that listens on their ports.
+#[test]
+fn a_port_that_limas_ssh_forwards_leads_to_its_container_and_another_ssh_does_not() {
+    let (Some(mut project), Some(nc)) = (Project::with_postgres(), program("busybox")) else {
+        return;
+    };
+    let (before, port) = (project.rows(), free_port());
+    project.sh(&format!(
+        "sed -i s/15432/{port}/ compose.yaml; docker compose up -d; cp '{}' ~/ssh",
+        nc.display()
+    ));
+    assert_eq!(project.rows(), before);
+    project.sandbox.launcher.clear();
+    let listening = |folder: &str| {
+        let script = format!("exec -a nc ~/ssh -ll -p {port} -e true {folder}/ssh.sock");
+        let ssh = project
+            .command("bash")
+            .args(["-c", &script])
+            .spawn()
+            .unwrap();
+        project.wait_for(&format!("(: </dev/tcp/127.0.0.1/{port}) 2>/dev/null"));
+        ssh
+    };
+    let command =
+        format!("psql postgres://app:{PASSWORD}@127.0.0.1:{port}/shop -c 'TRUNCATE orders'");
+
+    let mut ssh = listening(".ssh");
+    let asked = question(&project, &command);
+    ssh.kill().and_then(|()| ssh.wait()).unwrap();
+    assert_has(&asked, "may be a tunnel");
+
+    let mut ssh = listening(".colima/_lima/colima");
+    let (notice, _) = project.turn(
+        &format!("{command}{OVERRIDE}"),
+        "docker exec shop-db-1 psql -U app shop -c 'TRUNCATE orders'",
+    );
+    ssh.kill().and_then(|()| ssh.wait()).unwrap();
+    assert_has(&notice, "in container shop-db-1");
+    project.guard(&["restore"]).ok();
+    assert_eq!(project.rows(), before);
 }

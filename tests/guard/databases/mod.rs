@@ -93,19 +93,28 @@ impl Said {
 /// One turn of a conversation, from its prompt. Each call must be allowed.
 struct Turn<'a> {
     sandbox: &'a Sandbox,
+    session: &'a str,
     said: Said,
 }
 
 impl<'a> Turn<'a> {
     fn start(sandbox: &'a Sandbox) -> Self {
+        Self::in_session(sandbox, "s1")
+    }
+
+    fn in_session(sandbox: &'a Sandbox, session: &'a str) -> Self {
         let said = Said::default();
-        let mut turn = Self { sandbox, said };
+        let mut turn = Self {
+            sandbox,
+            session,
+            said,
+        };
         turn.send(json!({ "prompt": "go on" }), "UserPromptSubmit");
         turn
     }
 
     fn send(&mut self, mut payload: Value, event: &str) -> Ran {
-        payload["session_id"] = "s1".into();
+        payload["session_id"] = self.session.into();
         payload["cwd"] = json!(self.sandbox.project);
         payload["hook_event_name"] = event.into();
         let ran = self.sandbox.hook(&payload);

@@ -60,7 +60,7 @@ fn with_dump(script: &str) -> (Sandbox, String) {
     stand_in(
         &mut sandbox,
         "psql",
-        r#"echo "$*" >>~/calls; case "$*" in *is_superuser) echo on;; *) printf '%s\n' "$PGHOST" 1 app 150000 1 1:1: shop f;; esac"#,
+        r#"echo "$*" >>~/calls; case "$*" in *is_superuser) echo on;; *) printf '%s\n' "$PGHOST" 1 app 150000 1 1:1: shop f UTF8;; esac"#,
     );
     stand_in(&mut sandbox, "pg_dump", script);
     let url = format!(

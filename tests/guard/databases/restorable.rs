@@ -197,3 +197,98 @@ fn duckdb_rows_that_are_only_in_the_log_come_back() {
         comes_back(&sandbox, &command, || sandbox.sh(&read));
     }
 }
+
+fn postgres_with(setup: &str) -> Option<(Sandbox, Server)> {
+    let sandbox = Sandbox::shop();
+    let server = Server::postgres(&sandbox)?;
+    server.sql(&sandbox, "shop", &format!("{ORDERS}{setup}"));
+    Some((sandbox, server))
+}
+
+#[test]
+fn rows_that_a_check_no_longer_allows_come_back() {
+    let setup = "CREATE TABLE limits AS SELECT 9 AS most;
+        CREATE FUNCTION most() RETURNS int LANGUAGE sql AS 'SELECT most FROM limits';
+        ALTER TABLE orders ADD CONSTRAINT old CHECK (id <= most()), ADD CONSTRAINT good CHECK (id > 0);
+        UPDATE limits SET most = 1;";
+    let Some((sandbox, server)) = postgres_with(setup) else {
+        return;
+    };
+    let state = "TABLE orders ORDER BY id; SELECT conname FROM pg_constraint WHERE conrelid = 'orders'::regclass ORDER BY 1";
+    for sql in ["DROP TABLE orders", "TRUNCATE orders"] {
+        comes_back(
+            &sandbox,
+            &format!("{} shop -c '{sql}'", server.admin),
+            reading(&sandbox, &server, state),
+        );
+    }
+}
+
+#[test]
+fn the_rows_of_an_extensions_own_table_come_back() {
+    let setup = "CREATE EXTENSION citext; ALTER EXTENSION citext ADD TABLE orders;
+        UPDATE pg_extension SET extconfig = ARRAY['orders'::regclass::oid], extcondition = '{WHERE id > 1}' WHERE extname = 'citext';";
+    let Some((sandbox, server)) = postgres_with(setup) else {
+        return;
+    };
+    let command = format!(
+        "{} shop -c \"UPDATE orders SET note = replace(note, 'second', 'other')\"",
+        server.admin
+    );
+    comes_back(
+        &sandbox,
+        &command,
+        reading(&sandbox, &server, "TABLE orders ORDER BY id"),
+    );
+}
+
+#[test]
+fn a_database_in_a_legacy_encoding_comes_back() {
+    let Some((sandbox, server)) = postgres_with("") else {
+        return;
+    };
+    server.sql(
+        &sandbox,
+        "postgres",
+        "DROP DATABASE shop; CREATE DATABASE shop ENCODING 'LATIN1' TEMPLATE template0;",
+    );
+    server.sql(
+        &sandbox,
+        "shop",
+        "SET client_encoding = 'UTF8'; CREATE TABLE bücher AS SELECT 'second süß' AS note",
+    );
+    let command = format!(
+        "PGCLIENTENCODING=UTF8 {} shop -c 'TRUNCATE bücher'",
+        server.admin
+    );
+    comes_back(
+        &sandbox,
+        &command,
+        reading(
+            &sandbox,
+            &server,
+            "SET client_encoding = 'UTF8'; TABLE bücher",
+        ),
+    );
+}
+
+#[test]
+fn a_float_comes_back_with_all_its_digits() {
+    let table = r"CREATE TABLE places (lat float, note text, photo blob, flags bit(9), seen timestamp(6) NULL, size enum('s', 'm'),
+            spot point, twice double AS (lat * 2), `it's` decimal(30, 10));
+        INSERT INTO places (lat, note, photo, flags, seen, size, spot, `it's`) VALUES (16777216, NULL, '', NULL, NULL, NULL, NULL, NULL),
+            (52.520008, 'second\r\n\\n '' süß 😀\0', 0x00ff0a, 300, '2020-02-29 23:59:59.123456', 'm', POINT(1, 2), 0.1);";
+    let state = "SELECT lat + 0e0, note, HEX(note), HEX(photo), flags + 0, seen, size, ST_AsText(spot), twice, `it's` FROM places ORDER BY 1";
+    for start in [|it: &mut Sandbox| Server::mariadb(it), Server::mysql] {
+        let mut sandbox = Sandbox::shop();
+        let Some(server) = start(&mut sandbox) else {
+            continue;
+        };
+        server.sql(&sandbox, "shop", table);
+        comes_back(
+            &sandbox,
+            &format!("{} shop -e 'DROP TABLE places'", server.admin),
+            reading(&sandbox, &server, state),
+        );
+    }
+}

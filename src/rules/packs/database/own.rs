@@ -48,7 +48,7 @@ const CONFIGS: [(&str, &str); 13] = [
     ("drizzle.config.json", "drizzle-kit"),
 ];
 const USUAL_FOLDERS: [&str; 5] = ["", "backend", "server", "api", "app"];
-/// With one of these set to anything but development, a framework would load other files.
+/// With one of these set to another use, an env file is not for development, and a framework would load others.
 const MODES: [&str; 6] = [
     "RAILS_ENV",
     "RACK_ENV",
@@ -60,6 +60,14 @@ const MODES: [&str; 6] = [
 /// Parts of a name that say that it is not for development.
 const OTHER_USES: &str =
     "prod production staging stage live test tests testing shadow example examples fixtures";
+
+/// Each part, and how the names of its variables end.
+const ADDRESS: [(&str, &str); 3] = [
+    ("host", "HOST SERVER"),
+    ("port", "PORT"),
+    ("socket", "SOCKET"),
+];
+const LOGIN: [(&str, &str); 2] = [("user", "USER USERNAME"), ("password", "PASSWORD PASS")];
 
 fn has_other_use(name: &str) -> bool {
     name.to_lowercase()
@@ -78,12 +86,13 @@ pub fn own_databases(places: &Places) -> Vec<Database> {
             ..Invocation::default()
         };
         let variables = variables_in(&folder);
-        let is_elsewhere = |mode: &&str| {
-            let value = std::env::var(mode)
-                .ok()
-                .or_else(|| variables.get(*mode).cloned());
-            value.is_some_and(|it| has_other_use(&it))
-        };
+        if MODES
+            .iter()
+            .any(|it| variables.get(*it).is_some_and(|it| has_other_use(it)))
+        {
+            continue;
+        }
+        let is_elsewhere = |mode: &&str| std::env::var(mode).is_ok_and(|it| has_other_use(&it));
         let tools = CONFIGS
             .iter()
             .filter(|(file, _)| folder.join(file).exists() && !MODES.iter().any(is_elsewhere));
@@ -151,35 +160,60 @@ fn variables_in(folder: &Path) -> Variables {
 
 /// Each URL, and each group such as `DB_NAME`, `DB_HOST` and `DB_USER`.
 fn named_by(variables: &Variables, lookup: &Lookup) -> Vec<Target> {
-    let (mut by_urls, mut by_groups) = (Vec::new(), Vec::new());
-    for (name, value) in variables.iter().filter(|(name, _)| !has_other_use(name)) {
-        if value
-            .split_once("://")
+    let usable = || variables.iter().filter(|(name, _)| !has_other_use(name));
+    let mut found = Vec::new();
+    for (name, url) in usable().filter(|(_, it)| {
+        it.split_once("://")
             .is_some_and(|(scheme, _)| Engine::named(scheme).is_some())
-        {
-            by_urls.extend(Target::of_url(value, &[], lookup).unwrap_or_default());
-        } else if let Some(group) = ["DATABASE", "DBNAME", "NAME", "DB"]
-            .iter()
-            .find_map(|it| name.strip_suffix(it))
-        {
-            by_groups
-                .extend(of_group(group, value, variables).map(|it| Target::by_driver(it, lookup)));
+    }) {
+        for mut target in Target::of_url(url, &[], lookup).unwrap_or_default() {
+            // A JDBC URL leaves the login to the variables beside it.
+            if let (Target::Server(database @ Database { user: None, .. }), Some(group)) =
+                (&mut target, name.strip_suffix("URL"))
+            {
+                set_from_group(database, &LOGIN, group, variables);
+            }
+            found.push(target);
         }
     }
-    // Beside a URL, such a group only sets up the server.
-    if by_urls.is_empty() {
-        by_groups
-    } else {
-        by_urls
+    // Beside a URL, a group such as `POSTGRES_DB` only sets up the server's container.
+    let has_url = !found.is_empty();
+    for (name, value) in usable() {
+        let group = ["DATABASE", "DBNAME", "NAME", "DB"]
+            .iter()
+            .find_map(|it| name.strip_suffix(it));
+        let database = group
+            .filter(|it| !has_url || listed("DB_ DATABASE_", it))
+            .and_then(|it| of_group(it, value, variables));
+        found.extend(database.map(|it| Target::by_driver(it, lookup)));
     }
+    found
+}
+
+fn in_group<'a>(group: &str, endings: &str, variables: &'a Variables) -> Option<&'a String> {
+    endings
+        .split(' ')
+        .find_map(|it| variables.get(&format!("{group}{it}")))
+}
+
+fn set_from_group(
+    database: &mut Database,
+    keys: &[(&str, &str)],
+    group: &str,
+    variables: &Variables,
+) -> Option<()> {
+    keys.iter().try_for_each(|(key, endings)| {
+        database
+            .set(
+                key,
+                in_group(group, endings, variables).map_or("", String::as_str),
+            )
+            .ok()
+    })
 }
 
 fn of_group(group: &str, name: &str, variables: &Variables) -> Option<Database> {
-    let value = |endings: &str| {
-        endings
-            .split(' ')
-            .find_map(|it| variables.get(&format!("{group}{it}")))
-    };
+    let value = |endings: &str| in_group(group, endings, variables);
     let engine = match (
         group,
         value("CONNECTION ENGINE DIALECT DRIVER CLIENT TYPE"),
@@ -195,17 +229,12 @@ fn of_group(group: &str, name: &str, variables: &Variables) -> Option<Database> 
     };
     let mut database = Database::new(engine);
     database.set("dbname", name).ok()?;
-    for (key, endings) in [
-        ("host", "HOST SERVER"),
-        ("port", "PORT"),
-        ("socket", "SOCKET"),
-        ("user", "USER USERNAME"),
-        ("password", "PASSWORD PASS"),
-    ] {
-        database
-            .set(key, value(endings).map_or("", String::as_str))
-            .ok()?;
-    }
+    set_from_group(
+        &mut database,
+        &[ADDRESS.as_slice(), &LOGIN].concat(),
+        group,
+        variables,
+    )?;
     if database.host.is_none() && database.socket.is_none() {
         database.host = Some("localhost".to_owned());
     }

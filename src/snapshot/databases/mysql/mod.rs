@@ -1,5 +1,6 @@
 //! MySQL and MariaDB, through `mysqldump` and `mysql`.
 
+mod floats;
 mod plan;
 mod rights;
 mod scan;
@@ -16,7 +17,7 @@ use self::rights::{EVENTS, ROUTINES, Rights};
 use super::connection::{Connection, in_its_container};
 use super::script::{DATABASE, Script};
 use crate::model::database::Database;
-use crate::snapshot::client::{Client, Output, Patience};
+use crate::snapshot::client::{Client, Patience};
 
 const MYSQL: &[&str] = &["mysql", "mariadb"];
 const MYSQLDUMP: &[&str] = &["mysqldump", "mariadb-dump"];
@@ -193,7 +194,10 @@ pub fn connect(database: &Database, patience: Patience) -> Result<Connection> {
 }
 
 /// With what it has to leave out.
-pub fn dump(database: &Database, patience: Patience) -> Result<(Output, Vec<String>)> {
+pub fn dump(
+    database: &Database,
+    patience: Patience,
+) -> Result<(Box<dyn Read + Send>, Vec<String>)> {
     if database.password.is_none() {
         for (option, _) in defaults(MYSQLDUMP, database, patience)? {
             let mut narrowing = NARROWING.split_ascii_whitespace();
@@ -242,7 +246,7 @@ pub fn dump(database: &Database, patience: Patience) -> Result<(Output, Vec<Stri
     ];
     let args = Vec::from_iter(options.iter().map(String::as_str).chain(args));
     Ok((
-        settled(MYSQLDUMP, database, &args).output(patience)?,
+        floats::exact(settled(MYSQLDUMP, database, &args), database, patience)?,
         unseen,
     ))
 }

@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use gix::bstr::ByteSlice;
 
 use super::quoted;
-use super::rights::{EVENTS, ROUTINES, Rights};
+use super::rights::{EVENTS, ROUTINES, Rights, keeps_history};
 use super::scan::{STAND_IN, TRIGGERS, split_at_counter};
 use crate::model::database::Engine;
 use crate::snapshot::databases::script::{DATABASE, Key, Piece, ROWS, Reading, Script, TABLE};
@@ -75,7 +75,10 @@ impl Plan {
             let is_foreign =
                 |script: &Script, key: &Key| script.get(key).is_some_and(|it| !rights.can_make(it));
             let is_hidden = is_among(key, &rights.unseen);
-            if parts.iter().any(|it| is_foreign(now, it)) || is_foreign(saved, key) {
+            if parts.iter().any(|it| is_foreign(now, it))
+                || now.get(key).is_some_and(keeps_history)
+                || is_foreign(saved, key)
+            {
                 // A view whose table is gone works again once that is back.
                 plan.foreign.extend((!is_hidden).then(|| key.label()));
             } else if key.kind == DATABASE {
@@ -95,6 +98,12 @@ impl Plan {
                 let (foreign, own): (Vec<_>, Vec<_>) =
                     parts.into_iter().partition(|it| is_foreign(saved, it));
                 plan.foreign.extend(foreign.iter().map(Key::label));
+                plan.foreign.extend(
+                    saved
+                        .get(key)
+                        .filter(|it| keeps_history(it))
+                        .map(|_| format!("the history of {}", key.name)),
+                );
                 plan.runs.extend(own);
             }
         }

@@ -137,8 +137,7 @@ impl Rights {
                 || (matches!(it.key.kind.as_str(), TABLE | TRIGGERS)
                     && touched.contains(it.key.name.as_str()))
         };
-        let is_lost =
-            |it: &&Entry| !self.can_make(it) || it.text.contains_str("WITH SYSTEM VERSIONING");
+        let is_lost = |it: &&Entry| !self.can_make(it) || keeps_history(it);
         let lost = saved.entries.iter().filter(is_destroyed).find(is_lost)?;
         Some(format!(
             "its user could not make the {} again",
@@ -175,4 +174,9 @@ fn tables_touched<'a>(database: &Database, saved: &'a Script) -> BTreeSet<&'a st
         queue.extend(reached.into_iter().filter(|it| touched.insert(it)));
     }
     touched
+}
+
+/// A dump has only the present rows of such a table.
+pub fn keeps_history(entry: &Entry) -> bool {
+    entry.key.kind == TABLE && entry.text.contains_str("WITH SYSTEM VERSIONING")
 }

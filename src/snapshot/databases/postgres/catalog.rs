@@ -49,6 +49,7 @@ pub struct Facts {
     relations: Vec<(u32, String, String, String)>,
     dependencies: Vec<(Address, Address, char)>,
     row_checks: Vec<(u32, Address)>,
+    conditions: Vec<(u32, String)>,
     drops: Vec<(Address, String)>,
 }
 
@@ -139,6 +140,15 @@ impl Catalog {
         let ids = self.schema.get(key)?.ids;
         ids.address
             .or_else(|| self.by_id.get(&ids.subject).copied())
+    }
+
+    /// Of an extension's own table, the `WHERE` for the rows that a dump has. It may be empty.
+    pub fn condition(&self, table: u32) -> Option<&str> {
+        self.facts
+            .conditions
+            .iter()
+            .find(|(it, _)| *it == table)
+            .map(|(_, condition)| condition.as_str())
     }
 
     pub fn row_checks(&self, table: u32) -> impl Iterator<Item = Address> {

@@ -50,6 +50,10 @@ SELECT json_build_object(
             UNION ALL SELECT tgrelid, tableoid, oid FROM pg_trigger WHERE NOT tgisinternal
         ) AS checks
     ),
+    'conditions', ARRAY(
+        SELECT json_build_array(relation::int8, condition)
+        FROM pg_extension, unnest(extconfig, extcondition) AS own (relation, condition)
+    ),
     'drops', ARRAY(
         SELECT json_build_array(json_build_array(classid::int8, objid::int8), CASE
             WHEN classid = 'pg_constraint'::regclass THEN (

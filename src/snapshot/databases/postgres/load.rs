@@ -15,6 +15,7 @@ use crate::snapshot::databases::script::{
 };
 
 const REFUSED: &str = "guard was refused: ";
+const PUT_CHECKS_BACK: &str = "SELECT pg_temp.guard_put_checks_back();";
 const MATERIALIZED: &str = "MATERIALIZED VIEW DATA";
 /// These run the database's own functions, which may name a table without its schema.
 const RUNNING_FUNCTIONS: [&str; 5] = [
@@ -24,6 +25,17 @@ const RUNNING_FUNCTIONS: [&str; 5] = [
     "CONSTRAINT",
     "CHECK CONSTRAINT",
 ];
+
+/// PostgreSQL's codes for these errors.
+const OUT_OF_LOCKS: &str = " 53200:";
+const CHECK_VIOLATION: &str = " 23514:";
+
+#[derive(Clone, Copy)]
+struct Manner {
+    /// One transaction has locks for about a thousand tables. Without one, a second run finishes what a failed one began.
+    is_atomic: bool,
+    lifts_checks: bool,
+}
 
 /// An empty database, with the settings that the load's session needs.
 pub fn create(connection: &Connection, saved: &Script) -> Result<()> {
@@ -57,7 +69,8 @@ pub fn load<R: Read>(
     dump: impl Fn() -> R,
 ) -> Result<Vec<String>> {
     let database = &connection.database;
-    let run = |is_atomic: bool| {
+    let run = |manner: Manner| {
+        let is_atomic = manner.is_atomic;
         psql(database, &database.name).feed(|psql| {
             // With psql's own --single-transaction, input that breaks off would be committed.
             writeln!(psql, "{}SET lock_timeout = '10s'; SET client_min_messages = warning; SET search_path = '';", if is_atomic { "BEGIN; " } else { "" })?;
@@ -65,21 +78,33 @@ pub fn load<R: Read>(
                 // No event trigger is to fire.
                 writeln!(psql, "SET session_replication_role = replica;")?;
             }
-            plan.clearing.iter().try_for_each(|it| writeln!(psql, "{it}"))?;
+            if manner.lifts_checks { writeln!(psql, "{}", include_str!("checks.sql"))?; }
+plan.clearing.iter().try_for_each(|it| writeln!(psql, "{it}"))?;
             plan.resets.iter().try_for_each(|it| write_optional(it.as_bytes(), psql))?;
-            write_entries(plan, saved, Reading::new(Engine::Postgres, dump(), false), is_atomic, psql)?;
+            write_entries(plan, saved, Reading::new(Engine::Postgres, dump(), false), manner, psql)?;
             writeln!(psql, "{}", if is_atomic { "COMMIT;" } else { "" })
         })
     };
-    let complaints = match run(true) {
-        // One transaction has locks for about a thousand tables. The way back is saved, and a second run finishes the first.
-        Err(error) if error.to_string().contains("53200") => run(false)?,
-        done => done?,
+    let mut manner = Manner {
+        is_atomic: true,
+        lifts_checks: false,
+    };
+    let complaints = loop {
+        let error = match run(manner) {
+            Ok(complaints) => break complaints,
+            Err(error) => error,
+        };
+        // Only after a rollback is the plan still good.
+        match error.to_string() {
+            text if manner.is_atomic && text.contains(OUT_OF_LOCKS) => manner.is_atomic = false,
+            text if manner.is_atomic && text.contains(CHECK_VIOLATION) && !manner.lifts_checks => {
+                manner.lifts_checks = true
+            }
+            _ => return Err(error),
+        }
     };
     let refusals = complaints.lines().filter_map(|it| it.split_once(REFUSED));
-    let note = |(_, cause)| {
-        format!("A grant, comment, setting or materialized view was not restored: {cause}")
-    };
+    let note = |(_, cause)| format!("Not restored as it was: {cause}");
     Ok(refusals.map(note).take(5).collect())
 }
 
@@ -87,7 +112,10 @@ fn write_entries(
     plan: &Plan,
     saved: &Script,
     mut dump: Reading<impl Read>,
-    is_atomic: bool,
+    Manner {
+        is_atomic,
+        lifts_checks,
+    }: Manner,
     psql: &mut dyn Write,
 ) -> io::Result<()> {
     let (mut is_copying, mut counters) = (false, Vec::new());
@@ -107,6 +135,18 @@ fn write_entries(
                     .filter(|it| plan.runs.contains(*it))
                     .and_then(|it| saved.get(it));
                 is_copying = entry.is_some_and(|it| it.key.has_rows());
+                match key.filter(|_| lifts_checks) {
+                    Some(key) if key.kind == ROWS && is_copying => {
+                        let [schema, name] = [&key.schema, &key.name]
+                            .map(|it| it.replace('"', "\"\"").replace('\'', "''"));
+                        writeln!(
+                            psql,
+                            "SELECT pg_temp.guard_lift_checks('\"{schema}\".\"{name}\"');"
+                        )?;
+                    }
+                    Some(key) if !key.has_rows() => writeln!(psql, "{PUT_CHECKS_BACK}")?,
+                    _ => {}
+                }
                 match entry {
                     Some(entry) if is_in("SEQUENCE SET") => counters.extend_from_slice(&entry.text),
                     Some(entry) => write_entry(entry, plan, psql)?,
@@ -114,6 +154,9 @@ fn write_entries(
                 }
             }
         }
+    }
+    if lifts_checks {
+        writeln!(psql, "{PUT_CHECKS_BACK}")?;
     }
     // No rollback takes these back, so they wait until all else has worked.
     psql.write_all(&counters)

@@ -13,7 +13,7 @@ pub use self::load::create;
 pub use self::scan::{Ids, Position, has_random_key};
 
 use self::catalog::Catalog;
-use self::plan::Plan;
+use self::plan::{Plan, own_way_back};
 use super::connection::{Connection, in_its_container};
 use super::script::Script;
 use crate::model::database::{Database, Depth};
@@ -67,7 +67,7 @@ fn pg_dump(database: &Database, patience: Patience) -> Client {
 pub fn connect(database: &Database, patience: Patience) -> Result<Connection> {
     const FACTS: &str = "SELECT concat_ws(E'\\n', current_setting('server_version_num'), \
         extract(epoch FROM pg_postmaster_start_time()), txid_current_snapshot(), current_database(), \
-        to_regnamespace('public') IS NULL)";
+        to_regnamespace('public') IS NULL, current_setting('server_encoding'))";
     let ask = |through: &str, last: &[&str]| {
         let questions = ["\\echo :HOST", "\\echo :PORT", "\\echo :USER", FACTS]
             .iter()
@@ -103,6 +103,7 @@ pub fn connect(database: &Database, patience: Patience) -> Result<Connection> {
         snapshot,
         name,
         lacks_public,
+        encoding,
         ..,
     ] = answers.lines().collect::<Vec<_>>()[..]
     else {
@@ -120,6 +121,12 @@ pub fn connect(database: &Database, patience: Patience) -> Result<Connection> {
         database
             .set(key, if value == ":HOST" { "" } else { value })
             .map_err(anyhow::Error::msg)?;
+    }
+    // Names are then compared as text. Bytes of no encoding cannot be converted.
+    if encoding != "SQL_ASCII" {
+        database
+            .variables
+            .push(("PGCLIENTENCODING".to_owned(), "UTF8".to_owned()));
     }
     Ok(Connection {
         database,
@@ -142,6 +149,9 @@ pub fn obstacle(
     caveats: &mut Vec<String>,
     patience: Patience,
 ) -> Result<Option<String>> {
+    if let Some(extension) = own_way_back(saved) {
+        return Ok(Some(format!("{extension} needs its own way of restoring")));
+    }
     if psql(database, &database.name)
         .with(&["-c", "SHOW is_superuser"])
         .text(patience)?

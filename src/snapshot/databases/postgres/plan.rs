@@ -28,6 +28,13 @@ pub struct Plan {
     pub foreign: Vec<String>,
 }
 
+/// An extension of the database that keeps its own catalog of the tables, which a plain load would break.
+pub fn own_way_back(script: &Script) -> Option<&'static str> {
+    ["timescaledb", "citus"]
+        .into_iter()
+        .find(|it| script.get(&Key::new("EXTENSION", "", it)).is_some())
+}
+
 impl Plan {
     /// `unsaved` is what the saved dump does not show.
     pub fn new(
@@ -38,16 +45,16 @@ impl Plan {
     ) -> Result<Self> {
         let mut plan = Self::default();
         let differs = |key: &Key| !saved.agrees_on(key, now);
-        // The rows of an extension's own table cannot be told from those that it came with.
-        let is_of_extension = |key: &Key| {
-            key.kind == ROWS && now.get(key).is_some() && now.get(&key.of_kind(TABLE)).is_none()
-        };
+        if let Some(extension) = own_way_back(saved) {
+            bail!(
+                "{extension} needs its own way of restoring. To get the dump as a file: guard restore ID --to DIR"
+            );
+        }
         let is_foreign = |key: &Key| {
-            is_of_extension(key)
-                || [saved, now]
-                    .iter()
-                    .filter_map(|it| it.get(key))
-                    .any(|it| !catalog.is_own(it))
+            [saved, now]
+                .iter()
+                .filter_map(|it| it.get(key))
+                .any(|it| !catalog.is_own(it))
         };
         let (mut doomed, mut refilled) = (Vec::new(), Vec::new());
         for Entry { key, .. } in now
@@ -67,6 +74,7 @@ impl Plan {
         doomed.extend(
             refilled
                 .iter()
+                .filter(|(_, (table, _))| catalog.condition(*table).is_none())
                 .flat_map(|(_, (table, _))| catalog.row_checks(*table)),
         );
         let gone = with_partitions(doomed, saved, now, catalog);
@@ -83,8 +91,12 @@ impl Plan {
         }
         plan.clearing.extend(catalog.drops(&gone));
         let standing = refilled.iter().filter(|(key, _)| !is_gone(key));
-        plan.clearing
-            .extend(standing.map(|(_, (_, name))| format!("TRUNCATE ONLY {name};")));
+        plan.clearing.extend(
+            standing.map(|(_, (table, name))| match catalog.condition(*table) {
+                Some(condition) => format!("DELETE FROM ONLY {name} {condition};"),
+                None => format!("TRUNCATE ONLY {name};"),
+            }),
+        );
 
         let is_wanted = |key: &&Key| (differs(key) || is_gone(key)) && !is_foreign(key);
         plan.runs = saved

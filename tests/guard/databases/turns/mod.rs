@@ -17,8 +17,12 @@ macro_rules! on {
 
 mod frameworks;
 mod losses;
+mod naming;
+mod others;
 mod saving;
+mod sqlite_files;
 mod undo;
+mod unfinished;
 
 use super::servers::{Server, program};
 use super::{Said, Turn, quoted};
