@@ -172,7 +172,11 @@ fn server_programs() -> Option<PathBuf> {
         .flatten();
     std::env::split_paths(&path)
         .chain(versions.flatten().map(|version| version.path().join("bin")))
-        .find(|folder| folder.join("initdb").is_file())
+        .find(|folder| {
+            ["initdb", "createdb"]
+                .iter()
+                .all(|it| folder.join(it).is_file())
+        })
 }
 
 impl Server {

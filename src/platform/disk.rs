@@ -4,10 +4,13 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 pub use super::os::disk::*;
 pub use super::paths::as_path;
+
+/// Of the clock that dates files, where that counts less than seconds.
+pub const TICK: Duration = Duration::from_millis(20);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -48,13 +51,17 @@ impl PartialEq for Stat {
 impl Stat {
     /// Files are dated by a coarser clock, so one that changed just before counts too.
     pub fn has_changed_since(&self, time: std::time::SystemTime) -> bool {
-        let tick = std::time::Duration::from_millis(if self.changed.1 == 0 { 2000 } else { 20 });
+        let tick = if self.changed.1 == 0 {
+            Duration::from_secs(2)
+        } else {
+            TICK
+        };
         self.changed_at() + tick >= time
     }
 
     pub fn changed_at(&self) -> std::time::SystemTime {
         let (seconds, nanoseconds) = self.changed;
-        UNIX_EPOCH + std::time::Duration::new(seconds.max(0) as u64, nanoseconds)
+        UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds)
     }
 
     /// Whether this folder's status is sure to differ once its names change after `time`. A file

@@ -25,13 +25,25 @@ fn socket(inode: &str, user: u32) -> Socket {
     }
 }
 
+fn sockets_in_use(version: &str) -> Option<usize> {
+    let counts = fs::read_to_string(format!("/proc/net/sockstat{version}")).ok()?;
+    let (_, rest) = counts.split_once(&format!("TCP{version}: inuse "))?;
+    rest.split_ascii_whitespace().next()?.parse().ok()
+}
+
 fn on_port(port: u16) -> io::Result<Vec<Socket>> {
     let (mut found, ending) = (Vec::new(), format!(":{port:04X}"));
-    for table in ["/proc/net/tcp", "/proc/net/tcp6"] {
-        let Some(table) = if_present(File::open(table))? else {
+    for version in ["", "6"] {
+        let Some(table) = if_present(File::open(format!("/proc/net/tcp{version}")))? else {
             continue;
         };
-        for line in BufReader::with_capacity(LINE, table).lines().skip(1) {
+        // Reading to a table's end takes the kernel milliseconds. Some sandboxes always count none.
+        let count = sockets_in_use(version).filter(|count| *count > 0 || !found.is_empty());
+        for line in BufReader::with_capacity(LINE, table)
+            .lines()
+            .skip(1)
+            .take(count.unwrap_or(usize::MAX))
+        {
             let line = line?;
             // The listeners come first.
             let [_, local, _, LISTENING, _, _, _, user, _, inode, ..] =

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::checkpoints::{self, Moment};
 use super::{News, status};
-use crate::platform::{OrLog, process};
+use crate::platform::{OrLog, disk, process};
 use crate::snapshot::capture::{self, Effort, Look, Scope};
 use crate::snapshot::context::{Request, SaveContext};
 use crate::snapshot::store::open_call::OpenCall;
@@ -51,6 +51,8 @@ pub fn save_in_background(conversation: &str, context: SaveContext<'_>) -> Resul
     let saving = File::create(vault.note(project, "saving"))?;
     saving.lock()?;
     drop(waiting);
+    // A file that was written within this tick would be read, and not remembered for the next look.
+    std::thread::sleep(disk::TICK);
     let scope = Scope {
         roots: vec![project.clone()],
         effort: Effort::Complete,

@@ -125,7 +125,7 @@ impl Project {
     /// A turn of one call, during which `script` really runs.
     /// Returns what the agent is told before the call, and the reply at the turn's end.
     #[track_caller]
-    fn turn(&self, command: &str, script: &str) -> (String, String) {
+    pub fn turn(&self, command: &str, script: &str) -> (String, String) {
         self.send("UserPromptSubmit", json!({ "prompt": "tidy up" }))
             .ok();
         let mut call = self.payload("Bash", json!({ "command": command }));

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::containers::{Project, tells_of_ends};
 use super::servers::PASSWORD;
-use super::{assert_has, assert_not_stored, question, refusal, undo_id};
+use super::{OVERRIDE, assert_has, assert_not_stored, question, refusal, undo_id};
 
 const REDIS_CLIENTS: [&str; 2] = [
     "docker exec -i shop-cache-1 redis-cli",
@@ -249,4 +249,31 @@ fn an_engine_on_another_machine_asks_and_gets_no_connection() {
 
     project.sh("docker context use default");
     assert_has(&project.destroy("docker volume rm uploads"), "uploads");
+}
+
+/// Its client is not run. It would remove the volumes that have its label.
+#[test]
+fn the_volumes_of_a_local_supabase_come_back() {
+    let Some(project) = with_uploads() else {
+        return;
+    };
+    project.write("supabase/config.toml", "project_id = \"shop\"\n");
+    project.sh("docker volume create --label com.supabase.cli.project=shop supabase_db_shop");
+    in_volume(&project, "supabase_db_shop", "echo rows >data");
+    for command in ["npx supabase stop --no-backup", "supabase db reset"] {
+        let (notice, _) = project.turn(
+            &format!("{command}{OVERRIDE}"),
+            "docker volume rm supabase_db_shop",
+        );
+        assert!(
+            notice.contains("supabase_db_shop") && !notice.contains("uploads"),
+            "{notice}"
+        );
+        project.guard(&["restore"]).ok();
+        assert_eq!(
+            in_volume(&project, "supabase_db_shop", "cat data"),
+            "rows\n"
+        );
+    }
+    question(&project, "supabase db reset --linked");
 }

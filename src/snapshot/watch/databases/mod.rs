@@ -1,15 +1,20 @@
 //! Makes databases part of the turn: saved before its first call that may write, and compared around each
 //! call that is known to write to one, and at its end.
 
+mod after_call;
+mod note;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 
+pub use self::after_call::after_call;
+
+use self::note::{Baseline, NOTE, TurnNote, note_of};
 use super::{Loss, News, Watched, conversation};
-use crate::model::database::Database;
+
 use crate::platform::paths::{key_of, root_of};
 use crate::platform::{OrLog, clock, disk};
 use crate::snapshot::capture::{attach, can_watch, new_operation};
@@ -18,36 +23,11 @@ use crate::snapshot::databases::{KIND, Observer};
 use crate::snapshot::kinds::{self, is_same_root};
 use crate::snapshot::model::{Attachment, Kind, Part, Role, RootEnd, Snapshot, Turn};
 use crate::snapshot::store::events::{DatabaseWrite, Event, Revert};
-use crate::snapshot::store::open_call::OpenCall;
+
 use crate::snapshot::store::vault::Vault;
 
 /// After this long with no call, the turn was interrupted and the person has gone on.
 const LATE: SignedDuration = SignedDuration::from_mins(5);
-const NOTE: &str = "baselines";
-
-/// What a conversation's turn knows of the project's own databases.
-#[derive(Serialize, Deserialize)]
-struct TurnNote {
-    conversation: String,
-    turn: Turn,
-    baselines: Vec<Baseline>,
-    /// Up to two of the programs that have run since those were saved.
-    commands: Vec<String>,
-    /// Some database was down.
-    lacks_one: bool,
-    /// The last call may have started it.
-    looks_again: bool,
-    /// What a command line came upon, with when. The turn's end tells of it.
-    untold: Vec<(Timestamp, Loss)>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Baseline {
-    /// As the project names it.
-    name: String,
-    saved: Attachment,
-    time: Timestamp,
-}
 
 pub struct DatabaseWatch<'a> {
     context: SaveContext<'a>,
@@ -58,21 +38,6 @@ pub struct DatabaseWatch<'a> {
     observer: Option<Observer<'a>>,
     /// The event at hand is the turn's own, so the agent is still at work.
     is_live: bool,
-}
-
-fn note_of(
-    conversation: &str,
-    context: SaveContext<'_>,
-    vault: &Vault,
-) -> (PathBuf, Option<TurnNote>) {
-    let file = vault.note(
-        &context.places.project,
-        &format!("{}.{NOTE}", key_of(conversation.as_ref())),
-    );
-    let note = std::fs::read(&file)
-        .ok()
-        .and_then(|it| serde_json::from_slice(&it).ok());
-    (file, note)
 }
 
 impl<'a> DatabaseWatch<'a> {
@@ -344,90 +309,6 @@ fn ended(
         },
         difference.losses_in(&root.long),
     ))
-}
-
-/// Looks again at the databases that a call was known to write to. `named` gives those of its command.
-pub fn after_call(
-    call: &OpenCall,
-    attachments: &[Attachment],
-    named: &dyn Fn() -> Vec<Database>,
-    news: &mut News,
-    context: SaveContext<'_>,
-) -> Result<()> {
-    let is_compared = |it: &Attachment| it.kind == KIND && it.role != Role::Watched;
-    let vault = Vault::of(context.places);
-    // A command in the background has only begun, so the turn's end sees what it did.
-    let Some(mut snapshot) = attachments
-        .iter()
-        .any(is_compared)
-        .then(|| vault.load_grouped(&call.id))
-        .transpose()?
-        .flatten()
-        .filter(|_| !call.is_in_background)
-    else {
-        return Ok(());
-    };
-    let (mut observer, operation) = (Observer::new(context), &mut snapshot.operation);
-    (observer.named, observer.is_thorough) = (named(), true);
-    let command = operation.occasion().to_owned();
-    for attachment in operation
-        .attachments
-        .iter_mut()
-        .filter(|it| is_compared(it))
-    {
-        let Some(now) = observer.look_again(attachment) else {
-            continue;
-        };
-        let lost;
-        (*attachment, lost) = ended(attachment, &now, true, &vault)?;
-        let lost = lost.filter(|_| attachment.role != Role::AtStake);
-        news.losses.extend(lost.map(|what| {
-            Loss::of_a_database(
-                &call.id,
-                &command,
-                what,
-                call.is_overlapped || call.is_shared,
-            )
-        }));
-    }
-    DatabaseWrite {
-        time: clock::now(),
-        call: call.id.clone(),
-    }
-    .add(&vault, &context.places.project);
-    if let (file, Some(mut note)) = note_of(&call.conversation, context, &vault) {
-        for baseline in &mut note.baselines {
-            let seen = operation
-                .attachments
-                .iter()
-                .find(|it| it.end.is_some() && is_same_root(it, &baseline.saved));
-            let now = match seen {
-                Some(Attachment {
-                    role: Role::Written,
-                    end: Some(end),
-                    ..
-                }) => Some(end.after.in_role(Role::Watched)),
-                // The command's user may see more of it than the project's does.
-                Some(_) => observer
-                    .look_again(&baseline.saved)
-                    .inspect(|it| operation.attachments.push(it.clone())),
-                None => None,
-            };
-            if let Some(now) = now {
-                (baseline.saved, baseline.time) = (now, clock::now());
-            }
-        }
-        vault.replace_json(&file, &note)?;
-    }
-    observer.held_by(&operation.id, &operation.attachments);
-    news.databases = observer.finish();
-    if operation.kind == Kind::Checkpoint && operation.has_lost() {
-        operation.kind = Kind::Quiet;
-    }
-    match operation.kind {
-        Kind::Checkpoint => vault.store_unsynced(&snapshot),
-        _ => vault.store_synced(&snapshot, []),
-    }
 }
 
 /// At a stop, or at the next prompt where none came.
