@@ -108,6 +108,21 @@ fn a_dump_by_newer_clients_loads_into_an_older_server() {
         return;
     };
     put_first_on_path(&mut sandbox, &programs);
+    let Some(server) = Server::old_postgres(&sandbox) else {
+        return;
+    };
+    server.sql(&sandbox, "shop", ORDERS);
+    let drop = format!("{} postgres -c 'DROP DATABASE shop'", server.admin);
+    for command in [
+        drop,
+        format!("{} shop -c 'DROP SCHEMA public CASCADE'", server.admin),
+    ] {
+        comes_back(
+            &sandbox,
+            &command,
+            reading(&sandbox, &server, "TABLE orders ORDER BY id"),
+        );
+    }
     survives_dropdb_and_truncate(&sandbox, "", "");
 }
 

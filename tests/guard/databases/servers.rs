@@ -101,6 +101,16 @@ impl Server {
         Some(Self::postgres_from(sandbox, &initdb, &postgres))
     }
 
+    /// Version 14, which does not know all that a newer `pg_dump` writes.
+    pub fn old_postgres(sandbox: &Sandbox) -> Option<Self> {
+        let programs = folder_named_by("GUARD_TEST_OLD_POSTGRES", "PostgreSQL 14")?;
+        Some(Self::postgres_from(
+            sandbox,
+            &programs.join("initdb"),
+            &programs.join("postgres"),
+        ))
+    }
+
     fn postgres_from(sandbox: &Sandbox, initdb: &Path, postgres: &Path) -> Self {
         let temporary = assert_fs::TempDir::new().unwrap();
         let folder = temporary.canonicalize().unwrap();
