@@ -11,7 +11,6 @@ use super::table::{self, BAD, DIM, GOOD, PLAIN};
 use super::view::changes::patch_of;
 use super::view::pager;
 use super::view::patch::{self, FilePatch};
-
 use crate::model::text::{count, path_from, printable, shortened};
 use crate::model::when;
 use crate::snapshot::model::{Kind, Operation};

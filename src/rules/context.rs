@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::paths::target::{Target, before_wildcard};
-
 use super::steps::EarlierSteps;
 use crate::config::Policy;
 use crate::git::Repos;

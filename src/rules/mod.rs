@@ -20,7 +20,7 @@ mod stashing;
 mod steps;
 
 pub use judge::{judge_prompt, judge_tool};
-pub use packs::database::{Flavor, own_databases};
+pub use packs::database::{Flavor, is_keyword, own_databases};
 pub use packs::files::delete::RM_RF;
 pub use packs::guard::TAKE_BACK;
 pub use packs::{all, lookup};

@@ -1,5 +1,7 @@
 //! What a save is asked for, works with, and tells.
 
+use anyhow::Result;
+
 use crate::config::{Config, Limits};
 use crate::git::Repos;
 use crate::model::places::Places;
@@ -56,6 +58,18 @@ impl<'a> Request<'a> {
         reason: "",
         call_id: None,
     };
+
+    /// Fails with a required stake. Why an optional one could not be saved goes to `unsaved`.
+    pub fn save_each(
+        self,
+        unsaved: &mut Vec<String>,
+        mut save: impl FnMut(&Stake) -> Result<()>,
+    ) -> Result<()> {
+        self.required.iter().try_for_each(&mut save)?;
+        let errors = self.optional.iter().filter_map(|it| save(it).err());
+        unsaved.extend(errors.map(|error| format!("{error:#}")));
+        Ok(())
+    }
 }
 
 #[derive(Debug, Default)]

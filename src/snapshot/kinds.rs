@@ -42,6 +42,17 @@ pub(super) fn is_same_state(a: &Attachment, b: &Attachment) -> bool {
     describe(a).ok().map(|it| it.state) == describe(b).ok().map(|it| it.state)
 }
 
+/// The first save of each root.
+pub(super) fn first_saves<'a>(saves: impl IntoIterator<Item = &'a Attachment>) -> Vec<RootChange> {
+    let mut roots = Vec::<RootChange>::new();
+    for save in saves {
+        if roots.iter().all(|it| !is_same_root(&it.before, save)) {
+            roots.push(RootChange::of(save));
+        }
+    }
+    roots
+}
+
 /// What these calls, which are oldest first, did to each root in all.
 pub(super) fn net<'a>(calls: impl IntoIterator<Item = &'a Operation>) -> Vec<RootChange> {
     let mut net = Vec::<RootChange>::new();

@@ -16,7 +16,6 @@ use ratatui::crossterm::event::{self, Event};
 
 use self::past::Past;
 use self::state::{Bookmark, Exit, State};
-
 use crate::snapshot::Snapshots;
 use crate::snapshot::timeline::Timeline;
 

@@ -219,7 +219,6 @@ fn write_json(operations: &[&Operation], timeline: &Timeline<'_>) -> Result<()> 
         reason: &operation.reason,
         session: operation.session(),
         prompt: operation.turn.as_ref().map(|turn| turn.prompt.as_str()),
-
         changed: timeline
             .changed_by(operation)
             .iter()

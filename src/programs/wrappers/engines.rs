@@ -14,7 +14,7 @@ const EXEC_OPTIONS: &str =
     "detach interactive tty no-TTY no-tty privileged e|env= env-file= index= u|user= w|*=";
 
 /// None if one of them is not known.
-pub fn texts(words: &[Word]) -> Option<Vec<String>> {
+pub fn known_texts(words: &[Word]) -> Option<Vec<String>> {
     let text = |word: &Word| {
         let is_plain = !matches!(word.origin, Origin::Unknown { .. } | Origin::Found(_));
         (is_plain && is_known(&word.text)).then(|| word.text.clone())
@@ -36,7 +36,7 @@ pub fn engine_command<'a>(
     let (mut start, mut rest) = (vec![program.to_owned()], args);
     if engine == program {
         rest = Options::leading(ENGINE_OPTIONS, args).rest;
-        command.options = texts(&args[..args.len() - rest.len()])?;
+        command.options = known_texts(&args[..args.len() - rest.len()])?;
         match rest.split_first() {
             Some((verb, after)) if verb.text == "compose" => rest = after,
             _ => return Some((command, rest)),
@@ -44,7 +44,7 @@ pub fn engine_command<'a>(
         start.push("compose".to_owned());
     }
     let options = Options::leading(COMPOSE_OPTIONS, rest);
-    let own = texts(&rest[..rest.len() - options.rest.len()])?;
+    let own = known_texts(&rest[..rest.len() - options.rest.len()])?;
     // Its file may be its input, which guard cannot give it again.
     if options.has_any(&["host", "context"]) || own.iter().any(|it| it == "-") {
         return None;
@@ -57,7 +57,7 @@ pub fn engine_command<'a>(
 pub fn exec(program: &str, args: &[Word], folder: &Path) -> Option<(Exec, Vec<(String, String)>)> {
     let (command, rest) = engine_command(program, args, folder)?;
     let at = rest.iter().take(2).position(|it| it.text == "exec")?;
-    texts(rest)?;
+    known_texts(rest)?;
     let options = Options::leading(EXEC_OPTIONS, &rest[at + 1..]);
     let [target] = options.rest else { return None };
     if options.has_any(&["env-file", "index"]) {

@@ -17,16 +17,13 @@ pub fn dump_stakes(
     context: SaveContext<'_>,
 ) -> Result<Vec<Dump>> {
     let mut dumps = Vec::new();
-    for (at, stake) in request.required.iter().chain(request.optional).enumerate() {
-        let Stake::Database(database) = stake else {
-            continue;
-        };
-        let added = add_one(&mut dumps, &mut saved.caveats, database, patience, context);
-        match added.with_context(|| format!("cannot save {database}")) {
-            Err(error) if at >= request.required.len() => saved.unsaved.push(format!("{error:#}")),
-            added => added?,
+    request.save_each(&mut saved.unsaved, |stake| match stake {
+        Stake::Database(database) => {
+            add_one(&mut dumps, &mut saved.caveats, database, patience, context)
+                .with_context(|| format!("cannot save {database}"))
         }
-    }
+        _ => Ok(()),
+    })?;
     Ok(dumps)
 }
 

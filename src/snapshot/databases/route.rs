@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::connection::Connection;
 use crate::model::containers::{EngineCommand, ServerContainer};
 use crate::model::database::{self, Database, is_loopback};
+use crate::model::places::resolve;
 use crate::platform::OrLog;
 use crate::platform::listener::{self, Endpoint, Listener};
 use crate::platform::paths::find_program;
@@ -283,7 +284,7 @@ fn of_service(named: &Database, project: &Path, patience: Patience) -> Result<Ve
             .label("com.docker.compose.project.working_dir")
             .map(Path::new);
         let names = [container.label(SERVICE_LABEL), Some(container.name())];
-        folder.is_some_and(|it| crate::model::places::resolve(it).starts_with(project))
+        folder.is_some_and(|it| resolve(it).starts_with(project))
             && names.contains(&named.host.as_deref())
     };
     let found = running(patience).find(is_it);

@@ -149,6 +149,15 @@ impl Script {
         self.positions.get(key).map(|at| &self.entries[*at])
     }
 
+    /// Its own keys, and then those that only `other` has.
+    pub fn keys_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a Key> {
+        let added = other
+            .entries
+            .iter()
+            .filter(|it| self.get(&it.key).is_none());
+        self.entries.iter().chain(added).map(|it| &it.key)
+    }
+
     /// Whether both have this entry, with the same statements and rows.
     pub fn agrees_on(&self, key: &Key, other: &Self) -> bool {
         let has_same_rows = || {

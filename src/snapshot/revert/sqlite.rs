@@ -2,7 +2,6 @@
 //! `-journal` over a restored database, and without its own it lacks the newest rows.
 
 use std::collections::{BTreeMap, BTreeSet};
-
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};

@@ -19,6 +19,7 @@ use crate::model::text::{count, path_from};
 use crate::platform::OrLog;
 use crate::snapshot::model::summary::ref_name;
 use crate::snapshot::model::{Content, Value};
+use crate::snapshot::sqlite::is_index;
 use crate::snapshot::store::sources::Sources;
 
 /// What is not found in history by then counts as not held, which costs only a `--force`.
@@ -157,7 +158,7 @@ impl Assessor {
             .chain([Content::Vault(digest.vault)]);
         if now.size == 0
             || is_submodule_config(file)
-            || crate::snapshot::sqlite::is_index(file)
+            || is_index(file)
             || names.into_iter().any(|name| self.written.contains(&name))
         {
             return Ok(None);

@@ -8,7 +8,7 @@ pub use super::pages::{Source, committed_pages};
 
 use super::pages::{Field, Pages};
 use crate::model::text::listed;
-use crate::rules::Flavor;
+use crate::rules::{Flavor, is_keyword};
 use crate::snapshot::tables::{Outline, Table};
 
 const CONSTRAINTS: &str = "constraint primary unique check foreign";
@@ -151,10 +151,6 @@ fn write_value((kind, bytes): Field<'_>, out: &mut Vec<u8>) {
     }
 }
 
-fn is(token: &Token, words: &str) -> bool {
-    matches!(token, Token::Word(it) if it.quote_style.is_none() && listed(words, &it.value.to_lowercase()))
-}
-
 fn name_in(token: &Token) -> Option<String> {
     match token {
         Token::Word(word) => Some(word.value.clone()),
@@ -172,7 +168,7 @@ fn stored_columns(sql: &str) -> Vec<Column> {
     for token in &tokens {
         depth += i32::from(*token == Token::LParen) - i32::from(*token == Token::RParen);
         match (depth, token, parts.last_mut()) {
-            (0, ..) => has_rowids &= parts.is_empty() || !is(token, "without"),
+            (0, ..) => has_rowids &= parts.is_empty() || !is_keyword(token, "without"),
             (1, Token::LParen | Token::Comma, _) => parts.push(Default::default()),
             (1, _, Some((words, _))) => words.push(token),
             (_, _, Some((_, inner))) => inner.push(token),
@@ -181,10 +177,10 @@ fn stored_columns(sql: &str) -> Vec<Column> {
     }
     let (mut columns, mut keys) = (Vec::new(), Vec::new());
     for (words, inner) in &parts {
-        let has = |word: &str| words.iter().any(|it| is(it, word));
+        let has = |word: &str| words.iter().any(|it| is_keyword(it, word));
         let Some(name) = words
             .first()
-            .filter(|it| !is(it, CONSTRAINTS))
+            .filter(|it| !is_keyword(it, CONSTRAINTS))
             .and_then(|it| name_in(it))
         else {
             keys.extend(
@@ -198,9 +194,9 @@ fn stored_columns(sql: &str) -> Vec<Column> {
         keys.extend(has("primary").then(|| name.clone()));
         let default = words
             .iter()
-            .skip_while(|it| !is(it, "default"))
+            .skip_while(|it| !is_keyword(it, "default"))
             .nth(1)
-            .filter(|it| !is(it, "null"));
+            .filter(|it| !is_keyword(it, "null"));
         let default = default.map(|it| match it {
             Token::SingleQuotedString(text) => format!("'{text}").into_bytes(),
             other => other.to_string().into_bytes(),

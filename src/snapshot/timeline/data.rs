@@ -38,6 +38,14 @@ impl Data {
     }
 }
 
+/// What an undo does with a SQLite database.
+enum Fate {
+    NothingToTakeBack,
+    /// With why.
+    Stays(String),
+    GoesBack,
+}
+
 #[derive(Default)]
 pub struct Chosen {
     pub roots: Vec<RootChange>,
@@ -75,34 +83,35 @@ impl Chosen {
                 file.changes.iter().any(|it| it.ignored),
                 file.changes.iter().any(|it| it.is_work()),
             );
-            let Some([before, after]) = file
-                .outlines(true, contents)
-                .filter(|_| is_ignored || data != Data::IfWork)
-            else {
+            if !is_ignored && data == Data::IfWork {
+                continue;
+            }
+            let Some([before, after]) = file.outlines(true, contents) else {
                 continue;
             };
             let Some(now) = outline_now(&file.path) else {
                 continue;
             };
-            let stays = match data {
-                _ if now.difference_to(&before).lines.is_empty() => Some(None),
-                Data::Never => Some(Some(NOT_ASKED.to_owned())),
-                Data::IfWork if !is_work => Some(
-                    (!before.difference_to(&after).lines.is_empty()).then(|| ONLY_ROWS.to_owned()),
-                ),
-                Data::IfWork => after
-                    .changed_in(&now)
-                    .map(|it| Some(format!("has changed since, in {it}"))),
-                Data::Always => None,
+            let fate = match data {
+                _ if now.difference_to(&before).lines.is_empty() => Fate::NothingToTakeBack,
+                Data::Never => Fate::Stays(NOT_ASKED.to_owned()),
+                Data::IfWork if !is_work && before.difference_to(&after).lines.is_empty() => {
+                    Fate::NothingToTakeBack
+                }
+                Data::IfWork if !is_work => Fate::Stays(ONLY_ROWS.to_owned()),
+                Data::IfWork => after.changed_in(&now).map_or(Fate::GoesBack, |it| {
+                    Fate::Stays(format!("has changed since, in {it}"))
+                }),
+                Data::Always => Fate::GoesBack,
             };
-            match stays {
-                Some(None) if !is_ignored => {}
-                Some(cause) => {
-                    self.left
-                        .extend(cause.map(|it| format!("{name}, which {it}")));
+            match fate {
+                Fate::NothingToTakeBack if is_ignored => self.kept_files.push(file.path),
+                Fate::NothingToTakeBack => {}
+                Fate::Stays(cause) => {
+                    self.left.push(format!("{name}, which {cause}"));
                     self.kept_files.push(file.path);
                 }
-                None => {
+                Fate::GoesBack => {
                     let later = now.later_than(&before, &after);
                     self.compared.insert(
                         file.path,

@@ -91,11 +91,11 @@ pub fn plan<'h>(
     } else if takes_data && !knows_ignored {
         notes.push("That snapshot holds no ignored files, so they stay as they are".to_owned());
     }
-    let roots = roots_at_start_of(&later)
+    let changed = kinds::net(later.iter().copied());
+    let roots = roots_at_start_of(&later, &changed)
         .into_iter()
         .filter(|_| narrowed.only.is_none());
     let (roots, stay): (Vec<_>, Vec<_>) = roots.partition(|_| takes_data);
-    let changed = kinds::net(later.iter().copied());
     for root in stay.iter().filter(|it| {
         changed
             .iter()
@@ -125,27 +125,18 @@ pub fn plan<'h>(
     Ok((Plan::of(selection, vault)?, narrowed.net))
 }
 
-/// Each root as it was first saved, and as the last of these operations that changed it left it.
-fn roots_at_start_of(operations: &[&Operation]) -> Vec<RootChange> {
-    let mut roots = Vec::<RootChange>::new();
-    for attachment in operations.iter().flat_map(|it| &it.attachments) {
-        if roots
-            .iter()
-            .all(|it| !kinds::is_same_root(&it.before, attachment))
-        {
-            roots.push(RootChange {
-                doubt: BY_HAND,
-                after: None,
-                ..RootChange::of(attachment)
-            });
-        }
+/// Each root as these operations first saved it, and as `changed`, their net change, left it.
+fn roots_at_start_of(operations: &[&Operation], changed: &[RootChange]) -> Vec<RootChange> {
+    let mut roots = kinds::first_saves(operations.iter().flat_map(|it| &it.attachments));
+    for root in &mut roots {
+        (root.after, root.doubt) = (None, BY_HAND);
     }
-    for change in kinds::net(operations.iter().copied()) {
+    for change in changed {
         if let Some(root) = roots.iter_mut().find(|it| {
             kinds::is_same_root(&it.before, &change.before)
                 && kinds::is_same_state(&it.before, &change.before)
         }) {
-            (root.after, root.doubt) = (change.after, change.doubt);
+            (root.after, root.doubt) = (change.after.clone(), change.doubt);
         }
     }
     roots

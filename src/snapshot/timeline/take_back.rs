@@ -102,13 +102,11 @@ impl<'a> TakeBack<'a> {
         let ([mut taken, mut left], data) =
             (self.sort_out(net), self.choose_data(calls, narrowed)?);
         taken.extend(left.extract_if(.., |it| {
-            {
-                let database = unit_of(&it.path);
-                // guard cannot read DuckDB's tables, so it goes back as any file does.
-                let is_asked_for =
-                    self.data == Data::Always && is_database(&database) && !is_index(&it.path);
-                (data.compared.contains_key(&database) || is_asked_for) && !is_unknown(it)
-            }
+            let database = unit_of(&it.path);
+            // guard cannot read DuckDB's tables, so it goes back as any file does.
+            let is_asked_for =
+                self.data == Data::Always && is_database(&database) && !is_index(&it.path);
+            (data.compared.contains_key(&database) || is_asked_for) && !is_unknown(it)
         }));
         taken.sort_by_key(|it| &it.path);
         for files in [&mut taken, &mut left] {
@@ -185,7 +183,6 @@ impl<'a> TakeBack<'a> {
                 ref_name(name.as_ref())
             ));
         }
-
         notes
     }
 

@@ -45,17 +45,11 @@ pub fn copy_stakes(
     context: SaveContext<'_>,
 ) -> Result<Vec<Archive>> {
     let mut archives = Vec::new();
-    for (at, stake) in request.required.iter().chain(request.optional).enumerate() {
-        let Stake::Volumes(volumes) = stake else {
-            continue;
-        };
-        match add(&mut archives, volumes, patience, context)
-            .with_context(|| format!("cannot copy {volumes}"))
-        {
-            Err(error) if at >= request.required.len() => saved.unsaved.push(format!("{error:#}")),
-            added => added?,
-        }
-    }
+    request.save_each(&mut saved.unsaved, |stake| match stake {
+        Stake::Volumes(volumes) => add(&mut archives, volumes, patience, context)
+            .with_context(|| format!("cannot copy {volumes}")),
+        _ => Ok(()),
+    })?;
     Ok(archives)
 }
 

@@ -3,7 +3,7 @@
 use crate::model::containers::{EngineCommand, Removed, Volumes};
 use crate::model::stake::Stake;
 use crate::programs::options::Options;
-use crate::programs::wrappers::engines::{engine_command, texts};
+use crate::programs::wrappers::engines::{engine_command, known_texts};
 use crate::programs::wrappers::uses_other_engine;
 use crate::rules::command::Command;
 use crate::rules::forms::Tool;
@@ -46,7 +46,7 @@ fn removed(command: &Command, tool: Tool) -> Result<Volumes, &'static str> {
         )
     } else {
         let (engine, rest) = engine_command(tool.name, tool.args, folder).ok_or(UNSAVED)?;
-        texts(rest).ok_or(UNKNOWN)?;
+        known_texts(rest).ok_or(UNKNOWN)?;
         let operands = Options::parse("filter= t|time= depend", rest).operands;
         let words = Vec::from_iter(operands.iter().map(|it| it.text.as_str()));
         let names = |names: &[&str]| match names {

@@ -19,6 +19,7 @@ mod variables;
 
 pub use own::own_databases;
 pub use sql::Flavor;
+pub use statement::is as is_keyword;
 
 use crate::rules::command::Command;
 use crate::rules::risk::Risk;

@@ -44,14 +44,7 @@ impl Plan {
     /// `unsaved` is what the saved dump had to leave out.
     pub fn new(saved: &Script, unsaved: &[String], now: &Script, rights: &Rights) -> Self {
         let mut plan = Self::default();
-        let only_now = now.entries.iter().filter(|it| saved.get(&it.key).is_none());
-        for key in saved
-            .entries
-            .iter()
-            .chain(only_now)
-            .map(|it| &it.key)
-            .filter(|it| !is_among(it, unsaved))
-        {
+        for key in saved.keys_with(now).filter(|it| !is_among(it, unsaved)) {
             let (parts, name) = (parts(key), quoted(&key.name));
             let differs = |key: &&Key| match (saved.get(key), now.get(key)) {
                 (None, None) => false,

@@ -14,6 +14,8 @@ use crate::snapshot::databases::script::{
     DATABASE, Entry, Key, LARGE_OBJECTS, Piece, ROWS, Reading, Script,
 };
 
+const SETTINGS: &str =
+    "SET lock_timeout = '10s'; SET client_min_messages = warning; SET search_path = '';";
 const REFUSED: &str = "guard was refused: ";
 const PUT_CHECKS_BACK: &str = "SELECT pg_temp.guard_put_checks_back();";
 const MATERIALIZED: &str = "MATERIALIZED VIEW DATA";
@@ -70,19 +72,35 @@ pub fn load<R: Read>(
 ) -> Result<Vec<String>> {
     let database = &connection.database;
     let run = |manner: Manner| {
-        let is_atomic = manner.is_atomic;
+        let (begin, commit) = if manner.is_atomic {
+            ("BEGIN; ", "COMMIT;")
+        } else {
+            ("", "")
+        };
         psql(database, &database.name).feed(|psql| {
             // With psql's own --single-transaction, input that breaks off would be committed.
-            writeln!(psql, "{}SET lock_timeout = '10s'; SET client_min_messages = warning; SET search_path = '';", if is_atomic { "BEGIN; " } else { "" })?;
+            writeln!(psql, "{begin}{SETTINGS}")?;
             if is_superuser {
                 // No event trigger is to fire.
                 writeln!(psql, "SET session_replication_role = replica;")?;
             }
-            if manner.lifts_checks { writeln!(psql, "{}", include_str!("checks.sql"))?; }
-plan.clearing.iter().try_for_each(|it| writeln!(psql, "{it}"))?;
-            plan.resets.iter().try_for_each(|it| write_optional(it.as_bytes(), psql))?;
-            write_entries(plan, saved, Reading::new(Engine::Postgres, dump(), false), manner, psql)?;
-            writeln!(psql, "{}", if is_atomic { "COMMIT;" } else { "" })
+            if manner.lifts_checks {
+                writeln!(psql, "{}", include_str!("checks.sql"))?;
+            }
+            plan.clearing
+                .iter()
+                .try_for_each(|it| writeln!(psql, "{it}"))?;
+            plan.resets
+                .iter()
+                .try_for_each(|it| write_optional(it.as_bytes(), psql))?;
+            write_entries(
+                plan,
+                saved,
+                Reading::new(Engine::Postgres, dump(), false),
+                manner,
+                psql,
+            )?;
+            writeln!(psql, "{commit}")
         })
     };
     let mut manner = Manner {

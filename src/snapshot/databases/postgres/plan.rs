@@ -137,9 +137,8 @@ impl Plan {
             plan.reset_public(saved, now, catalog);
         }
 
-        let only_now = now.entries.iter().filter(|it| saved.get(&it.key).is_none());
-        let keys = saved.entries.iter().chain(only_now).map(|it| &it.key);
-        plan.foreign = keys
+        plan.foreign = saved
+            .keys_with(now)
             .filter(|it| differs(it) && is_foreign(it))
             .map(Key::label)
             .collect();

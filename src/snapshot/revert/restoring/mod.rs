@@ -13,13 +13,12 @@ use super::selection::{Extent, Manner, Selection};
 use crate::git::{Repos, in_progress};
 use crate::model::text::path_from;
 use crate::snapshot::compare::lost_repository;
-use crate::snapshot::kinds::is_same_root;
+use crate::snapshot::kinds::first_saves;
 use crate::snapshot::model::{
     Changes, FileChange, Kind, Operation, Part, Snapshot, Value, is_in_git_folder,
 };
 use crate::snapshot::progress::Progress;
 use crate::snapshot::remote;
-use crate::snapshot::root_kind::RootChange;
 use crate::snapshot::store::saver::FileSaver;
 use crate::snapshot::store::sources::Sources;
 use crate::snapshot::store::vault::Vault;
@@ -99,20 +98,8 @@ pub fn select(
             selection.reverts.only = Some(super::selection::digest_of(paths));
         }
         _ => {
-            for attachment in selection
-                .operation
-                .attachments
-                .iter()
-                .filter(|it| is_export || it.is_meant())
-            {
-                if selection
-                    .roots
-                    .iter()
-                    .all(|it| !is_same_root(&it.before, attachment))
-                {
-                    selection.roots.push(RootChange::of(attachment));
-                }
-            }
+            let saves = selection.operation.attachments.iter();
+            selection.roots = first_saves(saves.filter(|it| is_export || it.is_meant()));
         }
     }
     Ok(selection)

@@ -24,16 +24,12 @@ pub fn after_call(
     context: SaveContext<'_>,
 ) -> Result<()> {
     let is_compared = |it: &Attachment| it.kind == KIND && it.role != Role::Watched;
-    let vault = Vault::of(context.places);
     // A command in the background has only begun, so the turn's end sees what it did.
-    let Some(mut snapshot) = attachments
-        .iter()
-        .any(is_compared)
-        .then(|| vault.load_grouped(&call.id))
-        .transpose()?
-        .flatten()
-        .filter(|_| !call.is_in_background)
-    else {
+    if call.is_in_background || !attachments.iter().any(is_compared) {
+        return Ok(());
+    }
+    let vault = Vault::of(context.places);
+    let Some(mut snapshot) = vault.load_grouped(&call.id)? else {
         return Ok(());
     };
     let (mut observer, operation) = (Observer::new(context), &mut snapshot.operation);

@@ -11,10 +11,8 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::after_call::after_call;
-
-use self::note::{Baseline, NOTE, TurnNote, note_of};
+use self::note::{Baseline, NOTE, TurnNote, note_in, note_of};
 use super::{Loss, News, Watched, conversation};
-
 use crate::platform::paths::{key_of, root_of};
 use crate::platform::{OrLog, clock, disk};
 use crate::snapshot::capture::{attach, can_watch, new_operation};
@@ -23,7 +21,6 @@ use crate::snapshot::databases::{KIND, Observer};
 use crate::snapshot::kinds::{self, is_same_root};
 use crate::snapshot::model::{Attachment, Kind, Part, Role, RootEnd, Snapshot, Turn};
 use crate::snapshot::store::events::{DatabaseWrite, Event, Revert};
-
 use crate::snapshot::store::vault::Vault;
 
 /// After this long with no call, the turn was interrupted and the person has gone on.
@@ -357,10 +354,7 @@ pub fn catch_up(context: SaveContext<'_>) -> bool {
         .filter(|it| it.starts_with(&own) && it.ends_with(NOTE))
         .map(|it| vault.folder("notes").join(it))
     {
-        let note = std::fs::read(&file)
-            .ok()
-            .and_then(|it| serde_json::from_slice::<TurnNote>(&it).ok());
-        let Some((note, _in_use)) = note
+        let Some((note, _in_use)) = note_in(&file)
             .filter(|it| !it.baselines.is_empty() && context.limits.databases)
             .and_then(|it| Some((it, vault.enter().or_log()?)))
         else {

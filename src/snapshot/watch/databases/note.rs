@@ -1,6 +1,6 @@
 //! What a turn remembers of the project's own databases between two events.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -46,8 +46,10 @@ pub fn note_of(
         &context.places.project,
         &format!("{}.{NOTE}", key_of(conversation.as_ref())),
     );
-    let note = std::fs::read(&file)
-        .ok()
-        .and_then(|it| serde_json::from_slice(&it).ok());
+    let note = note_in(&file);
     (file, note)
+}
+
+pub fn note_in(file: &Path) -> Option<TurnNote> {
+    serde_json::from_slice(&std::fs::read(file).ok()?).ok()
 }
