@@ -1,7 +1,6 @@
 //! Reads typed values out of one JSON file, and reports each wrong one with its line.
 
 use std::fmt::Display;
-use std::io;
 use std::path::Path;
 
 use jsonc_parser::ast::{ObjectProp, Value};
@@ -39,13 +38,13 @@ impl Config {
         let ignored = |place: &str, cause: &dyn Display| {
             format!("{name}{place}: {cause}. The whole file is ignored")
         };
-        let content = match disk::if_present(read(path)) {
+        // A cloned repository can hold a link to a device or a pipe, which this refuses.
+        let content = match disk::if_present(content::read_text(path)) {
             Ok(Some(content)) => content,
             Ok(None) => return,
             Err(error) => return self.problems.push(ignored("", &error)),
         };
-        let content = content.trim_start_matches('\u{feff}');
-        match jsonc_parser::parse_to_ast(content, &CollectOptions::default(), &WITH_COMMENTS) {
+        match jsonc_parser::parse_to_ast(&content, &CollectOptions::default(), &WITH_COMMENTS) {
             Ok(parsed) => {
                 let mut file = File {
                     config: self,
@@ -64,12 +63,6 @@ impl Config {
             }
         }
     }
-}
-
-fn read(path: &Path) -> io::Result<String> {
-    // A cloned repository can hold a link to a device or a pipe, which this refuses.
-    String::from_utf8(content::read(path)?)
-        .map_err(|_| io::Error::other("not UTF-8 text: save it with the UTF-8 encoding"))
 }
 
 fn syntax_cause(error: &ParseError) -> String {

@@ -26,6 +26,11 @@ pub fn prose(text: &str) -> String {
     shortened(&redact(text), 500)
 }
 
+/// As [`prose`], with room for whole commands that have long names in them.
+fn advice(text: &str) -> String {
+    shortened(&redact(text), 4000)
+}
+
 /// A rule's own words, which keep their line breaks.
 fn message(text: &str) -> String {
     let lines = text.lines().take(20).map(|line| shortened(line, 1000));
@@ -106,7 +111,7 @@ pub fn denial(trace: &Trace, tool: &Tool, refusal: Refusal, context: Context) ->
     let mut lines = Lines::about("BLOCKED by guard", &causes, tool);
     lines.field("At stake:", stake_of_causes(trace, context));
     let instead = causes.first().and_then(|hit| hit.instead.as_deref());
-    lines.field("Instead:", &prose(instead.unwrap_or_default()));
+    lines.field("Instead:", &advice(instead.unwrap_or_default()));
     for line in causes.first().iter().flat_map(|hit| &hit.answer) {
         lines.add(printable(line));
     }

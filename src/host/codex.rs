@@ -111,7 +111,7 @@ fn handler(launch: &Launch, event: &str) -> Value {
 
 fn obstacles(registration: &Registration, places: &Places) -> Result<Vec<Problem>> {
     let file = SETUP.folder(places).join("config.toml");
-    let config: Value = toml::from_str(&read_if_present(&file)?.unwrap_or_default())
+    let config: Value = toml_edit::de::from_str(&read_if_present(&file)?.unwrap_or_default())
         .with_context(|| format!("{} is not valid TOML", file.display()))?;
     let mut problems = Vec::new();
     if config["features"]["hooks"] == false {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::text::{path_from, quoted_path};
+use super::text::{quoted_path, quoted_path_from};
 
 /// A manifest, a lock file and their command. The last row of a manifest is for when it has no lock file.
 const TOOLS: [(&str, &str, &str); 19] = [
@@ -28,10 +28,12 @@ const TOOLS: [(&str, &str, &str); 19] = [
     ("Podfile", "Podfile.lock", "pod install"),
 ];
 
-/// One sentence for each command. `exists` tells what is there once the `changed` files are written.
+/// One sentence for each command, for a reader in `cwd`.
+/// `exists` tells what is there once the `changed` files are written.
 pub fn advice<'a>(
     changed: impl Iterator<Item = &'a Path>,
     project: &Path,
+    cwd: &Path,
     exists: &dyn Fn(&Path) -> bool,
 ) -> Vec<String> {
     let inside = changed.filter(|file| file.starts_with(project));
@@ -39,10 +41,10 @@ pub fn advice<'a>(
         .filter_map(|file| command_for(file, project, exists))
         .collect();
     let sentence = |(folder, command): (&Path, String)| {
-        let place = if folder == project {
+        let place = if folder == cwd {
             String::new()
         } else {
-            format!(" in {}", path_from(project, folder))
+            format!(" in {}", quoted_path_from(cwd, folder))
         };
         format!("The dependencies may have changed. To install them{place}: {command}")
     };

@@ -13,5 +13,6 @@ pub(crate) mod rebuildable;
 pub mod settings_files;
 pub mod stake;
 pub(crate) mod text;
+pub(crate) mod text_file;
 pub(crate) mod when;
 pub mod word;

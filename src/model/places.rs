@@ -178,6 +178,12 @@ pub fn resolve(path: &Path) -> PathBuf {
     path.to_owned()
 }
 
+/// As [`resolve`], but the file that a link leads to need not exist yet.
+pub fn link_target(path: &Path) -> PathBuf {
+    let target = path.read_link().map(|to| path.with_file_name("").join(to));
+    resolve(target.as_deref().unwrap_or(path))
+}
+
 /// As [`resolve`], but a link stands for itself.
 pub fn itself(file: &Path) -> PathBuf {
     match file.parent().zip(file.file_name()) {

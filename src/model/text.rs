@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use gix::bstr::ByteSlice;
 use jiff::Timestamp;
 use unit_prefix::NumberPrefix;
 
 use crate::platform::clock;
-use crate::platform::paths::as_text;
+use crate::platform::paths::{as_bytes, as_text};
 
 /// Escapes control and direction-changing characters, so that the text cannot drive a terminal.
 pub fn printable(text: &str) -> String {
@@ -37,9 +38,57 @@ pub fn path_from(base: &Path, path: &Path) -> String {
     printable(&as_text(shown.unwrap_or(path)))
 }
 
-/// As a word of a command for a person to copy.
+/// As a word of a command for a person to paste. It is [`printable`], and has no backtick, since
+/// advice stands between those.
+pub fn quoted_word(word: impl AsRef<[u8]>) -> String {
+    let bytes = word.as_ref();
+    let is_shown = |text: &&str| printable(text) == *text && !text.contains('`');
+    let Some(text) = str::from_utf8(bytes).ok().filter(is_shown) else {
+        return through_printf(bytes);
+    };
+    // shlex would also quote `HEAD~1` and `résumé.md`.
+    let is_plain = |c: char| c.is_alphanumeric() || "/._-~@+:".contains(c);
+    if !text.is_empty() && !text.starts_with('~') && text.chars().all(is_plain) {
+        return text.to_owned();
+    }
+    let quoted = shlex::try_quote(text).expect("a printable text has no NUL");
+    quoted.into_owned()
+}
+
+/// dash has no `$'…'`, so that is only for the newlines at the end, which `$(…)` would drop.
+fn through_printf(bytes: &[u8]) -> String {
+    let newlines = bytes.iter().rev().take_while(|it| **it == b'\n').count();
+    let mut escaped = String::new();
+    for (start, end, c) in bytes[..bytes.len() - newlines].char_indices() {
+        if c.is_alphanumeric() || "/._ ".contains(c) {
+            escaped.push(c);
+        } else {
+            escaped.extend(bytes[start..end].iter().map(|byte| format!("\\{byte:03o}")));
+        }
+    }
+    format!("\"$(printf '{escaped}')\"{}", r"$'\n'".repeat(newlines))
+}
+
+/// [`quoted_word`] for a path, which no program will take for an option.
 pub fn quoted_path(path: &Path) -> String {
-    printable(&shlex::try_quote(&as_text(path)).unwrap_or_default())
+    let bytes = as_bytes(path);
+    let start: &[u8] = if bytes.starts_with(b"-") { b"./" } else { b"" };
+    quoted_word([start, &bytes].concat())
+}
+
+/// [`quoted_path`] for git, which would take `[id].tsx` or `:x` for a pattern.
+pub fn quoted_pathspec(path: &Path) -> String {
+    let bytes = as_bytes(path);
+    if bytes.starts_with(b":") || bytes.iter().any(|it| br"*?[\".contains(it)) {
+        return quoted_word([b":(literal)".as_slice(), &bytes].concat());
+    }
+    quoted_path(path)
+}
+
+/// [`quoted_path`] for a command that runs in `cwd`.
+pub fn quoted_path_from(cwd: &Path, path: &Path) -> String {
+    let inside = path.strip_prefix(cwd).ok();
+    quoted_path(inside.filter(|it| *it != Path::new("")).unwrap_or(path))
 }
 
 /// "1 file", "2 files", "2 stashes".

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -146,6 +146,32 @@ pub fn open(path: &Path) -> io::Result<(File, Stat)> {
 
 pub fn create_private(path: &Path) -> io::Result<File> {
     private_options().write(true).create_new(true).open(path)
+}
+
+/// Writes all of a person's file or none of it, and keeps its owner and permissions. A new file
+/// has those of `temporary`.
+pub fn replace(path: &Path, bytes: &[u8], temporary: &tempfile::Builder) -> io::Result<()> {
+    let mut file = temporary.tempfile_in(path.with_file_name(""))?;
+    file.as_file_mut().write_all(bytes)?;
+    if let Some(old) = if_present(path.metadata())? {
+        if !try_copy_owner(&old, file.as_file()) {
+            // The copy has shown that there is room, and now frees it.
+            drop(file);
+            return overwrite(path, bytes);
+        }
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    sync(file.as_file())?;
+    file.persist(path)?;
+    Ok(())
+}
+
+/// Not atomic, but the only way to keep an owner that this user cannot give to a new file.
+fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)?;
+    sync(&file)
 }
 
 /// The names in a folder, in order.

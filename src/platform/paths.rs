@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::disk::{Stat, is_program};
+use super::disk::Stat;
 use super::os::paths as os;
 pub use super::os::paths::*;
 
@@ -55,15 +55,12 @@ pub(super) fn has_twin_in_other_case(path: &Path) -> Option<bool> {
     Some(stat(&path.with_file_name(other)).map(likeness) == Some(own))
 }
 
-/// The executable that a shell would start for this name or absolute path.
+/// The executable that a shell would start for this name or absolute path. A relative folder on
+/// the `PATH` does not count, since a cloned project could put a program there.
 pub fn find_program(name: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let files = std::env::split_paths(&path).flat_map(|folder| {
-        (os::PROGRAM_ENDINGS.iter()).map(move |ending| folder.join(format!("{name}{ending}")))
-    });
-    files
-        .filter(|file| file.is_absolute())
-        .find(|file| is_program(file))
+    which::which_all_global(name)
+        .ok()?
+        .find(|file| file.is_absolute())
 }
 
 /// `/`, or the drive or share that an absolute path is on.

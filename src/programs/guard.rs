@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use jiff::Timestamp;
 
-use crate::model::text::quoted_path;
+use crate::model::text::{quoted_path, quoted_word};
 use crate::model::when;
 
 #[derive(Debug, Clone, Parser)]
@@ -138,7 +138,7 @@ impl TakingBack {
         let mut words = vec![format!("guard {}", self.verb())];
         match self {
             Self::Undo(undo) => {
-                words.extend(undo.id.clone());
+                words.extend(undo.id.iter().map(quoted_word));
                 words.extend(undo.call.then(|| "--call".to_owned()));
                 words.extend(undo.since.map(|time| format!("--since {time}")));
                 words.extend(
@@ -150,9 +150,9 @@ impl TakingBack {
                 words.extend((undo.data && paths.is_none()).then(|| "--data".to_owned()));
                 words.extend(undo.no_data.then(|| "--no-data".to_owned()));
             }
-            Self::Redo(redo) => words.extend(redo.id.clone()),
+            Self::Redo(redo) => words.extend(redo.id.iter().map(quoted_word)),
             Self::Rewind(rewind) => {
-                words.push(quoted_path(rewind.id.as_ref()));
+                words.push(quoted_word(&rewind.id));
                 words.extend(rewind.data.then(|| "--data".to_owned()));
             }
         }

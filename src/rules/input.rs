@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::command::Command;
 use crate::model::places::resolve;
+use crate::model::text_file;
 use crate::platform::paths;
 use crate::programs::http::Body;
 
@@ -44,7 +45,7 @@ pub fn stdin<'a>(command: &Command<'a>) -> Option<Input<'a>> {
 pub fn text_of(input: Input) -> String {
     let mut bytes = Vec::new();
     let _ = input.take(MAX_TEXT_BYTES).read_to_end(&mut bytes);
-    String::from_utf8_lossy(&bytes).into_owned()
+    text_file::decode(&bytes).into_owned()
 }
 
 /// What a request sends, wherever that comes from.

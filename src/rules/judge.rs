@@ -22,7 +22,7 @@ use crate::model::location::Location;
 use crate::model::patch;
 use crate::model::places::{Places, worktree_of};
 use crate::model::stake::Stake;
-use crate::model::text::path_from;
+use crate::model::text::quoted_path_from;
 use crate::platform::paths::typed;
 use crate::programs;
 use crate::programs::is_in;
@@ -345,13 +345,8 @@ fn in_its_folder(advice: Option<String>, rule: &Rule, command: &Command) -> Opti
         advice.as_deref().unwrap_or(rule.instead),
     );
     let is_elsewhere = |dir: &&PathBuf| {
-        let names_operand = || {
-            command
-                .operands()
-                .iter()
-                .any(|it| text.split([' ', '`']).any(|word| word == it.text))
-        };
-        (command.run.dir.as_ref() != Some(&places.cwd) && names_operand())
+        let is_fitted = text != rule.instead;
+        (is_fitted && command.run.dir.as_ref() != Some(&places.cwd))
             || worktree_of(dir) != worktree_of(&places.cwd)
     };
     match command
@@ -360,7 +355,7 @@ fn in_its_folder(advice: Option<String>, rule: &Rule, command: &Command) -> Opti
         .filter(|_| text.contains('`') && rule.harm != Harm::Disclosure)
         .filter(is_elsewhere)
     {
-        Some(dir) => Some(format!("in {}: {text}", path_from(&places.cwd, dir))),
+        Some(dir) => Some(format!("in {}: {text}", quoted_path_from(&places.cwd, dir))),
         None => advice,
     }
 }

@@ -1,12 +1,17 @@
 //! What a check finds: the stakes, and a safer command that can be run as it is shown.
 
+use std::path::Path;
+
 use super::command::Command;
-use super::paths::target::is_known;
+use super::paths::target::{is_known, path_of};
 use crate::model::stake::Stake;
+use crate::model::text::{quoted_path, quoted_pathspec, quoted_word};
 use crate::shell::Word;
 
 /// With more names than this, a placeholder is easier to read.
 const MAX_NAMES: usize = 4;
+/// Advice can repeat the names, and must still fit its line whole.
+const MAX_NAMES_BYTES: usize = 1000;
 
 #[derive(Debug, Default)]
 pub enum Advice {
@@ -84,9 +89,14 @@ impl Risk {
         Self::beyond_undo("it is on another machine, where guard can save nothing")
     }
 
-    pub fn naming(mut self, placeholder: &'static str, command: &Command, words: &[&Word]) -> Self {
+    pub fn naming(
+        mut self,
+        placeholder: &'static str,
+        command: &Command,
+        names: Option<String>,
+    ) -> Self {
         // After `git -C`, a path would mean something else in the advice.
-        if let Some(names) = spelled(words).filter(|_| command.dir == command.run.dir) {
+        if let Some(names) = names.filter(|_| command.dir == command.run.dir) {
             self.advice = Advice::Filled { placeholder, names };
         }
         self
@@ -103,17 +113,29 @@ pub fn spelled_or(name: &str, placeholder: &str) -> String {
     spelled(&[&Word::literal(name)]).unwrap_or_else(|| placeholder.to_owned())
 }
 
-/// The words as arguments. None unless they are few, known, and need no quotes.
+/// Names of branches, remotes or commits as arguments. None if one would read as an option.
 pub fn spelled(words: &[&Word]) -> Option<String> {
-    let is_plain = |word: &&Word| {
-        let is_safe = |c: char| c.is_alphanumeric() || "/._-~^@{}+".contains(c);
-        let text = &word.text;
-        is_known(word)
-            && !text.is_empty()
-            && !text.starts_with(['-', '~'])
-            && text.chars().all(is_safe)
-    };
-    let fits = (1..=MAX_NAMES).contains(&words.len()) && words.iter().all(is_plain);
-    let texts = words.iter().map(|word| word.text.as_str());
-    fits.then(|| texts.collect::<Vec<_>>().join(" "))
+    let has_option = words.iter().any(|word| word.text.starts_with('-'));
+    let quote = |name: &Path| quoted_word(name.as_os_str().as_encoded_bytes());
+    quoted_with(quote, words).filter(|_| !has_option)
+}
+
+/// Paths as arguments. One that was typed as a pattern for git still is one.
+pub fn spelled_paths(words: &[&Word]) -> Option<String> {
+    quoted_with(quoted_path, words)
+}
+
+/// The paths that another program was given, as arguments for git.
+pub fn spelled_for_git(words: &[&Word]) -> Option<String> {
+    quoted_with(quoted_pathspec, words)
+}
+
+/// None unless the words are few and known.
+fn quoted_with(quote: fn(&Path) -> String, words: &[&Word]) -> Option<String> {
+    let is_usable = |word: &&Word| is_known(word) && !word.text.is_empty();
+    if !(1..=MAX_NAMES).contains(&words.len()) || !words.iter().all(is_usable) {
+        return None;
+    }
+    let names = Vec::from_iter(words.iter().map(|word| quote(path_of(word)))).join(" ");
+    (names.len() <= MAX_NAMES_BYTES).then_some(names)
 }

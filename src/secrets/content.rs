@@ -3,19 +3,17 @@
 use std::io;
 use std::path::Path;
 
-use gix::bstr::ByteSlice;
-
 use super::env_file::EnvFile;
 use super::settings::settings;
 use super::values::{self, Source};
 use super::variables::is_secret_name;
-use crate::model::text;
 use crate::model::text::listed;
+use crate::model::{text, text_file};
 
 const MAX_BYTES: u64 = 1 << 20;
 
-/// Whether these bytes make the file a secret.
-pub type Test = fn(&[u8]) -> bool;
+/// Whether this text makes the file a secret.
+pub type Test = fn(&str) -> bool;
 
 /// `name` is in lower case.
 pub(super) fn test_for(name: &str, folder: &Path) -> Option<Test> {
@@ -52,24 +50,28 @@ pub fn read(path: &Path) -> io::Result<Vec<u8>> {
     std::fs::read(path)
 }
 
-fn has_private_key(bytes: &[u8]) -> bool {
-    bytes.contains_str("PRIVATE KEY-----") || bytes.contains_str("PRIVATE KEY BLOCK-----")
+/// The same file as text.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    Ok(text_file::decode(&read(path)?).into_owned())
+}
+
+fn has_private_key(text: &str) -> bool {
+    text.contains("PRIVATE KEY-----") || text.contains("PRIVATE KEY BLOCK-----")
 }
 
 /// Rails and WireGuard keep a key as one bare word.
-fn is_key(bytes: &[u8]) -> bool {
-    let word = bytes.trim_ascii();
-    let is_encoded = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=_-".contains(byte);
-    has_private_key(bytes) || word.len() >= 32 && word.iter().all(is_encoded)
+fn is_key(text: &str) -> bool {
+    let word = text.trim_ascii();
+    let is_encoded = |c: char| c.is_ascii_alphanumeric() || "+/=_-".contains(c);
+    has_private_key(text) || word.len() >= 32 && word.chars().all(is_encoded)
 }
 
-pub(super) fn has_secret_setting(bytes: &[u8]) -> bool {
+pub(super) fn has_secret_setting(text: &str) -> bool {
     // These Kubernetes objects only name or encrypt one.
-    if bytes.contains_str("kind: ExternalSecret") || bytes.contains_str("kind: SealedSecret") {
+    if text.contains("kind: ExternalSecret") || text.contains("kind: SealedSecret") {
         return false;
     }
-    let settings = settings(&String::from_utf8_lossy(bytes));
-    settings
+    settings(text)
         .iter()
         .any(|(name, value)| values::is_surely_secret(name, value))
 }
@@ -83,7 +85,7 @@ pub fn has_only_plain_settings(bytes: &[u8]) -> bool {
             && values::secret_parts(name, value, Source::SecretFile).is_empty()
     };
     let file = EnvFile::from_bytes(bytes);
-    !bytes.contains(&0)
+    !file.text().contains('\0')
         && !file.entries.iter().any(|it| is_secret_name(&it.name))
         && settings(file.text()).iter().all(is_plain)
 }

@@ -9,6 +9,7 @@ use super::mask::Masker;
 use crate::model::globs::Globs;
 use crate::model::places::{self, Places};
 use crate::model::text::listed;
+use crate::model::text_file;
 
 /// The built-in names, plus the config's `deny` globs, less its `allow` globs.
 #[derive(Debug, Clone, Default)]
@@ -91,7 +92,7 @@ impl Secrets {
     /// Whether to keep the file at an absolute path out of refs and views. Only the few names that
     /// depend on content are read, and one that cannot be read counts as secret.
     pub fn is_secret(&self, path: &Path, places: &Places) -> bool {
-        let on_disk = |test: Test| content::read(path).map_or(true, |bytes| test(&bytes));
+        let on_disk = |test: Test| content::read_text(path).map_or(true, |text| test(&text));
         self.judge(path, places, on_disk).is_some()
     }
 
@@ -106,7 +107,8 @@ impl Secrets {
 
     /// The same for a stored version of the file.
     pub fn is_secret_with(&self, path: &Path, content: &[u8], places: &Places) -> bool {
-        self.judge(path, places, |test| test(content)).is_some()
+        self.judge(path, places, |test| test(&text_file::decode(content)))
+            .is_some()
     }
 
     /// Whether some version of the file could be secret. It reads no file.
@@ -116,7 +118,7 @@ impl Secrets {
 
     /// What the file is now. A `server.key` that does not exist yet holds no key.
     pub fn kind_of(&self, path: &Path, places: &Places) -> Option<Kind> {
-        let on_disk = |test: Test| content::read(path).is_ok_and(|bytes| test(&bytes));
+        let on_disk = |test: Test| content::read_text(path).is_ok_and(|text| test(&text));
         self.judge(path, places, on_disk)
     }
 

@@ -9,6 +9,7 @@ use super::settings::settings;
 use super::values::{Source, secret_parts};
 use super::{content, templates_of};
 use crate::git::Repos;
+use crate::model::text_file;
 
 /// Each value and each secret part of one. A random secret that is not committed there was pasted by mistake, and is left out.
 pub fn public_values<'a>(env_files: impl IntoIterator<Item = &'a Path>) -> BTreeSet<String> {
@@ -20,7 +21,7 @@ pub fn public_values<'a>(env_files: impl IntoIterator<Item = &'a Path>) -> BTree
             .iter()
             .map(|it| (it.name.clone(), it.value.clone()));
         let committed = std::cell::LazyCell::new(|| {
-            String::from_utf8_lossy(&Repos::default().committed_bytes(&path).unwrap_or_default())
+            text_file::decode(&Repos::default().committed_bytes(&path).unwrap_or_default())
                 .into_owned()
         });
         for (name, value) in entries.chain(settings(template.text())) {

@@ -1,11 +1,14 @@
 //! What a push overwrites on a remote, as far as the last fetch tells, and the push that reverses it.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use gix::bstr::{BStr, ByteSlice};
 
 use crate::git::Repo;
 use crate::git::refs::Refs;
-use crate::model::text::{count, printable, shortened, some_of};
+use crate::model::places::worktree_of;
+use crate::model::text::{count, printable, quoted_path, quoted_word, shortened, some_of};
 use crate::secrets::redact;
 use crate::snapshot::model::RemoteTip;
 
@@ -204,11 +207,29 @@ fn last_fetched<'a>(refs: &'a Refs, remote: &'a str) -> impl Iterator<Item = Rem
         })
 }
 
-/// One command for each remote.
-pub fn reversals(repo: &Repo, tips: &[RemoteTip]) -> Vec<String> {
+/// A push that puts back what another overwrote.
+pub struct Reversal {
+    worktree: PathBuf,
+    arguments: Vec<String>,
+}
+
+impl Reversal {
+    /// For a person to paste in `cwd`.
+    pub fn command(&self, cwd: &Path) -> String {
+        let mut words = vec!["git".to_owned()];
+        if worktree_of(cwd) != Some(&self.worktree) {
+            words.extend(["-C".to_owned(), quoted_path(&self.worktree)]);
+        }
+        words.extend(self.arguments.iter().map(quoted_word));
+        words.join(" ")
+    }
+}
+
+/// One for each remote.
+pub fn reversals(repo: &Repo, tips: &[RemoteTip]) -> Vec<Reversal> {
     let command = |tips: &[RemoteTip]| {
         let remote = &tips[0].remote;
-        let mut words = vec!["git".to_owned()];
+        let mut words = Vec::new();
         if repo.is_enabled(&format!("remote.{remote}.mirror")) == Some(true) {
             words.extend(["-c".to_owned(), format!("remote.{remote}.mirror=false")]);
         }
@@ -228,9 +249,10 @@ pub fn reversals(repo: &Repo, tips: &[RemoteTip]) -> Vec<String> {
             .map(str::to_owned),
         );
         words.extend(tips.iter().map(|tip| format!("{}:{}", tip.id, tip.name)));
-        shlex::try_join(words.iter().map(String::as_str))
-            .ok()
-            .filter(|_| !remote.starts_with('-'))
+        (!remote.starts_with('-')).then(|| Reversal {
+            worktree: repo.root.clone(),
+            arguments: words,
+        })
     };
     tips.chunk_by(|a, b| a.remote == b.remote)
         .filter_map(command)

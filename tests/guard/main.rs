@@ -4,8 +4,12 @@
 #[cfg(unix)]
 mod databases;
 #[cfg(unix)]
+mod encodings;
+#[cfg(unix)]
 mod hosts;
 mod layers;
+#[cfg(unix)]
+mod pasting;
 mod platform;
 #[cfg(unix)]
 mod policy;

@@ -135,7 +135,7 @@ impl Reverting {
             .into_iter()
             .for_each(|line| page.add(NOTABLE, line));
         self.plan
-            .notes
+            .notes_for(&self.plan.operation().project)
             .iter()
             .for_each(|note| page.add(PLAIN, printable(note)));
         page
@@ -157,7 +157,7 @@ impl Reverting {
         );
         let mut report = vec![format!("{} {}: {names}", self.verbs[1], self.title)];
         report.extend(
-            plan.notes
+            plan.notes_for(&snapshots.places.cwd)
                 .iter()
                 .chain(&applied.refusals)
                 .map(|it| printable(it)),

@@ -1,6 +1,5 @@
 //! `guard env set` and `guard env unset`. No message repeats an argument that may be a value.
 
-use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
@@ -13,6 +12,7 @@ use crate::git::Repos;
 use crate::model::places::{self, Places};
 use crate::model::stake::Stake;
 use crate::model::text;
+use crate::model::text_file::BOM;
 use crate::platform::disk;
 use crate::secrets::env_file::{self, EnvFile};
 use crate::secrets::{has_env_format, mask};
@@ -51,9 +51,10 @@ pub fn set(path: &Path, settings: &[String], generate: bool) -> Result<()> {
     writeln!(out, "Set {} in {file}.{undo}", text::and_list(&names))?;
     if !differ_in_a_shell.is_empty() {
         let names = text::and_list(&differ_in_a_shell);
+        let option = env_file::file_option(path);
         writeln!(
             out,
-            "A shell's `source` would misread {names}. Use `guard env run -- COMMAND` instead."
+            "A shell's `source` would misread {names}. Use `guard env run{option} -- COMMAND` instead."
         )?;
     }
     Ok(())
@@ -116,34 +117,39 @@ fn rewrite(
     let _lock = journal::open_private(&places.vault.join("env.lock"))
         .with_context(|| format!("cannot write in {}", places.vault.display()))?;
     let old = read_if_present(path)?;
-    let (exists, old) = (old.is_some(), old.unwrap_or_default());
+    let exists = old.is_some();
+    let (mut old, mut storage) = old.unwrap_or_default();
     ensure!(
         has_env_format(path) || old.unread_lines.is_empty(),
         "{} is not a .env file, and was left as it is",
         shown(path)
     );
+    if storage.is_utf8() && storage.has_bom() {
+        // Loaders see this mark as part of the text, so an edit has to see it too.
+        storage.remove_bom();
+        old = EnvFile::parse(format!("{BOM}{}", old.text()));
+    }
     let old_text = old.text().to_owned();
     let new = change(old)?;
     if new.text() == old_text {
         return Ok(String::new());
     }
-    let real = link_target(&places.cwd.join(path));
+    let real = places::link_target(&places.cwd.join(path));
     let unchanged = |step: &str| format!("cannot {step} {}, so it is as it was", shown(path));
     let id = if exists {
         save(&real, action, &places).with_context(|| unchanged("save"))?
     } else {
         None
     };
-    replace(&real, new.text()).with_context(|| unchanged("write"))?;
+    // A temporary file is its owner's alone, which is also right for a new `.env`. Its name keeps
+    // it a secret to guard, should it be left behind.
+    let mut temporary = tempfile::Builder::new();
+    temporary.prefix(".env.");
+    disk::replace(&real, &storage.encode(new.text()), &temporary)
+        .with_context(|| unchanged("write"))?;
     Ok(id.map_or_else(String::new, |id| {
         format!(" Undo: guard restore {id} --force")
     }))
-}
-
-/// Worktrees often link to one shared file, which need not exist yet.
-fn link_target(path: &Path) -> std::path::PathBuf {
-    let target = path.read_link().map(|to| path.with_file_name("").join(to));
-    places::resolve(target.as_deref().unwrap_or(path))
 }
 
 fn save(path: &Path, action: &str, places: &Places) -> Result<Option<String>> {
@@ -158,31 +164,4 @@ fn save(path: &Path, action: &str, places: &Places) -> Result<Option<String>> {
         call_id: None,
     };
     Ok(snapshot::take(request, SaveContext::new(places, &config, &repos))?.id)
-}
-
-/// A temporary file is its owner's alone, which is also right for a new `.env`. Its name keeps it
-/// a secret to guard, should it be left behind.
-fn replace(path: &Path, text: &str) -> Result<()> {
-    let folder = path.parent().context("it has no folder")?;
-    let mut file = (tempfile::Builder::new().prefix(".env.").tempfile_in(folder))?;
-    file.write_all(text.as_bytes())?;
-    if let Some(metadata) = disk::if_present(path.metadata())? {
-        if !disk::try_copy_owner(&metadata, file.as_file()) {
-            // The copy has shown that there is room, and now frees it.
-            drop(file);
-            return overwrite(path, text);
-        }
-        file.as_file().set_permissions(metadata.permissions())?;
-    }
-    disk::sync(file.as_file())?;
-    file.persist(path)?;
-    Ok(())
-}
-
-/// Not atomic, but the only way to keep an owner that this user cannot give to a new file.
-fn overwrite(path: &Path, text: &str) -> Result<()> {
-    let mut file = File::options().write(true).open(path)?;
-    file.write_all(text.as_bytes())?;
-    file.set_len(text.len() as u64)?;
-    Ok(disk::sync(&file)?)
 }

@@ -8,12 +8,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::model::text;
+use crate::model::text_file::{self, Storage};
 use crate::platform::disk;
 use crate::secrets::content;
-use crate::secrets::env_file::EnvFile;
+use crate::secrets::env_file::{self, EnvFile};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -65,21 +66,24 @@ fn shown(path: &Path) -> String {
     text::printable(&path.to_string_lossy())
 }
 
-fn read(path: &Path) -> Result<EnvFile> {
+fn read(path: &Path) -> Result<(EnvFile, Storage)> {
     let missing = || format!("there is no {} here: name another with --file", shown(path));
     read_if_present(path)?.with_context(missing)
 }
 
-fn read_if_present(path: &Path) -> Result<Option<EnvFile>> {
+fn read_if_present(path: &Path) -> Result<Option<(EnvFile, Storage)>> {
     let failure = || format!("cannot read {}", shown(path));
     let Some(bytes) = disk::if_present(content::read(path)).with_context(failure)? else {
         return Ok(None);
     };
-    let text = String::from_utf8(bytes)
-        .ok()
-        .filter(|it| !it.contains('\0'));
-    let text = text.context("not UTF-8 text: save it with the UTF-8 encoding");
-    let file = EnvFile::parse(text.with_context(failure)?);
+    let (text, storage) = text_file::decode_to_edit(&bytes);
+    ensure!(
+        !text.contains('\0'),
+        "{}: {}",
+        failure(),
+        env_file::NOT_TEXT
+    );
+    let file = EnvFile::parse(text);
     if !file.unread_lines.is_empty() {
         let lines = text::some_of(file.unread_lines.iter().map(usize::to_string));
         eprintln!(
@@ -87,5 +91,5 @@ fn read_if_present(path: &Path) -> Result<Option<EnvFile>> {
             shown(path)
         );
     }
-    Ok(Some(file))
+    Ok(Some((file, storage)))
 }

@@ -7,13 +7,14 @@ use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::{read, shown};
 use crate::config::Config;
 use crate::decide::shown_masks;
 use crate::model::places::Places;
 use crate::platform::{paths, process};
+use crate::secrets::env_file::NOT_TEXT;
 use crate::secrets::mask::{Masker, Stream};
 
 /// A daemon that the command started can hold the pipes open for ever.
@@ -26,7 +27,11 @@ enum Event {
 }
 
 pub fn run(path: &Path, command: &[OsString]) -> Result<ExitCode> {
-    let file = read(path)?;
+    let (file, storage) = read(path)?;
+    let variables = file.load(|name| std::env::var(name).ok());
+    if let Some((name, _)) = variables.iter().find(|(_, value)| !storage.is_valid(value)) {
+        bail!("the value of {name} in {} is {NOT_TEXT}", shown(path));
+    }
     let places = Places::here()?;
     let config = Config::load(&places, crate::rules::lookup);
     let mut masker = config.policy.secrets.masker(&places).clone();
@@ -36,7 +41,7 @@ pub fn run(path: &Path, command: &[OsString]) -> Result<ExitCode> {
     let found = (program.to_str().filter(|_| paths::IS_WINDOWS)).and_then(paths::find_program);
     let started = Command::new(found.as_deref().unwrap_or(program.as_ref()))
         .args(args)
-        .envs(file.load(|name| std::env::var(name).ok()))
+        .envs(variables)
         .stdout(unless_file(&io::stdout()))
         .stderr(unless_file(&io::stderr()))
         .spawn();

@@ -10,7 +10,7 @@ use crate::cli::table::{self, BOLD, DIM, PLAIN};
 use crate::secrets::{listing, templates_of};
 
 pub fn list(path: &Path) -> Result<()> {
-    let rows = listing::rows(&read(path)?, path);
+    let rows = listing::rows(&read(path)?.0, path);
     let mut out = anstream::stdout().lock();
     if rows.is_empty() {
         writeln!(out, "{} has no variables.", shown(path))?;
@@ -25,8 +25,10 @@ pub fn list(path: &Path) -> Result<()> {
 pub fn diff(path: &Path) -> Result<()> {
     let no_template = || format!("{0} has no template, such as {0}.example", shown(path));
     let template_path = templates_of(path).next().with_context(no_template)?;
-    let template = read(&template_path)?;
-    let file = read_if_present(path)?.unwrap_or_default();
+    let (template, _) = read(&template_path)?;
+    let file = read_if_present(path)?
+        .map(|(file, _)| file)
+        .unwrap_or_default();
     let mut rows = Vec::new();
     for (one, other, place) in [
         (&template, &file, &*template_path),

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use crate::cli::table::{self, BOLD, DIM, NOTABLE, PLAIN};
 use crate::cli::view::patch::harmless;
 use crate::model::places::Places;
-use crate::model::text::{self, path_from, printable, quoted_path, shortened};
+use crate::model::text::{self, path_from, printable, quoted_path_from, shortened};
 use crate::snapshot::timeline::Found;
 
 pub fn write(out: &mut Vec<u8>, found: &[Found<'_>], places: &Places) -> io::Result<()> {
@@ -50,12 +50,7 @@ pub fn write(out: &mut Vec<u8>, found: &[Found<'_>], places: &Places) -> io::Res
         (line, PLAIN),
     ];
     table::write(out, columns, &found.iter().map(row).collect::<Vec<_>>())?;
-    let path = quoted_path(
-        newest
-            .path
-            .strip_prefix(&places.cwd)
-            .unwrap_or(&newest.path),
-    );
+    let path = quoted_path_from(&places.cwd, &newest.path);
     let id = printable(&newest.operation.id);
     writeln!(
         out,

@@ -34,7 +34,7 @@ pub fn report(plan: &Plan, verb: &str, most_rows: usize, places: &Places) -> Res
     } else if plan.is_empty() && plan.is_export {
         writeln!(
             out,
-            "Nothing to restore there from {title}: --to writes only files, and no stash or ref"
+            "Nothing to restore there from {title}: its files are there already, and --to writes no stash or ref"
         )?;
     } else if plan.is_empty() {
         writeln!(
@@ -51,16 +51,20 @@ pub fn report(plan: &Plan, verb: &str, most_rows: usize, places: &Places) -> Res
         writeln!(out, "{verb} {title}{elsewhere}")?;
         list_steps(&mut out, plan, most_rows, places)?;
     }
-    list_notes(&mut out, plan, most_rows)?;
+    list_notes(&mut out, plan, most_rows, places)?;
     if !plan.pushes().is_empty() {
         writeln!(
             out,
             "guard leaves remotes alone. To put back what was last fetched from there, run:"
         )?;
     }
-    plan.pushes()
-        .iter()
-        .try_for_each(|push| Ok(writeln!(out, "  {BOLD}{}{BOLD:#}", printable(push))?))
+    plan.pushes().iter().try_for_each(|push| {
+        Ok(writeln!(
+            out,
+            "  {BOLD}{}{BOLD:#}",
+            push.command(&places.cwd)
+        )?)
+    })
 }
 
 pub fn list_steps(
@@ -89,11 +93,17 @@ pub fn list_steps(
     write_rest(out, steps.len(), most_rows)
 }
 
-pub fn list_notes(out: &mut impl Write, plan: &Plan, most_rows: usize) -> io::Result<()> {
-    for note in plan.notes.iter().take(most_rows) {
+pub fn list_notes(
+    out: &mut impl Write,
+    plan: &Plan,
+    most_rows: usize,
+    places: &Places,
+) -> io::Result<()> {
+    let notes = plan.notes_for(&places.cwd);
+    for note in notes.iter().take(most_rows) {
         writeln!(out, "{}", printable(note))?;
     }
-    match plan.notes.len().saturating_sub(most_rows) {
+    match notes.len().saturating_sub(most_rows) {
         0 => Ok(()),
         more => writeln!(out, "and {}", count(more, "more note")),
     }

@@ -131,7 +131,7 @@ fn report(
     for line in plan.doubtful().in_words(3) {
         writeln!(out, "{NOTABLE}{line}{NOTABLE:#}")?;
     }
-    Ok(list_notes(&mut out, plan, rows)?)
+    Ok(list_notes(&mut out, plan, rows, places)?)
 }
 
 fn refuse(

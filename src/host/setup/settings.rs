@@ -1,7 +1,6 @@
 //! A host's JSON file, edited so that everything else in it stays as it was typed.
 
 use std::fs;
-use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -10,8 +9,9 @@ use jsonc_parser::cst::CstRootNode;
 use serde_json::{Map, Value};
 
 use super::json_edit::update_object;
-
-const BOM: &str = "\u{feff}";
+use crate::model::places;
+use crate::model::text_file::{self, Storage};
+use crate::platform::disk;
 
 /// What the host's own parser accepts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,9 +22,9 @@ pub enum Syntax {
 
 pub struct Settings {
     path: PathBuf,
-    had_bom: bool,
+    storage: Storage,
     tree: CstRootNode,
-    /// Whether the file starts with a byte order mark. Clear it to have the mark removed.
+    /// Whether the file starts with a byte order mark. Clear it to get UTF-8 without one.
     pub bom: bool,
     /// Always an object. Change it, then [`Self::save`].
     pub value: Value,
@@ -33,11 +33,10 @@ pub struct Settings {
 impl Settings {
     /// A missing or empty file has no settings.
     pub fn read(path: &Path, syntax: Syntax) -> Result<Self> {
-        let text = read_if_present(path)?.unwrap_or_default();
-        let json = text.strip_prefix(BOM).unwrap_or(&text);
+        let (json, storage) = read_to_edit(path)?.unwrap_or_default();
         let invalid = || format!("{} is not valid JSON", path.display());
         if syntax == Syntax::Json && !json.trim().is_empty() {
-            serde_json::from_str::<Value>(json).with_context(invalid)?;
+            serde_json::from_str::<Value>(&json).with_context(invalid)?;
         }
         let options = ParseOptions {
             allow_missing_commas: false,
@@ -45,15 +44,15 @@ impl Settings {
             allow_single_quoted_strings: false,
             ..ParseOptions::default()
         };
-        let tree = CstRootNode::parse(json, &options).with_context(invalid)?;
+        let tree = CstRootNode::parse(&json, &options).with_context(invalid)?;
         let value = tree.to_serde_value().unwrap_or_else(|| Map::new().into());
         if !value.is_object() {
             bail!("{} does not hold a JSON object", path.display());
         }
         Ok(Self {
             path: path.to_owned(),
-            had_bom: text.starts_with(BOM),
-            bom: text.starts_with(BOM),
+            bom: storage.has_bom(),
+            storage,
             tree,
             value,
         })
@@ -64,7 +63,7 @@ impl Settings {
         let Some(text) = self.changed_text()? else {
             return Ok(false);
         };
-        replace_file(&self.path, &text)?;
+        self.write(&text)?;
         Ok(true)
     }
 
@@ -77,14 +76,23 @@ impl Settings {
         if matches!(&*rest, "{}" | r#"{"version":1}"#) && !self.path.is_symlink() {
             remove_file(&self.path)?;
         } else {
-            replace_file(&self.path, &text)?;
+            self.write(&text)?;
         }
         Ok(true)
     }
 
+    fn write(mut self, text: &str) -> Result<()> {
+        if !self.bom {
+            self.storage.remove_bom();
+        }
+        write(&self.path, &self.storage.encode(text))
+    }
+
     fn changed_text(&self) -> Result<Option<String>> {
         let before = self.tree.to_serde_value();
-        if before.unwrap_or_else(|| Map::new().into()) == self.value && self.bom == self.had_bom {
+        if before.unwrap_or_else(|| Map::new().into()) == self.value
+            && self.bom == self.storage.has_bom()
+        {
             return Ok(None);
         }
         if let Value::Object(members) = &self.value {
@@ -96,39 +104,34 @@ impl Settings {
         if edited.to_serde_value().as_ref() != Some(&self.value) {
             bail!("{} has a key twice: remove one", self.path.display());
         }
-        let bom = if self.bom { BOM } else { "" };
-        Ok(Some(format!("{bom}{text}")))
+        Ok(Some(text))
     }
 }
 
 pub fn read_if_present(path: &Path) -> Result<Option<String>> {
-    match fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        read => (read.map(Some)).with_context(|| format!("cannot read {}", path.display())),
-    }
+    Ok(read_to_edit(path)?.map(|(text, _)| text))
+}
+
+fn read_to_edit(path: &Path) -> Result<Option<(String, Storage)>> {
+    let bytes = disk::if_present(fs::read(path));
+    let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(bytes.map(|bytes| text_file::decode_to_edit(&bytes)))
 }
 
 pub fn remove_file(path: &Path) -> Result<()> {
     fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
 }
 
-/// Writes all of the file or none of it. A symlink stays, and the file keeps its permissions.
+/// What `text` keeps of [`read_if_present`] keeps its bytes, and the file keeps its encoding.
 pub fn replace_file(path: &Path, text: &str) -> Result<()> {
-    let write = || -> Result<()> {
-        let target = match fs::read_link(path) {
-            Ok(link) => crate::model::places::resolve(&path.with_file_name(link)),
-            Err(_) => path.to_owned(),
-        };
-        let folder = target.parent().context("it has no folder")?;
-        fs::create_dir_all(folder)?;
-        let mut new = crate::platform::disk::usual_temporary().tempfile_in(folder)?;
-        if let Ok(old) = target.metadata() {
-            new.as_file().set_permissions(old.permissions())?;
-        }
-        new.write_all(text.as_bytes())?;
-        new.as_file().sync_all()?;
-        new.persist(target)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    let (_, storage) = read_to_edit(path)?.unwrap_or_default();
+    write(path, &storage.encode(text))
+}
+
+/// A link stays a link.
+fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let target = places::link_target(path);
+    fs::create_dir_all(target.with_file_name(""))
+        .and_then(|()| disk::replace(&target, bytes, &disk::usual_temporary()))
+        .with_context(|| format!("cannot write {}", path.display()))
 }

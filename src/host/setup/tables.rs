@@ -1,52 +1,64 @@
 //! guard's `[[hooks]]` tables in a host's TOML file. Every other line stays as it was typed.
 
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
+use toml_edit::{Document, Item, Table, value};
 
 use super::settings::{read_if_present, remove_file, replace_file};
 use super::{Launch, Registration, Scope, TIMEOUT_SECONDS};
 
+/// toml_edit would print the whole file with other line endings, so it only finds and prints
+/// guard's tables.
 pub fn register(file: &Path, events: &[&str], launch: Option<&Launch>) -> Result<bool> {
     let old = read_if_present(file)?.unwrap_or_default();
-    let (bom, text) = old.split_at(old.len() - without_bom(&old).len());
-    let settings = parse(file, text)?;
-    let mut new = without_guard(text);
+    let document = Document::parse(&old).with_context(|| invalid(file))?;
+    let hooks = document.get("hooks").unwrap_or(&Item::None);
+    let tables = hooks.as_array_of_tables().into_iter().flatten();
+    let mut new = old.clone();
+    for span in Vec::from_iter(tables.filter_map(span_if_guards))
+        .into_iter()
+        .rev()
+    {
+        new.replace_range(with_blank_line_before(&old, lines_around(&old, span)), "");
+    }
     if let Some(launch) = launch {
-        if settings["hooks"].as_array().is_some_and(Vec::is_empty) {
-            // TOML cannot add a table to a list that is written inline.
-            let is_other =
-                |line: &&str| toml::from_str(line) != Ok(serde_json::json!({ "hooks": [] }));
-            new = new.split_inclusive('\n').filter(is_other).collect();
+        // TOML cannot add a table to a list that is written inline.
+        if let Some(span) = hooks
+            .as_array()
+            .filter(|it| it.is_empty())
+            .and_then(|it| it.span())
+        {
+            new.replace_range(lines_around(&old, span), "");
         }
-        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let line_end = if old.contains("\r\n") { "\r\n" } else { "\n" };
         for event in events {
-            // A JSON string is also a TOML string.
-            let command = Value::from(launch.command_at(event));
-            let table = format!(
-                "\n[[hooks]]\nevent = \"{event}\"\ncommand = {command}\ntimeout = {TIMEOUT_SECONDS}\n"
-            );
-            new += &table.replace('\n', line_end);
+            let table = Table::from_iter([
+                ("event", value(*event)),
+                ("command", value(launch.command_at(event))),
+                ("timeout", value(TIMEOUT_SECONDS as i64)),
+            ]);
+            new += &format!("\n[[hooks]]\n{table}").replace('\n', line_end);
         }
     }
-    if new == text {
+    if new == old {
         return Ok(false);
     }
     let cannot = || format!("write `hooks` in {} as [[hooks]] tables", file.display());
-    toml::from_str::<Value>(&new).ok().with_context(cannot)?;
-    match new.is_empty() && !file.is_symlink() {
-        true => remove_file(file)?,
-        false => replace_file(file, &format!("{bom}{new}"))?,
+    Document::parse(&new).ok().with_context(cannot)?;
+    if new.is_empty() && !file.is_symlink() {
+        remove_file(file)?;
+    } else {
+        replace_file(file, &new)?;
     }
     Ok(true)
 }
 
 pub fn registration(file: &Path, events: &[&str], scope: Scope) -> Result<Option<Registration>> {
-    let settings = parse(
-        file,
-        without_bom(&read_if_present(file)?.unwrap_or_default()),
-    )?;
+    let text = read_if_present(file)?.unwrap_or_default();
+    let settings: Value = toml_edit::de::from_str(&text).with_context(|| invalid(file))?;
     let hooks = settings["hooks"].as_array().into_iter().flatten();
     let ours: Vec<_> = hooks.filter(|hook| launch_of(hook).is_some()).collect();
     let covers = |event: &str| {
@@ -63,33 +75,33 @@ pub fn registration(file: &Path, events: &[&str], scope: Scope) -> Result<Option
         }))
 }
 
-fn without_bom(text: &str) -> &str {
-    text.trim_start_matches('\u{feff}')
-}
-
-fn parse(file: &Path, text: &str) -> Result<Value> {
-    toml::from_str(text).with_context(|| format!("{} is not valid TOML", file.display()))
+fn invalid(file: &Path) -> String {
+    format!("{} is not valid TOML", file.display())
 }
 
 fn launch_of(hook: &Value) -> Option<Launch> {
     Launch::parse(hook["command"].as_str()?)
 }
 
-/// Each table goes with the blank line before it. Comments after its last key belong to the next.
-fn without_guard(text: &str) -> String {
-    let lines: Vec<_> = text.split_inclusive('\n').collect();
-    let is_key = |line: &&str| !line.trim().is_empty() && !line.trim_start().starts_with('#');
-    let mut kept = String::new();
-    for table in lines.chunk_by(|_, next| !next.trim_start().starts_with('[')) {
-        let parsed: Value = toml::from_str(&table.concat()).unwrap_or_default();
-        let mut rest = table;
-        if launch_of(&parsed["hooks"][0]).is_some() && table[0].trim_start().starts_with("[[") {
-            let before = kept.strip_suffix("\r\n").or(kept.strip_suffix('\n'));
-            let is_blank = |it: &&str| it.is_empty() || it.ends_with('\n');
-            kept.truncate(before.filter(is_blank).map_or(kept.len(), str::len));
-            rest = &table[table.iter().rposition(is_key).map_or(0, |at| at + 1)..];
-        }
-        kept.extend(rest.iter().copied());
-    }
-    kept
+/// From its header to its last value. Comments after that belong to the next table.
+fn span_if_guards(table: &Table) -> Option<Range<usize>> {
+    Launch::parse(table.get("command")?.as_str()?)?;
+    let values = table.get_values();
+    let end = values
+        .iter()
+        .filter_map(|(_, value)| Some(value.span()?.end))
+        .max()?;
+    Some(table.span()?.start..end)
+}
+
+fn lines_around(text: &str, span: Range<usize>) -> Range<usize> {
+    let start = text[..span.start].rfind('\n').map_or(0, |at| at + 1);
+    let end = text[span.end..].find('\n');
+    start..end.map_or(text.len(), |at| span.end + at + 1)
+}
+
+fn with_blank_line_before(text: &str, lines: Range<usize>) -> Range<usize> {
+    let before = text[..lines.start].split_inclusive('\n').next_back();
+    let blank = before.filter(|line| line.trim().is_empty());
+    lines.start - blank.map_or(0, str::len)..lines.end
 }

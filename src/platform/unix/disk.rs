@@ -156,10 +156,6 @@ pub fn can_write(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
-pub fn is_program(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0)
-}
-
 pub fn is_block_device(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|it| it.file_type().is_block_device())
 }

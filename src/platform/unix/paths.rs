@@ -13,7 +13,6 @@ use crate::platform::disk;
 use crate::platform::paths::{UserFolders, has_twin_in_other_case};
 
 pub const NULL_DEVICE: &str = "/dev/null";
-pub(in crate::platform) const PROGRAM_ENDINGS: [&str; 1] = [""];
 pub(in crate::platform) const RESOLVING_MENDS_CASE: bool = cfg!(target_os = "macos");
 
 pub fn as_path(bytes: &[u8]) -> &Path {

@@ -290,10 +290,6 @@ pub fn can_write(folder: &Path) -> bool {
     tempfile::tempfile_in(folder).is_ok()
 }
 
-pub fn is_program(path: &Path) -> bool {
-    path.is_file()
-}
-
 pub fn is_block_device(path: &Path) -> bool {
     let name = path.to_string_lossy().replace('/', r"\").to_lowercase();
     let device = name.strip_prefix(r"\\.\").unwrap_or_default();

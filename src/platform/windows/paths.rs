@@ -14,8 +14,6 @@ use crate::platform::paths::UserFolders;
 use crate::platform::windows_spelling::{from_posix, without_verbatim_prefix};
 
 pub const NULL_DEVICE: &str = "NUL";
-/// The bare name comes last, since npm puts a script for `sh` beside each `.cmd`.
-pub(in crate::platform) const PROGRAM_ENDINGS: [&str; 4] = [".exe", ".cmd", ".bat", ""];
 /// NTFS does, but not every file system or share.
 pub(in crate::platform) const RESOLVING_MENDS_CASE: bool = false;
 

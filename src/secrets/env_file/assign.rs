@@ -4,9 +4,10 @@
 use anyhow::{Result, bail, ensure};
 
 use super::loaders::{self, LOADERS};
-use super::parse::{BOM, without_export};
+use super::parse::without_export;
 use super::quoting::Quote;
 use super::{Entry, EnvFile};
+use crate::model::text_file::BOM;
 
 impl EnvFile {
     /// The text with this value in place of the old one, or on a new line. An error never repeats

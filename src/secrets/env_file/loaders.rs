@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use super::parse::{BOM, without_comment, without_export};
+use super::parse::{without_comment, without_export};
+use crate::model::text_file::BOM;
 
 const QUOTES: [char; 3] = ['\'', '"', '`'];
 

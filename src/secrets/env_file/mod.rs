@@ -7,9 +7,16 @@ mod quoting;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::path::Path;
 
 pub use parse::{is_in_name, is_name};
 use quoting::Quote;
+
+use crate::model::text::quoted_path;
+use crate::model::text_file;
+
+/// For a file with a NUL in its text, such as one that PowerShell's `>>` has added UTF-16 to.
+pub const NOT_TEXT: &str = "not UTF-8 text: save it with the UTF-8 encoding";
 
 /// Holds secrets, so it has no `Debug`.
 #[derive(Default)]
@@ -54,9 +61,9 @@ impl Entry {
 }
 
 impl EnvFile {
-    /// For reading only: bytes that are not UTF-8 would not survive an edit.
+    /// For reading only: an edit would not keep the file's other bytes.
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self::parse(String::from_utf8_lossy(bytes).into_owned())
+        Self::parse(text_file::decode(bytes).into_owned())
     }
 
     pub fn text(&self) -> &str {
@@ -106,6 +113,14 @@ impl EnvFile {
         }
         text
     }
+}
+
+/// What a printed `guard env` command needs to work on this file.
+pub fn file_option(path: &Path) -> String {
+    if path == Path::new(".env") {
+        return String::new();
+    }
+    format!(" --file {}", quoted_path(path))
 }
 
 /// Whether a secret file's new version lacks a value that the old one had. Adding, reordering and

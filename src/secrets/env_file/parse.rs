@@ -2,8 +2,8 @@
 
 use super::quoting::Quote;
 use super::{Entry, EnvFile};
+use crate::model::text_file::BOM;
 
-pub const BOM: char = '\u{feff}';
 const LINE_ENDS: [char; 2] = ['\n', '\r'];
 
 impl EnvFile {

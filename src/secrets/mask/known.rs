@@ -55,11 +55,14 @@ impl Known {
 
     /// A version of the file at `path`.
     pub fn add_content(&mut self, bytes: &[u8], path: &Path) -> io::Result<()> {
-        if has_env_format(path) && bytes.contains(&0) {
-            // Its values would never be found.
-            return Err(io::Error::new(io::ErrorKind::InvalidData, "not UTF-8 text"));
-        }
         let file = EnvFile::from_bytes(bytes);
+        if has_env_format(path) && file.text().contains('\0') {
+            // Its values would never be found.
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                env_file::NOT_TEXT,
+            ));
+        }
         let mut rest = settings(file.text());
         if has_env_format(path) || file.unread_lines.is_empty() {
             for entry in &file.entries {

@@ -3,13 +3,13 @@
 
 mod assigned;
 mod attribution;
-mod colours;
 mod commands;
 mod file_lines;
 mod known;
 mod lead;
 mod spellings;
 mod stream;
+mod stripped;
 
 use std::io;
 use std::ops::Range;
@@ -21,9 +21,9 @@ pub use stream::Stream;
 
 use super::{Secrets, content, env_file, inventory, tokens};
 use crate::model::places::Places;
-use colours::Uncoloured;
 use file_lines::FileLines;
 use known::Known;
+use stripped::Stripped;
 
 const OPENING: &str = "[masked:";
 
@@ -131,17 +131,17 @@ impl Masker {
 
     /// In order, with overlapping ones joined under the surest one's label.
     pub fn find(&self, text: &[u8]) -> Vec<Found> {
-        let Some(plain) = Uncoloured::of(text) else {
-            return self.find_uncoloured(text);
+        let Some(plain) = Stripped::of(text) else {
+            return self.find_in_stripped(text);
         };
-        let mut found = self.find_uncoloured(&plain.text);
+        let mut found = self.find_in_stripped(&plain.text);
         found
             .iter_mut()
             .for_each(|it| it.range = plain.original(&it.range));
         found
     }
 
-    fn find_uncoloured(&self, text: &[u8]) -> Vec<Found> {
+    fn find_in_stripped(&self, text: &[u8]) -> Vec<Found> {
         let mut found = Vec::new();
         found.extend(tokens::tokens(text).into_iter().map(|token| {
             let is_jwt = text[token.start..].starts_with(b"eyJ");
@@ -177,7 +177,7 @@ impl Masker {
     pub fn find_in_file(bytes: &[u8], path: &Path) -> Vec<Found> {
         let mut masker = Self::default();
         masker.add_content(bytes, path);
-        let mut found = masker.find_uncoloured(bytes);
+        let mut found = masker.find_in_stripped(bytes);
         let mut start = 0;
         for line in bytes.lines_with_terminator() {
             found.extend(file_lines::secrets_in(line, start, path));

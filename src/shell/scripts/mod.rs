@@ -16,6 +16,7 @@ use super::eval::{CallSite, State, Walker};
 use super::limits::{Budget, MAX_SCRIPT_BYTES, MAX_SCRIPT_DEPTH, STEP};
 use crate::model::places::worktree_of;
 use crate::model::text::path_from;
+use crate::model::text_file;
 use crate::model::word::{UNKNOWN, Word, is_hole};
 use crate::platform::paths::find_program;
 use crate::secrets::has_env_format;
@@ -233,12 +234,8 @@ fn read(walker: &Walker, path: &Path) -> Option<String> {
     }
     let is_small_file = |it: &std::fs::Metadata| it.is_file() && it.len() <= MAX_SCRIPT_BYTES;
     path.metadata().ok().filter(is_small_file)?;
-    let bytes = std::fs::read(path).ok()?;
-    let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
-    Some(
-        text.trim_start_matches('\u{feff}')
-            .replace(is_hole, &UNKNOWN.to_string()),
-    )
+    let text = text_file::read(path).ok()?.replace("\r\n", "\n");
+    Some(text.replace(is_hole, &UNKNOWN.to_string()))
 }
 
 /// The value that a task runner would find in its environment.

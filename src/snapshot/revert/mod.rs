@@ -41,6 +41,7 @@ use crate::snapshot::find::Snapshots;
 use crate::snapshot::git_write::lock::Locks;
 use crate::snapshot::kinds;
 use crate::snapshot::model::Operation;
+use crate::snapshot::remote::Reversal;
 use crate::snapshot::root_kind::Writes;
 use crate::snapshot::store::vault::Vault;
 
@@ -209,12 +210,20 @@ impl Plan {
         };
         self.losses.extend(found.losses);
         self.notes.extend(found.notes);
-        self.notes.extend(self.install_advice());
         self.files.remove_emptied_folders(&self.selection)?;
         Ok(self)
     }
 
-    fn install_advice(&self) -> Vec<String> {
+    /// The notes, and the commands that install what the plan adds to a manifest.
+    pub fn notes_for(&self, cwd: &Path) -> Vec<String> {
+        let mut notes = self.notes.clone();
+        if !self.is_export {
+            notes.extend(self.install_advice(cwd));
+        }
+        notes
+    }
+
+    fn install_advice(&self, cwd: &Path) -> Vec<String> {
         let changes = &self.files.changes;
         let rewritten = changes.iter().filter(|(_, it)| !it.keeps_what_is_there());
         let will_exist = |file: &Path| {
@@ -225,6 +234,7 @@ impl Plan {
         installs::advice(
             rewritten.map(|(file, _)| file.as_path()),
             &self.operation().project,
+            cwd,
             &will_exist,
         )
     }
@@ -264,7 +274,7 @@ impl Plan {
     }
 
     /// Commands that would reverse a push.
-    pub fn pushes(&self) -> &[String] {
+    pub fn pushes(&self) -> &[Reversal] {
         &self.selection.pushes
     }
 

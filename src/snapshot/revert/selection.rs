@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::git::merge::OnConflict;
 use crate::platform::paths::key_of;
 use crate::snapshot::model::{Changes, Operation, Reverted};
+use crate::snapshot::remote::Reversal;
 use crate::snapshot::root_kind::RootChange;
 use crate::snapshot::store::sources::Sources;
 
@@ -82,7 +83,7 @@ pub struct Selection {
     /// What a person should know of what is left as it is.
     pub notes: Vec<String>,
     /// Commands that would reverse a push.
-    pub pushes: Vec<String>,
+    pub pushes: Vec<Reversal>,
     /// The named paths that the snapshot has nothing at.
     pub lacking: BTreeSet<PathBuf>,
 }

@@ -41,8 +41,7 @@ pub fn at_prompt(conversation: &str, prompt: &str, context: SaveContext<'_>) -> 
     }
     let mut news = checkpoint(conversation, Moment::Prompt, TIME_AT_A_PROMPT, context);
     if let Some(turn) = last_turn {
-        news.taken_back =
-            taken_back::since(turn.started, conversation, &context.places.project, &vault);
+        news.taken_back = taken_back::since(turn.started, conversation, context.places, &vault);
     }
     if context.limits.checkpoints {
         save_worktrees(other_worktrees(context), conversation, context);

@@ -6,6 +6,7 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use crate::model::installs;
+use crate::model::places::Places;
 use crate::model::text::{first_of, path_from, printable};
 use crate::platform::OrLog;
 use crate::snapshot::kinds;
@@ -21,9 +22,10 @@ const MOST_NAMES: usize = 15;
 pub fn since(
     last_prompt: Timestamp,
     conversation: &str,
-    project: &Path,
+    places: &Places,
     vault: &Vault,
 ) -> Vec<String> {
+    let project = &places.project;
     let mut events = Revert::all(vault, project);
     events.retain(|it| it.time > last_prompt);
     if events.is_empty() {
@@ -64,7 +66,7 @@ pub fn since(
             };
             lines.push(format!(
                 "{who} {}",
-                in_words(operation, reverted.verb(), &changes)
+                in_words(operation, reverted.verb(), &changes, &places.cwd)
             ));
         }
     }
@@ -75,7 +77,7 @@ pub fn since(
     lines
 }
 
-fn in_words(operation: &Operation, verb: &str, changes: &Changes) -> String {
+fn in_words(operation: &Operation, verb: &str, changes: &Changes, cwd: &Path) -> String {
     let project = &operation.project;
     let files = changes.of_files().map(|it| {
         let what = match (&it.before, &it.after) {
@@ -119,6 +121,7 @@ fn in_words(operation: &Operation, verb: &str, changes: &Changes) -> String {
     sentences.extend(installs::advice(
         changes.of_files().map(|it| it.path.as_path()),
         project,
+        cwd,
         &Path::exists,
     ));
     sentences.join(" ")

@@ -150,7 +150,7 @@ fn an_unreadable_file_is_left_alone_and_the_other_hosts_go_ahead() {
         (b"{\"hooks\": []}", "`hooks` is not an object"),
         (b"{\"hooks\": {\"Stop\": {}}}", "`hooks.Stop` is not a list"),
         (b"{\"hooks\": {}, \"hooks\": {}}", "a key twice"),
-        (b"\xff\xfe{\0}\0", "UTF-8"),
+        (b"{\0}\0", "not valid JSON"),
     ] {
         sandbox.write(&file, content);
         let ran = sandbox.guard(&["install", "claude", "codex"]);

@@ -100,7 +100,6 @@ fn each_kind_of_mistake_is_named_with_its_line() {
     for content in [
         &b"{\n\"rules\": [{\"pattern\": \"a\\s\"}]}"[..],
         b"{\n/* note\n}",
-        b"\xff\xfe{\0}\0",
         b"[]",
         b"{\n\"rule\": []}",
         b"{\n\"strict\": \"yes\",\n\"override\": \"never\",\n\"warningThrottle\": 1.5}",
@@ -117,7 +116,6 @@ fn each_kind_of_mistake_is_named_with_its_line() {
     assert_snapshot!(told, @r#"
     .guard.json:2:25: not valid JSON (invalid escape; in JSON, a regex's \s is written \\s). The whole file is ignored
     .guard.json:2:1: not valid JSON (unterminated comment block). The whole file is ignored
-    .guard.json: not UTF-8 text: save it with the UTF-8 encoding. The whole file is ignored
     .guard.json:1: the config must be an object
     .guard.json:2: unknown key "rule" (the config takes $schema, rules, safePatterns, warningThrottle, disable, override, secrets, commitGuard, strict, snapshots)
     .guard.json:2: "strict" must be true or false

@@ -37,7 +37,7 @@ fn the_alternative_fits_the_command_and_runs() {
     git -C src restore main.rs
         `git stash push -- PATH`
     git restore '*.rs'
-        `git stash push -- PATH`
+        `git stash push -- '*.rs'`
     git rm -f src/main.rs
         `git rm --cached src/main.rs`, or `git stash push -- src/main.rs` first
     git checkout -f topic

@@ -147,7 +147,7 @@ fn edits_at_the_same_time_all_arrive() {
 #[test]
 fn a_mistake_is_named_and_changes_nothing() {
     let sandbox = with_env_file("A=1\n");
-    sandbox.write("wide.env", b"\xff\xfeA\0=\x001\0");
+    sandbox.write("wide.env", b"A\0=\x001\0");
     sandbox.write("app.json", "{}\n");
     let mistakes: [&[&str]; 8] = [
         &["set", "A"],

@@ -120,9 +120,9 @@ fn a_mask_that_any_conversation_saw_goes_into_no_file() {
 #[test]
 fn the_person_is_told_of_a_file_that_cannot_be_masked() {
     let sandbox = Sandbox::shop();
-    sandbox.write(".env.local", b"\xff\xfeA\0=\x001\0");
+    sandbox.write(".env.local", b"A\0=\x001\0");
     let reply = after_shell(&sandbox, "ls", CANARY).reply();
-    let notice = "guard cannot mask the values in .env.local: not UTF-8 text";
+    let notice = "guard cannot mask the values in .env.local: not UTF-8 text: save it with the UTF-8 encoding";
     assert_eq!(reply["systemMessage"], notice);
     assert!(!reply.to_string().contains(CANARY), "{reply}");
 }

@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::PathBuf;
 
+use crate::model::text_file;
 use crate::programs::options::Options;
 use crate::programs::{hosted, is_in};
 use crate::rules::command::Command;
@@ -87,11 +88,11 @@ fn manifests<'a>(
 fn lists_data(manifest: Input) -> bool {
     let mut bytes = Vec::new();
     let _ = manifest.take(MAX_MANIFEST_BYTES).read_to_end(&mut bytes);
-    let text = String::from_utf8_lossy(&bytes);
+    let text = text_file::decode(&bytes);
     // An indented `kind` is a reference to another object, or a claim's template.
     let mut kinds = text.lines().filter_map(|line| {
         let in_json = line.trim_start().strip_prefix("\"kind\":");
-        in_json.or(line.trim_start_matches('\u{feff}').strip_prefix("kind:"))
+        in_json.or(line.strip_prefix("kind:"))
     });
     kinds.any(|rest| {
         let kind = rest

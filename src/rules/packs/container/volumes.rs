@@ -2,6 +2,7 @@
 
 use crate::model::containers::{EngineCommand, Removed, Volumes};
 use crate::model::stake::Stake;
+use crate::model::text_file;
 use crate::programs::options::Options;
 use crate::programs::wrappers::engines::{engine_command, known_texts};
 use crate::programs::wrappers::uses_other_engine;
@@ -94,8 +95,8 @@ fn of_supabase(command: &Command, tool: Tool) -> Option<Removed> {
         .as_ref()?
         .ancestors()
         .map(|it| it.join("supabase/config.toml"));
-    let config = configs.find_map(|it| std::fs::read_to_string(it).ok())?;
-    let config: toml::Table = toml::from_str(&config).ok()?;
+    let config = configs.find_map(|it| text_file::read(it).ok())?;
+    let config = toml_edit::Document::parse(config).ok()?;
     let id = config.get("project_id")?.as_str()?;
     // It would rewrite any other id, or take it from a variable.
     let is_plain = id

@@ -25,12 +25,11 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn read(lookup: &'a Lookup<'a>, path: &Path) -> Result<Self, Doubt> {
         lookup.note_if_rewritten(path);
-        let bytes = content::read(path).map_err(|_| {
+        let text = content::read_text(path).map_err(|_| {
             let name = path.file_name().unwrap_or_default().display();
             format!("guard cannot read {name}, which says which database is meant")
         })?;
-        let text = String::from_utf8_lossy(&bytes);
-        Self::new(lookup, path, text.trim_start_matches('\u{feff}'))
+        Self::new(lookup, path, &text)
     }
 
     pub fn new(lookup: &'a Lookup<'a>, path: &Path, text: &str) -> Result<Self, Doubt> {

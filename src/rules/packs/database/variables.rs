@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use crate::model::places::resolve;
+use crate::model::text_file;
 use crate::model::word::Word;
 use crate::programs::options::{Options, Value};
 use crate::rules::command::Command;
@@ -183,7 +184,7 @@ impl<'a> Lookup<'a> {
         let in_file = |path: &PathBuf| {
             let value = self.in_file(path, name, |other| std::env::var(other).ok())?;
             let is_exported = || {
-                let text = std::fs::read_to_string(path).unwrap_or_default();
+                let text = text_file::read(path).unwrap_or_default();
                 text.contains(&format!("export {name}="))
             };
             Some(

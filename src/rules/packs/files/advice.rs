@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use crate::model::rebuildable::is_rebuildable;
+use crate::model::text::quoted_path;
 use crate::rules::command::Command;
 use crate::rules::paths::Change;
 use crate::rules::paths::target::{self, is_folder};
-use crate::rules::risk::spelled;
+use crate::rules::risk::{spelled_for_git, spelled_paths};
 use crate::rules::stashing;
 use crate::shell::Word;
 
@@ -22,7 +23,7 @@ pub fn for_forced_delete(command: &Command, lost: &[&Change]) -> Option<String> 
             .ancestors()
             .find(|it| it.file_name().is_some_and(is_rebuildable))?;
         let is_checkout = target::exists(&command.dir.as_ref()?.join(folder).join(".git"));
-        spelled(&[&Word::literal(folder.to_str()?)]).filter(|_| !is_checkout)
+        (!is_checkout).then(|| quoted_path(folder))
     };
     if lost.iter().any(|it| command.call.is_given_work(&it.target)) {
         return Some(
@@ -45,13 +46,13 @@ pub fn for_forced_delete(command: &Command, lost: &[&Change]) -> Option<String> 
         .map(|(change, path)| (&change.word, path))
         .unzip();
     if present.is_empty() {
-        let missing = spelled(&Vec::from_iter(lost.iter().map(|it| &it.word)));
+        let missing = spelled_paths(&Vec::from_iter(lost.iter().map(|it| &it.word)));
         return Some(match missing {
             Some(names) => format!("leave {names} out of the rm, since that is not there now"),
             None => "name only what is there now".to_owned(),
         });
     }
-    let names = spelled(&present);
+    let names = spelled_paths(&present);
     if !paths.iter().any(|path| is_folder(path)) {
         let files = names.unwrap_or("FILE...".to_owned());
         return Some(format!(
@@ -60,11 +61,11 @@ pub fn for_forced_delete(command: &Command, lost: &[&Change]) -> Option<String> 
     }
     let names = names?;
     let by_hand = || format!("list it with `ls -R {names}`, then delete what should go by name");
-    Some(by_git(command, &paths, &names).unwrap_or_else(by_hand))
+    Some(by_git(command, &paths, &present).unwrap_or_else(by_hand))
 }
 
 /// `git rm` takes only what is committed, and refuses a file with edits.
-fn by_git(command: &Command, paths: &[&Path], names: &str) -> Option<String> {
+fn by_git(command: &Command, paths: &[&Path], words: &[&Word]) -> Option<String> {
     let repo = command.repo()?;
     let is_committed = |path: &&Path| {
         let inside = path
@@ -73,24 +74,13 @@ fn by_git(command: &Command, paths: &[&Path], names: &str) -> Option<String> {
             .filter(|it| *it != Path::new(""));
         inside.is_some_and(|it| matches!(repo.committed(it), Ok(Some(_))))
     };
-    let pathspecs: Vec<_> = paths
-        .iter()
-        .all(is_committed)
-        .then(|| names.split(' ').map(str::to_owned).collect())?;
+    let names = spelled_for_git(words).filter(|_| paths.iter().all(is_committed))?;
     let remove = format!("`git rm -r {names}` for what git tracks");
-    Some(
-        match command
-            .call
-            .repos
-            .changed_paths(command.dir.as_ref()?, &pathspecs)
-            .ok()?[..]
-        {
-            [] => format!("{remove}, or `rm FILE` for single files"),
-            _ => stashing::advice(
-                command,
-                &format!("push -- {names}"),
-                &format!(", then {remove}"),
-            ),
-        },
-    )
+    let changed = command.call.repos.changed_paths(&repo.root, &[]).ok()?;
+    let is_named = |file: &Path| paths.iter().any(|path| file.starts_with(path));
+    if !changed.iter().any(|it| is_named(&repo.root.join(it))) {
+        return Some(format!("{remove}, or `rm FILE` for single files"));
+    }
+    let (push, rest) = (format!("push -- {names}"), format!(", then {remove}"));
+    Some(stashing::advice(command, &push, &rest))
 }

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::destination::{Update, remote};
-use crate::model::text::{printable, some_of};
+use crate::model::text::{quoted_path, quoted_word, some_of};
 use crate::rules::command::Command;
 use crate::rules::paths::target::exists;
-use crate::rules::risk::{spelled, spelled_or};
+use crate::rules::risk::{spelled, spelled_or, spelled_paths};
 use crate::rules::stashing;
 use crate::shell::Word;
 
 /// The words as arguments, or else the placeholder. After `git -C`, a path would mean something else.
 fn paths(command: &Command, words: &[&Word]) -> String {
-    let names = spelled(words).filter(|_| command.dir == command.run.dir);
+    let names = spelled_paths(words).filter(|_| command.dir == command.run.dir);
     names.unwrap_or_else(|| "PATH".to_owned())
 }
 
@@ -48,8 +48,8 @@ pub fn for_rm(command: &Command) -> String {
 }
 
 pub fn for_reset(command: &Command, revision: Option<&Word>) -> String {
-    let to = revision.and_then(|word| spelled(&[word]));
-    let rest = to.map(|to| match in_the_way(command, &to) {
+    let to = revision.and_then(|word| Some((word, spelled(&[word])?)));
+    let rest = to.map(|(word, to)| match in_the_way(command, &word.text) {
         Some(files) => {
             format!(". Move {files} aside before any reset, since {to} would replace it")
         }
@@ -61,7 +61,7 @@ pub fn for_reset(command: &Command, revision: Option<&Word>) -> String {
 pub fn for_switch(command: &Command, revision: Option<&Word>) -> String {
     let rest = revision.map(|word| {
         let to = spelled(&[word]).unwrap_or_else(|| "BRANCH".to_owned());
-        match in_the_way(command, &to) {
+        match in_the_way(command, &word.text) {
             Some(files) => {
                 format!(". Move {files} aside before you switch, since {to} would replace it")
             }
@@ -85,7 +85,7 @@ fn in_the_way(command: &Command, revision: &str) -> Option<String> {
             && exists(&repo.root.join(&it.path))
             && repo.stages(&it.path).is_ok_and(<[_]>::is_empty)
     });
-    let names = added.iter().map(|it| printable(&it.path.to_string_lossy()));
+    let names = added.iter().map(|it| quoted_path(&it.path));
     (!added.is_empty()).then(|| some_of(names))
 }
 
@@ -97,7 +97,7 @@ pub fn for_new_branch(command: &Command, start: &str, name: &str, rest: &[&Word]
     match command.facts().is_revision(&format!("refs/heads/{name}")) {
         true => format!(
             "`git {start} NEW_NAME{rest}`, since {} exists",
-            printable(name)
+            quoted_word(name)
         ),
         false => format!(
             "`git {start} {}{rest}`, which never replaces one",
@@ -128,7 +128,7 @@ pub fn for_force_push(command: &Command) -> Option<String> {
     }
     let beyond =
         |tips: &BTreeSet<_>| Some(repo.commits_only_on(&[fetched].into(), tips).ok()?.len());
-    let dropped = beyond(&[repo.revision(&format!("refs/heads/{from}"))?].into())?;
+    let dropped = beyond(&[repo.revision(&format!("refs/heads/{}", update.from))?].into())?;
     let is_rewritten =
         command.call.steps.borrow().rewrote_history || beyond(&update.own_tips(command))? < dropped;
     Some(if is_rewritten {
@@ -137,7 +137,7 @@ pub fn for_force_push(command: &Command) -> Option<String> {
         )
     } else if dropped == 0 {
         format!("`git push {remote} {refspec}`, since nothing that was fetched needs force")
-    } else if command.branch().as_ref() == Some(&from) {
+    } else if command.branch().as_ref() == Some(&update.from) {
         format!(
             "`git pull --rebase --autostash {remote} {to}`, then `git push {remote} {refspec}`; or {aside}"
         )

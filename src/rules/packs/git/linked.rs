@@ -5,7 +5,7 @@ use crate::model::places::resolve;
 use crate::model::stake::GitStake;
 use crate::platform::paths::typed;
 use crate::rules::command::Command;
-use crate::rules::risk::Risk;
+use crate::rules::risk::{Risk, spelled_paths};
 use crate::rules::rule::{Class, Rule};
 
 pub const RULES: &[Rule] = &[
@@ -25,7 +25,11 @@ pub const RULES: &[Rule] = &[
         commands: &["git worktree"],
         check: |command| {
             let risk = command.has("force").then(|| remove_worktree(command))??;
-            Some(risk.naming("FOLDER", command, command.options.operands_from(1)))
+            Some(risk.naming(
+                "FOLDER",
+                command,
+                spelled_paths(command.options.operands_from(1)),
+            ))
         },
         ..PACK
     },
@@ -56,7 +60,11 @@ pub const RULES: &[Rule] = &[
         commands: &["git submodule"],
         check: |command| {
             let risk = command.has("force").then(|| deinit(command))??;
-            Some(risk.naming("PATH", command, command.options.operands_from(1)))
+            Some(risk.naming(
+                "PATH",
+                command,
+                spelled_paths(command.options.operands_from(1)),
+            ))
         },
         ..PACK
     },

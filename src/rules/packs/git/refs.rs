@@ -24,7 +24,7 @@ pub const RULES: &[Rule] = &[
             let risk =
                 deletes.then(|| at_stake(command, refs_in(folder, command.operands())))??;
             let tracking = spelled(command.operands()).filter(|_| remotes);
-            let risk = risk.naming("BRANCH", command, command.operands());
+            let risk = risk.naming("BRANCH", command, spelled(command.operands()));
             Some(risk.advising(tracking.map(|names| format!("`git branch -dr {names}`"))))
         },
         ..PACK

@@ -7,6 +7,7 @@ use crate::git::Repo;
 use crate::model::places::resolve;
 use crate::model::rebuildable::is_rebuildable;
 use crate::model::stake::Stake;
+use crate::model::text_file;
 use crate::rules::command::Command;
 use crate::rules::risk::Risk;
 use crate::rules::rule::{Class, Rule};
@@ -56,8 +57,7 @@ fn cone(command: &Command, repo: &Repo) -> Option<Vec<PathBuf>> {
 
 /// git lists each folder as `/a/`, and adds `!/a/*/` for one that is only on the way to another.
 fn current_cone(repo: &Repo) -> Vec<PathBuf> {
-    let file =
-        std::fs::read_to_string(repo.git_dir.join("info/sparse-checkout")).unwrap_or_default();
+    let file = text_file::read(repo.git_dir.join("info/sparse-checkout")).unwrap_or_default();
     let lines: std::collections::HashSet<_> = file.lines().collect();
     let whole = lines
         .iter()

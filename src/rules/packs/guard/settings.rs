@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::model::call::Action;
 use crate::model::places::{Places, resolve};
+use crate::model::text_file;
 use crate::rules::command::Command;
 use crate::rules::paths::{Change, How, target::is_known};
 
@@ -74,7 +75,7 @@ pub fn weakens(command: &Command, change: &Change, file: &Path) -> bool {
 
 fn read(file: &Path) -> String {
     let bytes = file.is_file().then(|| std::fs::read(file).ok()).flatten();
-    String::from_utf8_lossy(&bytes.unwrap_or_default()).replace("\r\n", "\n")
+    text_file::decode(&bytes.unwrap_or_default()).replace("\r\n", "\n")
 }
 
 /// What the file will hold, when that can be known.
@@ -111,7 +112,7 @@ impl Hooking {
     fn of(text: &str) -> Self {
         let mut hooking = Self::default();
         let text = text.trim_start_matches('\u{feff}');
-        match serde_json::from_str(text).or_else(|_| toml::from_str(text)) {
+        match serde_json::from_str(text).or_else(|_| toml_edit::de::from_str(text)) {
             Ok(settings) => hooking.collect("", &settings),
             // Some hosts allow comments. Lines then stand in for entries.
             Err(_) => {

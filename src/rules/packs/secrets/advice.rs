@@ -1,15 +1,16 @@
 //! What to do instead. On a `.env` file, that is the `guard env` command that fits.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{patches, secret_at, staging};
 use crate::model::call::Action;
+use crate::model::text::quoted_path;
 use crate::platform::paths::typed;
 use crate::programs::is_in;
 use crate::rules::command::Command;
 use crate::rules::paths::How;
 use crate::rules::paths::target::{self, Reach, exists};
-use crate::rules::risk::spelled;
+use crate::secrets::env_file::file_option;
 use crate::secrets::{Kind, Secret, is_template, templates_of};
 use crate::shell::{Origin, Stdout, Word};
 
@@ -33,6 +34,7 @@ fn narrower_selection(command: &Command, secret: &Secret) -> Option<String> {
         Origin::Glob(glob) if *glob != word.text => {
             let name = &word.text;
             secret_at(command, &typed(dir, name)).filter(|it| it.kind == secret.kind)?;
+            let name = quoted_path(name.as_ref());
             Some(format!("name the files that you need, since {glob} matches {name}"))
         }
         Origin::Found(_) => Some(
@@ -44,11 +46,8 @@ fn narrower_selection(command: &Command, secret: &Secret) -> Option<String> {
 }
 
 fn env_command(command: &Command, path: &Path) -> String {
-    let file = as_argument(command, path);
-    let option = match file.as_str() {
-        ".env" => String::new(),
-        file => format!(" --file {file}"),
-    };
+    let typed = from_here(command, path);
+    let (file, option) = (quoted_path(&typed), file_option(&typed));
     let is_strict = command.call.policy.strict;
     // In strict mode a command may not even name the file.
     if command.run.is_remote() || is_strict && !option.is_empty() {
@@ -94,10 +93,13 @@ fn loads(command: &Command) -> bool {
     is_in("source . xargs", command.name) || command.run.stdout == Stdout::Captured
 }
 
-/// The path as the next command can take it, or a placeholder.
+/// The path as the next command can take it.
+pub fn from_here(command: &Command, path: &Path) -> PathBuf {
+    let path = target::place(path, Reach::Entry);
+    let inside = path.strip_prefix(&command.call.places.cwd);
+    inside.unwrap_or(&path).to_owned()
+}
+
 pub fn as_argument(command: &Command, path: &Path) -> String {
-    let path = &target::place(path, Reach::Entry);
-    let from_here = path.strip_prefix(&command.call.places.cwd).unwrap_or(path);
-    let word = Word::literal(from_here.to_string_lossy().replace('\\', "/"));
-    spelled(&[&word]).unwrap_or_else(|| "FILE".to_owned())
+    quoted_path(&from_here(command, path))
 }

@@ -6,6 +6,7 @@ use gix::bstr::ByteSlice;
 
 use super::patches;
 use crate::model::call::Action;
+use crate::model::text_file;
 use crate::rules::command::Command;
 use crate::secrets::content::{self, has_only_plain_settings};
 
@@ -16,35 +17,37 @@ pub fn stays_plain(command: &Command, path: &Path) -> bool {
     let Some(committed) = command.call.repos.committed_bytes(path) else {
         return false;
     };
-    let now = match content::read(path) {
-        Ok(bytes) => bytes,
-        Err(_) if !path.exists() => Vec::new(),
+    let committed = text_file::decode(&committed);
+    let now = match content::read_text(path) {
+        Ok(text) => text,
+        Err(_) if !path.exists() => String::new(),
         Err(_) => return false,
     };
-    let is_plain = |bytes: &[u8]| {
-        let masker = command.call.masker();
+    let is_plain = |text: &str| {
+        let (masker, bytes) = (command.call.masker(), text.as_bytes());
         has_only_plain_settings(bytes)
             && masker
                 .unpublishable_in(bytes)
                 .into_iter()
-                .all(|it| committed.contains_str(&bytes[it.range]))
+                .all(|it| committed.as_bytes().contains_str(&bytes[it.range]))
     };
-    is_plain(&committed) && is_plain(&now) && is_plain(written(command, path, &now).as_bytes())
+    is_plain(&committed) && is_plain(&now) && is_plain(&written(command, path, &now))
 }
 
 /// What the file will hold, or else all that the call may put into it.
-fn written(command: &Command, path: &Path, now: &[u8]) -> String {
+fn written(command: &Command, path: &Path, now: &str) -> String {
     match command.action {
         Some(Action::Write { content, .. }) => content.clone(),
         Some(Action::Edit { replacements, .. }) => {
-            let now = String::from_utf8_lossy(now).into_owned();
-            replacements.iter().fold(now, |text, (old, new)| {
-                if !old.is_empty() && text.contains(old) {
-                    text.replace(old, new)
-                } else {
-                    format!("{text}\n{new}")
-                }
-            })
+            replacements
+                .iter()
+                .fold(now.to_owned(), |text, (old, new)| {
+                    if !old.is_empty() && text.contains(old) {
+                        text.replace(old, new)
+                    } else {
+                        format!("{text}\n{new}")
+                    }
+                })
         }
         None if patches::applies(command) => as_settings(&patches::texts(command).join("\n")),
         None if command.changes_below(path).next().is_some() => as_settings(command.call.text),

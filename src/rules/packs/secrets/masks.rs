@@ -1,7 +1,5 @@
 //! A write that would put a mask where the value that it hides belongs.
 
-use gix::bstr::ByteSlice;
-
 use crate::model::call::Action;
 use crate::programs::is_in;
 use crate::rules::command::Command;
@@ -27,10 +25,10 @@ pub fn check(command: &Command) -> Option<Risk> {
     };
     // A file that has the mask already, such as a test of guard's, is about masks.
     let gains = |change: &Change, mask: &str| {
-        let held = change.target.path().map(content::read);
+        let held = change.target.path().map(content::read_text);
         matches!(change.how, How::Alter | How::EditInPlace | How::Overwrite)
             && !matches!(change.target, Target::Device(_))
-            && !held.is_some_and(|held| held.is_ok_and(|bytes| bytes.contains_str(mask)))
+            && !held.is_some_and(|held| held.is_ok_and(|text| text.contains(mask)))
     };
     let mut masks = command.call.policy.shown_masks.iter().filter(is_written);
     let writes = masks.any(|mask| command.changes.iter().any(|it| gains(it, mask)));

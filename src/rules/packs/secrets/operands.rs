@@ -95,7 +95,10 @@ fn of_word(command: &Command, word: &Word) -> Option<Secret> {
         Origin::Unknown { .. } => {
             of_text(command, &word.text).or_else(|| of_text(command, &default_value(&word.text)?))
         }
-        _ => of_text(command, &word.text),
+        _ => match word.raw.as_ref().zip(command.dir.as_ref()) {
+            Some((name, dir)) => secret_at(command, &typed(dir, name)),
+            None => of_text(command, &word.text),
+        },
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::model::text_file;
 use crate::platform::paths::typed;
 use crate::rules::command::Command;
 
@@ -36,9 +37,7 @@ pub fn texts(command: &Command) -> Vec<String> {
     let named = (operands.iter().map(|word| word.text.as_str()))
         .chain(command.options.values("input").map(|it| it.text));
     let read = |path: PathBuf| match path.metadata() {
-        Ok(meta) if meta.is_file() && meta.len() <= MAX_BYTES => {
-            Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned())
-        }
+        Ok(meta) if meta.is_file() && meta.len() <= MAX_BYTES => text_file::read(path).ok(),
         Ok(_) => None,
         // An earlier command of the call writes it.
         Err(_) => Some(command.call.text.to_owned()),

@@ -8,11 +8,13 @@ use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::objs::FindExt;
 
-use super::advice::as_argument;
+use super::advice::{as_argument, from_here};
 use crate::git::Repo;
 use crate::git::pathspec::Pathspec;
 use crate::git::trees::Leaf;
+use crate::model::text::quoted_pathspec;
 use crate::model::text::some_of;
+use crate::model::text_file;
 use crate::rules::command::Command;
 use crate::rules::packs::git::unpushed_commits;
 use crate::rules::risk::Risk;
@@ -75,7 +77,7 @@ impl<'a> Search<'a> {
             path.symlink_metadata()
                 .ok()
                 .filter(|it| it.is_file() && it.len() <= LARGEST)?;
-            std::fs::read(&path).ok()
+            text_file::read(&path).ok()
         })
     }
 
@@ -92,22 +94,23 @@ impl<'a> Search<'a> {
             .unwrap_or(self.repo.trees.empty());
         let changes = self.repo.trees.diff(base, tree).ok()?.into_iter();
         changes.filter(|it| is_wanted(&it.path)).find_map(|change| {
-            let names = self.added(&change.path, || self.bytes_of(change.new?))?;
+            let names = self.added(&change.path, || self.text_of(change.new?))?;
             Some((change.path, names))
         })
     }
 
-    fn bytes_of(&self, leaf: Leaf) -> Option<Vec<u8>> {
-        (leaf.is_file() && has_time(self.command))
-            .then(|| self.repo.small_blob(leaf.id, LARGEST))?
+    fn text_of(&self, leaf: Leaf) -> Option<String> {
+        let is_readable = leaf.is_file() && has_time(self.command);
+        let bytes = is_readable.then(|| self.repo.small_blob(leaf.id, LARGEST))??;
+        Some(text_file::decode(&bytes).into_owned())
     }
 
-    fn added(&self, inside: &Path, read: impl Fn() -> Option<Vec<u8>>) -> Option<String> {
+    fn added(&self, inside: &Path, read: impl Fn() -> Option<String>) -> Option<String> {
         let (call, path) = (self.command.call, self.repo.root.join(inside));
         let may_be_secret = call.policy.secrets.may_be_secret(&path, call.places);
         let is_worth_reading =
             has_time(self.command) && (may_be_secret || call.masker().knows_unpublishable_values());
-        let new = is_worth_reading.then(read)??;
+        let new = is_worth_reading.then(read)??.into_bytes();
         let mut found = call.masker().unpublishable_in(&new);
         if call.policy.secrets.is_secret_with(&path, &new, call.places) {
             // Any setting counts there, but not a key: tests commit their own.
@@ -134,7 +137,10 @@ impl<'a> Search<'a> {
 
     /// A plain value could be in any file by chance, so it counts only in this one.
     fn is_committed(&self, value: &[u8], basis: Basis, inside: &Path) -> bool {
-        let has_it = |leaf: Leaf| self.bytes_of(leaf).is_some_and(|it| it.contains_str(value));
+        let has_it = |leaf: Leaf| {
+            self.text_of(leaf)
+                .is_some_and(|it| it.as_bytes().contains_str(value))
+        };
         let trees = &self.repo.trees;
         self.bases.iter().any(|base| {
             let anywhere = || {
@@ -162,12 +168,18 @@ pub fn check_commit(command: &Command) -> Option<Risk> {
     let repo = command.repo().filter(|_| !command.has("dry-run"))?;
     let search = Search::from_head(command, &repo);
     let (inside, names) = from_worktree(&search).or_else(|| from_index(&search))?;
-    let file = as_argument(command, &repo.root.join(&inside));
+    let path = repo.root.join(&inside);
+    let (file, pathspec) = (
+        as_argument(command, &path),
+        quoted_pathspec(&from_here(command, &path)),
+    );
     let remedy = if has_env_format(&inside) {
-        format!("commit the other files by name, or stop tracking it with `git rm --cached {file}`")
+        format!(
+            "commit the other files by name, or stop tracking it with `git rm --cached {pathspec}`"
+        )
     } else {
         format!(
-            "have it read the variable, or leave it out with `git restore --staged {file}` and no `-a`"
+            "have it read the variable, or leave it out with `git restore --staged {pathspec}` and no `-a`"
         )
     };
     Some(Risk::default().advising(format!("{file} holds {names}, so {remedy}")))

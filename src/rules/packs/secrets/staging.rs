@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use gix::glob::pattern::Case;
 use gix::glob::wildmatch::Mode;
 
 use super::advice::as_argument;
 use super::{committed, publishing};
 use crate::git::Repo;
 use crate::git::pathspec::Pathspec;
-use crate::model::globs::Globs;
+use crate::platform::OrLog;
 use crate::platform::disk;
-use crate::platform::paths::typed;
+use crate::platform::paths::{as_bytes, typed};
 use crate::rules::command::Command;
 use crate::rules::paths::target::{self, Reach, is_known};
 use crate::rules::risk::Risk;
@@ -125,18 +126,7 @@ fn in_new_repository(command: &Command, dir: &Path, named: &[PathBuf]) -> Option
         path.ancestors()
             .skip(1)
             .take_while(|it| it.starts_with(dir))
-            .any(|folder| {
-                let (mut globs, text) = (
-                    Globs::default(),
-                    std::fs::read_to_string(folder.join(".gitignore")).unwrap_or_default(),
-                );
-                globs.add_list(
-                    text.lines()
-                        .map(str::trim)
-                        .filter(|it| !it.starts_with('#')),
-                );
-                globs.covers(path, folder, &places.home) && !command.has("force")
-            })
+            .any(|folder| !command.has("force") && ignores(folder, path))
     };
     let mut files = inventory::secret_files(secrets, places)
         .into_iter()
@@ -150,6 +140,26 @@ fn in_new_repository(command: &Command, dir: &Path, named: &[PathBuf]) -> Option
             && !is_ignored(path)
     })?;
     Some(Risk::default().advising(ignore_first(&as_argument(command, &path))))
+}
+
+/// Whether the `.gitignore` in `folder` names the file, or a folder that holds it.
+fn ignores(folder: &Path, file: &Path) -> bool {
+    let source = folder.join(".gitignore");
+    let patterns = std::fs::read(&source).unwrap_or_default();
+    let mut search = gix::ignore::Search::default();
+    search
+        .add_patterns_buffer(&patterns, source, None, Default::default())
+        .or_log();
+    let inside = file.strip_prefix(folder).unwrap_or(file);
+    inside
+        .ancestors()
+        .filter(|it| *it != Path::new(""))
+        .any(|path| {
+            let is_folder = Some(path != inside);
+            let found =
+                search.pattern_matching_relative_path(&as_bytes(path), is_folder, Case::Sensitive);
+            found.is_some_and(|it| !it.pattern.is_negative())
+        })
 }
 
 /// The paths whose content it may stage, relative to the worktree.

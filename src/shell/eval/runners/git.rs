@@ -4,6 +4,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use crate::model::places::worktree_of;
+use crate::model::text_file;
 use crate::model::word::{Word, texts};
 use crate::programs::{git, options::Options};
 use crate::shell::eval::command::command_line;
@@ -72,7 +73,7 @@ fn rebase_commands<'a>(args: &[&'a str]) -> Vec<&'a str> {
 
 fn find_submodules(top: &Path, recursive: bool, folders: &mut Vec<Rc<Path>>) {
     let file = top.join(".gitmodules");
-    let text = file.is_file().then(|| std::fs::read_to_string(file));
+    let text = file.is_file().then(|| text_file::read(file));
     let text = text.and_then(Result::ok).unwrap_or_default();
     for (key, value) in text.lines().filter_map(|line| line.split_once('=')) {
         if key.trim() != "path" {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Parts, Targets, by_url};
+use crate::model::text_file;
 use crate::rules::packs::database::source::{self, Source};
 use crate::rules::packs::database::target::Target;
 use crate::rules::packs::database::variables::{Doubt, EnvFiles, Loading, Lookup};
@@ -74,8 +75,8 @@ fn prisma_schema(lookup: &Lookup, config: Option<&Source>) -> Result<Option<Path
         Some(config.path.with_file_name(named))
     });
     let in_package = || {
-        let package = std::fs::read(dir.join("package.json")).ok()?;
-        let package: serde_json::Value = serde_json::from_slice(&package).ok()?;
+        let package = text_file::read(dir.join("package.json")).ok()?;
+        let package: serde_json::Value = serde_json::from_str(&package).ok()?;
         Some(dir.join(package["prisma"]["schema"].as_str()?))
     };
     let usual = ["prisma/schema.prisma", "schema.prisma", "prisma/schema"].map(|it| dir.join(it));

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Parts, Targets, by_url};
+use crate::model::text_file;
 use crate::rules::packs::database::source::{self, Source};
 use crate::rules::packs::database::target::Target;
 use crate::rules::packs::database::variables::{Doubt, EnvFiles, Loading, Lookup};
@@ -104,7 +105,7 @@ pub fn symfony(lookup: &Lookup) -> Targets {
         .option("env")
         .or_else(|| lookup.setting("APP_ENV", &base, false));
     let environment = environment.unwrap_or("dev".to_owned());
-    let doctrine = std::fs::read_to_string(root.join("config/packages/doctrine.yaml"));
+    let doctrine = text_file::read(root.join("config/packages/doctrine.yaml"));
     let doctrine = doctrine.unwrap_or_default();
     if !doctrine.contains("DATABASE_URL)%")
         || doctrine.contains("connections:")

@@ -161,16 +161,13 @@ pub fn alembic(lookup: &Lookup) -> Targets {
         .or_else(|| lookup.variable("ALEMBIC_CONFIG"));
     let path = dir.join(name.as_deref().unwrap_or("alembic.ini"));
     lookup.note_if_rewritten(&path);
-    let ini = content::read(&path).map_err(|_| "guard finds no alembic.ini")?;
-    let ini = String::from_utf8_lossy(&ini);
+    let ini = content::read_text(&path).map_err(|_| "guard finds no alembic.ini")?;
     let section = format!(
         "[{}]",
         lookup.option("name").as_deref().unwrap_or("alembic")
     );
     let setting = |key: &str| {
-        let lines = ini
-            .lines()
-            .map(|line| line.trim_start_matches('\u{feff}').trim());
+        let lines = ini.lines().map(str::trim);
         let lines = lines.skip_while(|line| *line != section).skip(1);
         let lines = lines.take_while(|line| !line.starts_with('['));
         let mut pairs = lines.filter_map(|line| line.split_once('='));

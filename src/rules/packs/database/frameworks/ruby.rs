@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Parts, Targets, by_url};
+use crate::model::text_file;
 use crate::rules::packs::database::source::Source;
 use crate::rules::packs::database::variables::{Doubt, EnvFiles, Loading, Lookup};
 
@@ -24,7 +25,7 @@ pub fn rails(lookup: &Lookup) -> Targets {
     .or_else(|| lookup.variable("RACK_ENV"))
     .unwrap_or("development".to_owned());
 
-    let gemfile = std::fs::read_to_string(dir.join("Gemfile")).unwrap_or_default();
+    let gemfile = text_file::read(dir.join("Gemfile")).unwrap_or_default();
     let loading = match gemfile.contains("dotenv") {
         true => Loading::FirstWins,
         false => Loading::Perhaps,

@@ -8,6 +8,8 @@ mod sed;
 
 use std::path::{Path, PathBuf};
 
+use gix::bstr::ByteSlice;
+
 use super::{globs, secret_at};
 use crate::model::call::{Action, Shows};
 use crate::platform::paths::typed;
@@ -15,7 +17,7 @@ use crate::programs::options::Options;
 use crate::programs::{family, is_in};
 use crate::rules::command::Command;
 use crate::secrets::env_file::EnvFile;
-use crate::secrets::mask::Masker;
+use crate::secrets::mask::{Found, Masker};
 use crate::secrets::{Kind, Secret, content};
 use crate::shell::{Invocation, Origin, RedirectKind, Stdout, Word};
 use line::Line;
@@ -186,8 +188,17 @@ fn lines_of(command: &Command, secret: &Secret) -> Option<Vec<Line>> {
     let bytes = content::read(&secret.path)
         .ok()
         .filter(|it| !is_rewritten && !it.contains(&0))?;
+    // Not decoded, since `grep` and `sed` see a byte order mark, and do not read UTF-16.
     let text = String::from_utf8_lossy(&bytes);
     let found = Masker::find_in_file(text.as_bytes(), &secret.path);
+    // Their `.*` stops at a byte that is not UTF-8, and would leave the rest of the line.
+    let follows_invalid_byte = |secret: &Found| {
+        let line = text.as_bytes()[..secret.range.end].lines().next_back();
+        line.is_some_and(|line| line.contains_str("\u{fffd}"))
+    };
+    if found.iter().any(follows_invalid_byte) {
+        return None;
+    }
     // A login in which guard sees no secret has a form that it does not know.
     let is_understood =
         secret.kind == Kind::Env || secret.kind == Kind::Credentials && !found.is_empty();
