@@ -68,11 +68,7 @@ impl<'a> World<'a> {
     }
 
     pub fn write_user_config(&self, config: &serde_json::Value) -> Result<()> {
-        let folder = if cfg!(target_os = "macos") {
-            self.vault()
-        } else {
-            self.root.join("home/.config/guard")
-        };
+        let folder = self.root.join("home/.config/guard");
         fs::create_dir_all(&folder)?;
         Ok(fs::write(folder.join("config.json"), config.to_string())?)
     }

@@ -55,7 +55,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         );
         return Ok(ExitCode::SUCCESS);
     };
-    let named: Vec<_> = args.paths.iter().map(|path| places.locate(path)).collect();
+    let named: Vec<_> = args
+        .paths
+        .iter()
+        .map(|path| crate::git::locate(&places, path))
+        .collect();
     let (mut notes, mut body, mut rows, mut total) = (Vec::new(), Vec::new(), Vec::new(), [0; 2]);
     let (mut ignored, mut databases) = (0, Vec::new());
     for DataChange { name, file, lines } in net.data_changes(&contents)? {

@@ -67,10 +67,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     writeln!(out)?;
     table::write(&mut out, [("", NOTABLE), ("", DIM), ("", PLAIN)], &rows)?;
-    writeln!(
-        out,
-        "\nTo bring back what is marked *: {BOLD}guard restore {id}{BOLD:#}"
-    )?;
+    let purpose = if rows.iter().any(|[mark, _, _]| mark == "*") {
+        "To bring back what is marked *:"
+    } else {
+        "To bring back what was lost:"
+    };
+    writeln!(out, "\n{purpose:31} {BOLD}guard restore {id}{BOLD:#}")?;
     if rows
         .iter()
         .any(|[mark, kind, _]| mark != "*" && kind != "skipped")
@@ -101,7 +103,10 @@ fn print_file(snapshots: &Snapshots<'_>, id: Option<&str>, path: &Path) -> Resul
         Timeline::around(snapshots, id.as_deref())?,
         Contents::new(snapshots),
     );
-    let (file, name) = (snapshots.places.locate(path), quoted_path(path));
+    let (file, name) = (
+        crate::git::locate(snapshots.places, path),
+        quoted_path(path),
+    );
     let operation = match &id {
         Some(id) => timeline.operation(id)?,
         None => {

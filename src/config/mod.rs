@@ -129,6 +129,14 @@ impl Config {
             false,
             rules,
         );
+        let misplaced = places.vault.join("config.json");
+        if misplaced.exists() && misplaced != places::resolve(&places.user_config) {
+            let problem = format!(
+                "{} is not read: move it to {user_file}",
+                misplaced.display()
+            );
+            config.problems.push(text::printable(&problem));
+        }
         config.snapshots.may_prune = config.problems.is_empty();
         let launched_in = launch_folder(places);
         for folder in launched_in.iter().chain([&places.project]) {

@@ -33,7 +33,11 @@ impl Repo {
         };
         let mode = if is_folder { Mode::DIR } else { Mode::FILE };
         Ok(stack
-            .at_entry(&*as_bytes(path), Some(mode), &self.objects)?
+            .at_entry(
+                &*as_bytes(&self.as_git_reads(path)),
+                Some(mode),
+                &self.objects,
+            )?
             .is_excluded())
     }
 

@@ -34,6 +34,10 @@ impl Facts {
         }
     }
 
+    pub fn precomposes(&self) -> bool {
+        self.0.as_ref().is_some_and(|repo| repo.precomposes())
+    }
+
     /// The short name of the branch that is checked out.
     pub fn branch(&self) -> Option<String> {
         let repo = self.0.as_ref()?;

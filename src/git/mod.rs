@@ -15,6 +15,7 @@ pub mod sections;
 mod status;
 pub mod survey;
 pub mod trees;
+mod unicode;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
@@ -27,6 +28,7 @@ use gix::ObjectId;
 
 pub use digest::Digest;
 pub use status::{Item, MOUNT_POINT, Unlisted};
+pub use unicode::locate;
 
 use crate::model::places::{existing_part, resolve, worktree_of};
 use crate::platform::disk::{self, if_present};
@@ -63,7 +65,7 @@ pub fn common_dir_of(root: &Path) -> Option<(PathBuf, bool)> {
 
 fn open_at(root: &Path) -> Result<gix::Repository> {
     // A path in git's config may start with `~user`.
-    crate::platform::look_up_only_local_users();
+    crate::platform::restrict_user_lookups_if_static();
     gix::open(root).with_context(|| format!("cannot open the repository at {}", root.display()))
 }
 

@@ -158,7 +158,7 @@ impl Repo {
             index,
             lists_but,
             trusts_executable_bit: self.is_enabled("core.fileMode").unwrap_or(true),
-            folds_names: self.is_enabled("core.ignoreCase").unwrap_or(false),
+            folds_names: self.is_enabled("core.ignoreCase") == Some(true) || self.precomposes(),
         };
         let root = OpenFolder::at(&self.root)
             .with_context(|| format!("cannot read {}", self.root.display()))?;

@@ -6,7 +6,7 @@ use gix::glob::Pattern;
 use gix::glob::pattern::Case;
 use gix::glob::wildmatch::Mode;
 
-use crate::platform::paths::{as_bytes, root_of};
+use crate::platform::paths::{as_bytes, composed, root_of};
 
 /// One list from each config file. They are matched apart, so that a project's `!` cannot take
 /// back what the user listed.
@@ -85,7 +85,8 @@ impl Glob {
         } else {
             (Start::Anywhere, "", text)
         };
-        let pattern = Pattern::from_bytes(format!("{negation}{anchor}{text}").as_bytes())?;
+        let text = format!("{negation}{anchor}{}", composed(text.as_ref()).display());
+        let pattern = Pattern::from_bytes(text.as_bytes())?;
         Some(Self { pattern, start })
     }
 
@@ -105,7 +106,8 @@ impl Glob {
     }
 
     fn matches_relative(&self, relative: &Path, asked: Option<&Path>) -> bool {
-        let bytes = as_bytes(relative);
+        let relative = composed(relative);
+        let bytes = as_bytes(&relative);
         let name_start = bytes.iter().rposition(|it| *it == b'/').map(|at| at + 1);
         let matches = |is_folder| {
             let mode = Mode::NO_MATCH_SLASH_LITERAL;

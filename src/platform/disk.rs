@@ -203,6 +203,15 @@ pub fn walk(path: &Path) -> io::Result<Vec<(PathBuf, Stat)>> {
     Ok(found)
 }
 
+/// Removes whatever is at `path`, with all below it.
+pub fn remove_tree(path: &Path) -> io::Result<()> {
+    match Stat::of(path)? {
+        Some(stat) if stat.is_folder() => remove_dir_all(path),
+        Some(_) => remove_file(path),
+        None => Ok(()),
+    }
+}
+
 /// Turns "not found" into `None`.
 pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {

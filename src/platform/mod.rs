@@ -21,20 +21,30 @@ pub use unshown::OrLog;
 pub const SYSTEM_NAMES: [&str; 2] = [std::env::consts::OS, std::env::consts::FAMILY];
 pub const IS_MACOS: bool = cfg!(target_os = "macos");
 
+/// The system that this binary was built for, as in `linux x86_64`.
+pub fn description() -> String {
+    format!("{} {}", std::env::consts::OS, std::env::consts::ARCH)
+}
+
 /// To be called before anything may ask for a user's home folder. A static glibc crashes when it
-/// loads a plug-in for that, such as LDAP's or systemd's.
-pub fn look_up_only_local_users() {
+/// loads a plug-in for that, such as LDAP's or systemd's, so a static build reads only `/etc/passwd`.
+pub fn restrict_user_lookups_if_static() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
-        use std::ffi::{c_char, c_int};
+        use std::ffi::{c_char, c_int, c_ulong};
+        /// Asks where the dynamic loader lies in memory.
+        const AT_BASE: c_ulong = 7;
         unsafe extern "C" {
+            safe fn getauxval(key: c_ulong) -> c_ulong;
             fn __nss_configure_lookup(database: *const c_char, services: *const c_char) -> c_int;
         }
         static CONFIGURED: std::sync::Once = std::sync::Once::new();
-        // SAFETY: both are C strings, and every lookup waits for this one call.
-        CONFIGURED.call_once(|| unsafe {
-            __nss_configure_lookup(c"passwd".as_ptr(), c"files".as_ptr());
-        });
+        if getauxval(AT_BASE) == 0 {
+            // SAFETY: both are C strings, and every lookup waits for this one call.
+            CONFIGURED.call_once(|| unsafe {
+                __nss_configure_lookup(c"passwd".as_ptr(), c"files".as_ptr());
+            });
+        }
     }
 }
 

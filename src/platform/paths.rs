@@ -1,5 +1,6 @@
 //! How paths are spelled, and where the usual folders are.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +17,12 @@ pub struct UserFolders {
     pub config: PathBuf,
 }
 
+/// The folder that a variable names, if that is an absolute path.
+pub(super) fn folder_in(variable: &str) -> Option<PathBuf> {
+    let named = std::env::var_os(variable).map(PathBuf::from);
+    named.filter(|folder| folder.is_absolute())
+}
+
 /// The path that `text` names in a command that runs in `dir`.
 pub fn typed(dir: &Path, text: impl AsRef<Path>) -> PathBuf {
     dir.join(native(text.as_ref()))
@@ -24,11 +31,34 @@ pub fn typed(dir: &Path, text: impl AsRef<Path>) -> PathBuf {
 /// The one name of an existing file: no links, the case that the disk has, and no `\\?\`.
 pub fn canonical(path: &Path) -> io::Result<PathBuf> {
     let resolved = os::without_links(path)?;
-    if os::RESOLVING_MENDS_CASE || !folds_case(&resolved) {
+    if os::RESOLVING_MENDS_CASE || !may_be_spelled_otherwise(&resolved) {
         return Ok(resolved);
     }
     let parts = resolved.components();
     Ok(parts.fold(PathBuf::new(), |above, part| as_stored(&above.join(part))))
+}
+
+fn may_be_spelled_otherwise(path: &Path) -> bool {
+    folds_case(path) || ignores_unicode_form(path)
+}
+
+/// Whether an existing path is also found with its accents composed, or taken apart.
+pub fn ignores_unicode_form(path: &Path) -> bool {
+    let Some(text) = path.to_str().filter(|text| !text.is_ascii()) else {
+        return false;
+    };
+    let forms = [
+        composed(path).into_owned(),
+        PathBuf::from(&*gix::utils::str::decompose(text.into())),
+    ];
+    forms
+        .iter()
+        .any(|other| other != path && is_also_found_as(path, other) == Some(true))
+}
+
+/// With each letter and its accents as one character.
+pub fn composed(path: &Path) -> Cow<'_, Path> {
+    gix::utils::str::precompose_path(path.into())
 }
 
 /// `path` with its last name as the disk has it: `.git` for `.GIT`, where case does not count.
@@ -39,20 +69,25 @@ pub fn as_stored(path: &Path) -> PathBuf {
 
 /// Whether the nearest existing name at or above `path` is also found in another case.
 pub fn folds_case(path: &Path) -> bool {
-    let mut answers = path.ancestors().filter_map(has_twin_in_other_case);
+    let mut answers = path.ancestors().filter_map(is_found_in_other_case);
     answers.next().unwrap_or(false)
 }
 
 /// None if the name has no case, or nothing is there.
-pub(super) fn has_twin_in_other_case(path: &Path) -> Option<bool> {
+pub(super) fn is_found_in_other_case(path: &Path) -> Option<bool> {
     let name = path.file_name()?.to_str()?;
     let others = [name.to_ascii_uppercase(), name.to_ascii_lowercase()];
     let other = others.into_iter().find(|other| other != name)?;
+    is_also_found_as(path, &path.with_file_name(other))
+}
+
+/// None if nothing is at `path`.
+fn is_also_found_as(path: &Path, other: &Path) -> Option<bool> {
     let stat = |path: &Path| Stat::of(path).ok().flatten();
     // Some file systems in user space number each spelling anew.
     let likeness = |stat: Stat| (stat.kind, stat.size, stat.modified, stat.changed);
     let own = likeness(stat(path)?);
-    Some(stat(&path.with_file_name(other)).map(likeness) == Some(own))
+    Some(stat(other).map(likeness) == Some(own))
 }
 
 /// The executable that a shell would start for this name or absolute path. A relative folder on

@@ -1,10 +1,11 @@
 //! Reads git's own options and expands aliases, down to the subcommand that runs.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::context::CallContext;
 use super::paths::target::{self, Reach, Target, is_known};
+use crate::platform::paths::composed;
 use crate::programs::{self, is_in};
 use crate::shell::{Invocation, Word};
 
@@ -77,6 +78,7 @@ impl<'a> GitCall<'a> {
                     Cow::Borrowed(args) => Cow::Borrowed(&args[at + 1..]),
                     Cow::Owned(mut args) => Cow::Owned(args.split_off(at + 1)),
                 };
+                let args = self.precomposed(call, args);
                 return Resolved::Subcommand { name, args };
             };
             if let Some(body) = alias.strip_prefix('!') {
@@ -87,6 +89,19 @@ impl<'a> GitCall<'a> {
             args = Cow::Owned(words.chain(rest.iter().cloned()).collect());
         }
         Resolved::Nothing
+    }
+
+    /// Under `core.precomposeUnicode` git composes its arguments, names of branches included.
+    fn precomposed(&self, call: &CallContext, mut args: Cow<'a, [Word]>) -> Cow<'a, [Word]> {
+        let changes =
+            |word: &Word| is_known(word) && composed(word.text.as_ref()) != Path::new(&word.text);
+        let precomposes = |dir: &PathBuf| call.facts(dir).precomposes();
+        if args.iter().any(changes) && self.dir.as_ref().is_some_and(precomposes) {
+            for word in args.to_mut().iter_mut().filter(|word| changes(word)) {
+                word.text = composed(word.text.as_ref()).display().to_string();
+            }
+        }
+        args
     }
 
     /// Returns the position of the subcommand.

@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 
 use super::command::Command;
 use super::context::CallContext;
+use super::paths::target::Target;
 
 use super::effects::{self, disposable};
 use super::git_call::{self, Resolved};
@@ -262,6 +263,11 @@ impl<'a> Judge<'a> {
 
 fn check(mut command: Command) -> Vec<Finding> {
     command.changes = effects::of(&command);
+    for change in &mut command.changes {
+        if let Target::Path(path) | Target::Within(path) = &mut change.target {
+            *path = command.call.repos.as_indexed(std::mem::take(path));
+        }
+    }
     let is_disposable = disposable::drop_changes(&mut command);
     let command = &command;
     let matters = |rule: &&Rule| !is_disposable || rule.harm != Harm::WhereItRuns;

@@ -110,20 +110,15 @@ impl Sandbox {
     }
 
     pub fn vault(&self) -> PathBuf {
-        self.user_folder(".local/share").join("guard")
+        if cfg!(target_os = "macos") {
+            self.home.join("Library/Application Support/guard")
+        } else {
+            self.home.join(".local/share/guard")
+        }
     }
 
     pub fn user_config(&self) -> PathBuf {
-        self.user_folder(".config").join("guard/config.json")
-    }
-
-    fn user_folder(&self, on_linux: &str) -> PathBuf {
-        let macos = cfg!(target_os = "macos");
-        self.home.join(if macos {
-            "Library/Application Support"
-        } else {
-            on_linux
-        })
+        self.home.join(".config/guard/config.json")
     }
 
     /// `path` is relative to the project, or absolute.

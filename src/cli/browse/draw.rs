@@ -46,11 +46,11 @@ pub fn all(frame: &mut Frame<'_>, state: &mut State<'_>) {
         let turn = &state.past.turns[*position];
         let [when, words] = state.past.label(turn);
         let mark = if state.kept.has(&Spot::new(&turn.first().id, None, None)) {
-            KEPT
+            KEPT.green()
         } else {
-            " "
+            " ".into()
         };
-        Line::from(vec![format!("{when:8}").dim(), mark.green(), words.into()])
+        Line::from(vec![format!("{when:8}").dim(), mark, words.into()])
     });
     let title = match state.search.is_empty() {
         true => "Turns".to_owned(),

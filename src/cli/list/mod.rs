@@ -75,7 +75,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         return write_ids(&operations).map(|()| ExitCode::SUCCESS);
     }
     let contents = Contents::new(&snapshots);
-    let paths: Vec<_> = args.paths.iter().map(|path| places.locate(path)).collect();
+    let paths: Vec<_> = args
+        .paths
+        .iter()
+        .map(|path| crate::git::locate(&places, path))
+        .collect();
     let found = match &args.grep {
         Some(text) => Some(timeline::grep(&contents, &operations, text, &paths)),
         None => (!paths.is_empty()).then(|| timeline::versions(&contents, &operations, &paths)),

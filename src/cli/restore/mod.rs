@@ -47,7 +47,11 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let places = Places::here()?;
     let snapshots = Snapshots::open(&places)?;
-    let paths: BTreeSet<_> = args.paths.iter().map(|path| places.locate(path)).collect();
+    let paths: BTreeSet<_> = args
+        .paths
+        .iter()
+        .map(|path| crate::git::locate(&places, path))
+        .collect();
     let extent = match (args.all, paths.is_empty()) {
         (true, _) => Extent::All,
         (false, true) => Extent::Stake,
@@ -164,7 +168,7 @@ fn carry_out(plan: &Plan, unrestored: &[Operation], snapshots: &Snapshots<'_>) -
 
 /// Whether what was given as an id names a file: one that is there, was saved, or is spelled so.
 fn is_path(word: &str, snapshots: &Snapshots<'_>) -> bool {
-    let path = snapshots.places.locate(Path::new(word));
+    let path = crate::git::locate(snapshots.places, Path::new(word));
     !word.is_empty()
         && (word.contains(['.', '/'])
             || path.exists()

@@ -9,8 +9,10 @@ use std::path::{Path, PathBuf};
 
 use gix::bstr::BStr;
 
-use crate::platform::disk;
-use crate::platform::paths::{UserFolders, has_twin_in_other_case};
+use crate::platform::paths::{
+    UserFolders, composed, folder_in, ignores_unicode_form, is_found_in_other_case,
+};
+use crate::platform::{IS_MACOS, disk};
 
 pub const NULL_DEVICE: &str = "/dev/null";
 pub(in crate::platform) const RESOLVING_MENDS_CASE: bool = cfg!(target_os = "macos");
@@ -31,14 +33,17 @@ pub fn native(typed: &Path) -> Cow<'_, Path> {
 
 pub fn user_folders() -> Option<UserFolders> {
     if std::env::var_os("HOME").is_none_or(|home| home.is_empty()) {
-        crate::platform::look_up_only_local_users();
+        crate::platform::restrict_user_lookups_if_static();
     }
-    let folders = directories::BaseDirs::new()?;
-    Some(UserFolders {
-        home: folders.home_dir().into(),
-        data: folders.data_dir().into(),
-        config: folders.config_dir().into(),
-    })
+    let home = std::env::home_dir()?;
+    let data = if IS_MACOS {
+        home.join("Library/Application Support")
+    } else {
+        folder_in("XDG_DATA_HOME").unwrap_or_else(|| home.join(".local/share"))
+    };
+    // Not macOS's own place for settings, which is the folder that holds the vault.
+    let config = folder_in("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config"));
+    Some(UserFolders { home, data, config })
 }
 
 /// The temporary folder that the environment names.
@@ -61,7 +66,7 @@ pub(in crate::platform) fn stored_name(path: &Path) -> Option<OsString> {
         static LAST_LISTED: RefCell<(PathBuf, Vec<OsString>)> = RefCell::default();
     }
     let (folder, name) = (path.parent()?, path.file_name()?.to_owned());
-    if !has_twin_in_other_case(path)? {
+    if is_found_in_other_case(path) != Some(true) && !ignores_unicode_form(path) {
         return None;
     }
     LAST_LISTED.with_borrow_mut(|(listed, names)| {
@@ -69,7 +74,7 @@ pub(in crate::platform) fn stored_name(path: &Path) -> Option<OsString> {
             (*listed, *names) = (folder.to_owned(), disk::list(folder).ok()?);
         }
         names.binary_search(&name).err()?;
-        let folded = |name: &OsStr| name.to_string_lossy().to_lowercase();
+        let folded = |name: &OsStr| composed(name.as_ref()).to_string_lossy().to_lowercase();
         let wanted = folded(&name);
         names.iter().find(|other| folded(other) == wanted).cloned()
     })

@@ -10,7 +10,7 @@ use gix::bstr::BStr;
 use windows_sys::Win32::Foundation::INVALID_HANDLE_VALUE;
 use windows_sys::Win32::Storage::FileSystem::{FindClose, FindFirstFileW, WIN32_FIND_DATAW};
 
-use crate::platform::paths::UserFolders;
+use crate::platform::paths::{UserFolders, folder_in};
 use crate::platform::windows_spelling::{from_posix, without_verbatim_prefix};
 
 pub const NULL_DEVICE: &str = "NUL";
@@ -40,10 +40,7 @@ pub fn native(typed: &Path) -> Cow<'_, Path> {
 
 pub fn user_folders() -> Option<UserFolders> {
     let home = std::env::home_dir()?;
-    let folder = |variable, usual| {
-        let named = std::env::var_os(variable).map(PathBuf::from);
-        (named.filter(|it| it.is_absolute())).unwrap_or_else(|| home.join(usual))
-    };
+    let folder = |variable, usual| folder_in(variable).unwrap_or_else(|| home.join(usual));
     Some(UserFolders {
         data: folder("LOCALAPPDATA", r"AppData\Local"),
         config: folder("APPDATA", r"AppData\Roaming"),

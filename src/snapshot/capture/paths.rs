@@ -120,7 +120,10 @@ fn walk(draft: &mut Draft, target: &Path, need: Need, skip: Skip) -> Result<Vec<
         }
         if stat.is_folder() {
             match capture.progress.check().and_then(|()| disk::list(&file)) {
-                Ok(names) => queue.extend(names.iter().rev().map(|name| file.join(name))),
+                Ok(names) => {
+                    let inside = names.iter().rev().map(|name| file.join(name));
+                    queue.extend(inside.map(|path| capture.repos.as_indexed(path)));
+                }
                 Err(error) => draft.give_up(&file, need, error)?,
             }
         }

@@ -125,6 +125,10 @@ impl FilePlan {
             if let Some(other) = now
                 .filter(|now| !now.is_folder())
                 .and_then(|_| disk.other_spelling(file))
+                // A name with its accents in another form is the same name, unless both are in the plan.
+                .filter(|other| {
+                    wanted.contains_key(other) || paths::composed(other) != paths::composed(file)
+                })
             {
                 let (is_wanted, stat) = (want.value != Value::Absent, now.take());
                 match wanted.get(&other) {
@@ -354,9 +358,9 @@ impl Disk {
     /// The path of an existing file as the disk spells it, if that differs.
     fn other_spelling(&mut self, file: &Path) -> Option<PathBuf> {
         let folds = self.folds_case.entry(file.parent()?.to_owned());
-        let stored = folds
-            .or_insert_with(|| paths::folds_case(file))
-            .then(|| paths::as_stored(file));
+        let may_differ =
+            *folds.or_insert_with(|| paths::folds_case(file)) || paths::ignores_unicode_form(file);
+        let stored = may_differ.then(|| paths::as_stored(file));
         stored.filter(|stored| stored != file)
     }
 

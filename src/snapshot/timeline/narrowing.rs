@@ -86,7 +86,7 @@ impl Narrowing {
         let only = request
             .paths()
             .iter()
-            .map(|path| (places.locate(path), portion.clone()));
+            .map(|path| (crate::git::locate(places, path), portion.clone()));
         Ok(Self {
             only: only.collect(),
             ..Self::default()

@@ -41,3 +41,46 @@ fn a_database_is_in_use_while_real_sqlite_holds_its_lock() {
         assert!(!disk::is_database_in_use(&database).unwrap());
     }
 }
+
+/// Run by the test below, in this dynamically linked program.
+#[test]
+#[ignore = "it is a part of another test"]
+fn print_the_home_folder() {
+    let home = guard::platform::paths::user_folders().map(|it| it.home);
+    println!("home: {home:?}");
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn only_a_static_build_ignores_the_systems_sources_of_users() {
+    use crate::sandbox::{GUARD, run};
+
+    let sandbox = Sandbox::empty();
+    if run(sandbox.command("unshare").args(["-rm", "true"]), "").code != Some(0) {
+        return crate::shell::note_skipped("user namespaces are not allowed");
+    }
+    sandbox.write(
+        "passwd",
+        format!("root:x:0:0::{}:/bin/sh\n", sandbox.home.display()),
+    );
+    let with_source = |source: &str, program: &str| {
+        sandbox.write("nsswitch.conf", format!("passwd: {source}\n"));
+        sandbox.sh(&format!(
+            "unshare -rm sh -ec 'for it in passwd nsswitch.conf; do mount --bind $it /etc/$it; done
+            env -u HOME {program} 2>&1 || true'"
+        ))
+    };
+    let this_program = std::env::current_exe().unwrap();
+    let dynamic = format!("{this_program:?} --ignored --nocapture print_the_home_folder");
+    assert!(with_source("files", &dynamic).contains(&format!("home: Some({:?})", sandbox.home)));
+    assert!(with_source("elsewhere", &dynamic).contains("home: None"));
+    let is_static = !sandbox
+        .sh(&format!("ldd '{GUARD}' || true"))
+        .contains("libc.so");
+    let report = with_source("elsewhere", &format!("{GUARD:?} doctor"));
+    assert_eq!(
+        report.contains(sandbox.vault().to_str().unwrap()),
+        is_static,
+        "{report}"
+    );
+}
