@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::host::{self, Host};
+use crate::host::{self, Host, Response};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -44,8 +44,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let _ = io::copy(&mut io::stdin().take(32 * limit), &mut io::sink());
     }
     let payload = read.map(|_| &input[..]).context("cannot read the payload");
-    if let Some(reply) = host::respond(args.host, payload) {
-        writeln!(io::stdout(), "{reply}")?;
+    match host::respond(args.host, payload) {
+        Response::Silence => {}
+        Response::Output(text) => writeln!(io::stdout(), "{text}")?,
+        Response::Refusal(reason) => {
+            // The status denies the call even if the reason cannot be written.
+            let _ = writeln!(io::stderr(), "{reason}");
+            return Ok(ExitCode::from(2));
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

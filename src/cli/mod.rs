@@ -11,6 +11,7 @@ mod hook;
 mod install;
 mod list;
 mod log;
+mod question;
 mod status;
 mod take_back;
 mod view;
@@ -74,10 +75,10 @@ enum Command {
     Log(log::Args),
     /// Hook guard into your agents
     Install(install::Args),
-    /// Take guard out of your agents. Snapshots are kept
-    Uninstall(install::Targets),
+    /// Take guard out of your agents. Snapshots are kept, unless you add --purge
+    Uninstall(install::uninstall::Args),
     /// Prove that each hook denies and that a snapshot restores. Exits 1 on a problem
-    Doctor,
+    Doctor(doctor::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
     /// Print the manual page, for `man`
@@ -121,8 +122,8 @@ fn run() -> anyhow::Result<ExitCode> {
         Command::Rules(args) => rules::run(args),
         Command::Log(args) => log::run(args),
         Command::Install(args) => install::install(&args),
-        Command::Uninstall(targets) => install::uninstall(&targets),
-        Command::Doctor => doctor::run(),
+        Command::Uninstall(args) => install::uninstall::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
         Command::Completions(args) => completions::run(&args),
         Command::Man => completions::man(),
     }

@@ -86,7 +86,7 @@ pub fn syntax(name: &str) -> &'static str {
         "wipefs" => "a|all o|offset= n|no-act|dry-run t|types=",
         "sgdisk" => "Z|z|o|zap|zap-all|clear|d|delete|erase P|pretend|dry-run",
         "ssh-keygen" => "t|type= f|file= b= C= N= P=",
-        "guard" => "n|dry-run h|help remove f|file=",
+        "guard" => "n|dry-run h|help purge remove f|file=",
         "patch" => "p|strip= i|input= d|directory= o|output= r= F= z= B= D= V= dry-run",
         _ => name.strip_prefix("git ").map_or("", git::syntax),
     }

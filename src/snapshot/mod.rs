@@ -33,9 +33,10 @@ pub use databases::{coverage as database_coverage, first_save_in_words};
 pub use describe::describe;
 pub use find::{Choice, Snapshots};
 pub use model::Kind;
-pub use retention::{Pruning, prune};
+pub use retention::{Pruning, Stored, prune};
 pub use sqlite::files_of_database;
 pub use store::sources::Sources;
+pub use store::vault::CLONED_FROM;
 pub use watch::{earlier_secret_files, watch_status};
 
 use crate::model::places::Places;

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use super::question::ask;
 use super::restore::report::{list_losses, list_notes, list_steps};
 use super::table::{BAD, BOLD, NOTABLE};
 use crate::decide::journal;
@@ -182,15 +183,4 @@ fn refuse(
         writeln!(out, "{:35} {BOLD}{command}{BOLD:#}", format!("{purpose}:"))?;
     }
     Ok(())
-}
-
-/// The answer in small letters. None at the end of the input.
-fn ask(question: &str) -> io::Result<Option<String>> {
-    print!("{question} ");
-    io::stdout().flush()?;
-    let answer = io::stdin().lines().next().transpose()?;
-    if answer.is_none() || !io::stdin().is_terminal() {
-        println!();
-    }
-    Ok(answer.map(|it| it.trim().to_lowercase()))
 }

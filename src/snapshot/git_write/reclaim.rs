@@ -17,9 +17,10 @@ use super::commit;
 use super::lock::Locks;
 use super::pack::{PackWriter, TEMPORARY};
 use super::ref_edits::{delete_snapshot_refs, id_of};
-use super::ref_pack::{OwnPack, clear_leftovers, finish_kept, folder_of, lock_file};
+use super::ref_pack::{OwnPack, clear_leftovers, finish_kept, folder_of, lock_file, lock_path};
 use crate::git::Repo;
 use crate::git::reach::{Reach, roots};
+use crate::git::refs::GUARD_REFS;
 use crate::platform::clock;
 use crate::platform::disk::{self, Stat};
 use crate::platform::paths::IS_WINDOWS;
@@ -89,6 +90,15 @@ pub fn remove(
     }
     unused.into_iter().try_for_each(delete)?;
     Ok(before.saturating_sub(sizes(repo)?.values().sum()))
+}
+
+/// As [`remove`], for a guard that is being removed: its lock file and its folder of refs go too.
+pub fn remove_for_good(repo: &Repo, ids: &HashSet<&str>, patience: Duration) -> Result<()> {
+    remove(repo, ids, |_| false, patience)?;
+    disk::remove_tree(&lock_path(repo))?;
+    // It fails on a folder that holds anything.
+    let _ = std::fs::remove_dir(repo.common_dir.join(GUARD_REFS));
+    Ok(())
 }
 
 /// In place of writing an object that a pack has, git gives that pack the time of day.

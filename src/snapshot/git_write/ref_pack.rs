@@ -127,14 +127,18 @@ pub fn folder_of(repo: &Repo) -> PathBuf {
 
 /// Shared by those who count on guard's packs, and held alone to remove one.
 pub(super) fn lock_file(repo: &Repo) -> io::Result<File> {
-    let folder = repo.common_dir.join("objects").join("info");
-    fs::create_dir_all(&folder)?;
+    let path = lock_path(repo);
+    fs::create_dir_all(path.parent().unwrap_or(&path))?;
     File::options()
         .read(true)
         .write(true)
         .create(true)
         .truncate(false)
-        .open(folder.join("guard-packs"))
+        .open(path)
+}
+
+pub(super) fn lock_path(repo: &Repo) -> PathBuf {
+    repo.common_dir.join("objects/info/guard-packs")
 }
 
 fn files_in(repo: &Repo) -> io::Result<Vec<PathBuf>> {

@@ -1,6 +1,7 @@
 //! Removes snapshots that are too old or too many, and the content that only they named.
 
 mod leftovers;
+mod purge;
 mod refs;
 mod rewrite;
 mod room;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 
+pub use self::purge::Stored;
 use self::room::Worth;
 use self::usage::Usage;
 use super::context::SaveContext;

@@ -63,6 +63,7 @@ pub const RULES: &[Rule] = &[
         instead: "look at them with `guard list`; guard prunes old ones itself",
         examples: &[
             "guard prune",
+            "guard uninstall --purge --yes",
             "guard pin k3f9a2 --remove",
             "git update-ref -d refs/guard/k3f9a2",
             "rm -r .git/refs/guard",
@@ -202,6 +203,10 @@ fn drops_snapshots(command: &Command) -> bool {
             let writes_here = command.name == "git fetch" || command.verb() == ".";
             writes_here && word.text.split_once(':').is_some_and(|(_, to)| is_ours(to))
         }),
-        _ => runs_guard(command, "prune") || runs_guard(command, "pin") && command.has("remove"),
+        _ => {
+            runs_guard(command, "prune")
+                || runs_guard(command, "uninstall") && command.has("purge")
+                || runs_guard(command, "pin") && command.has("remove")
+        }
     }
 }

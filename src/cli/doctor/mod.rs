@@ -1,10 +1,18 @@
 //! `guard doctor`: proves that each hook denies and that a snapshot restores.
 
+mod disk;
+mod main_job;
+mod names;
+mod project;
+mod trial;
+
 use std::io::Write;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
+use self::trial::{Site, Trial};
 use super::table::{BAD, DIM, GOOD};
 use crate::config::{self, Config};
 use crate::host::setup::{Problem, Registration, Workbench};
@@ -13,6 +21,26 @@ use crate::model::places::Places;
 use crate::model::text::{and_list, bytes, count, printable};
 use crate::platform::disk::can_write;
 use crate::platform::paths::find_program;
+use crate::secrets::mask::Masker;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Also deny, override, restore and undo with your git, in a temporary folder on this disk. For a bug report
+    #[arg(long)]
+    full: bool,
+}
+
+/// The sections of `--full`.
+const TRIALS: [(&str, &[Trial]); 8] = [
+    ("deny", main_job::DENYING),
+    ("restore", main_job::RESTORING),
+    ("undo", main_job::UNDOING),
+    ("case", names::CASE),
+    ("unicode", names::UNICODE),
+    ("links", disk::LINKS),
+    ("locks", disk::LOCKS),
+    ("clones", disk::CLONES),
+];
 
 enum Check {
     Passed(String),
@@ -24,7 +52,7 @@ fn failed(what: impl Into<String>, remedy: impl Into<String>) -> Check {
     Check::Failed(Problem::new(what, remedy))
 }
 
-pub fn run() -> Result<ExitCode> {
+pub fn run(args: &Args) -> Result<ExitCode> {
     let places = Places::here()?;
     let bench = Workbench::new(&places.home)?;
     let config = Config::load(&places, crate::rules::lookup);
@@ -42,33 +70,93 @@ pub fn run() -> Result<ExitCode> {
         ("snapshot", vec![check_round_trip(&bench)]),
         ("vault", vec![check_vault(&config, &places)]),
     ]);
-    print(&sections)
+    let mut report = Report {
+        masker: config.policy.secrets.masker(&places),
+        hidden_home: Some(places.home.as_path())
+            .filter(|home| args.full && home.parent().is_some()),
+        problems: 0,
+    };
+    for (section, checks) in &sections {
+        checks
+            .iter()
+            .try_for_each(|check| report.add(section, check))?;
+    }
+    if args.full {
+        add_trials(&mut report, &places)?;
+    }
+    report.finish()
 }
 
-fn print(sections: &[(&str, Vec<Check>)]) -> Result<ExitCode> {
-    let mut out = anstream::stdout();
-    let mut problems = 0;
-    for (section, checks) in sections {
-        for check in checks {
-            let (style, status, text) = match check {
-                Check::Passed(text) => (GOOD, "ok", text),
-                Check::Note(text) => (DIM, "note", text),
-                Check::Failed(problem) => (BAD, "PROBLEM", &problem.what),
-            };
-            let text = printable(text);
-            writeln!(out, "{style}{status:7}{style:#}  {section:8}  {text}")?;
-            if let Check::Failed(problem) = check {
-                writeln!(out, "{:19}To fix it, {}", "", printable(&problem.remedy))?;
-                problems += 1;
-            }
+fn add_trials(report: &mut Report, places: &Places) -> Result<()> {
+    let version = env!("CARGO_PKG_VERSION");
+    report.add(
+        "system",
+        &Check::Note(format!(
+            "guard {version} on {}",
+            crate::platform::description()
+        )),
+    )?;
+    let site = match Site::survey(places) {
+        Ok(site) => site,
+        Err(error) => {
+            let problem = failed(
+                format!("{error:#}"),
+                "put git on PATH, and run this in a folder that you own",
+            );
+            return report.add("system", &problem);
         }
+    };
+    for fact in site.facts() {
+        report.add("system", &Check::Note(fact))?;
     }
-    if problems == 0 {
-        writeln!(out, "\nNo problems.")?;
-        return Ok(ExitCode::SUCCESS);
+    for (section, trials) in TRIALS {
+        trials
+            .iter()
+            .try_for_each(|trial| report.add(section, &site.run(trial)))?;
     }
-    writeln!(out, "\n{}.", count(problems, "problem"))?;
-    Ok(ExitCode::FAILURE)
+    Ok(())
+}
+
+/// Prints each check as it ends. People paste this into bug reports, so it shows no secret.
+struct Report<'a> {
+    masker: &'a Masker,
+    /// Shown as `~`, since it holds the person's name.
+    hidden_home: Option<&'a Path>,
+    problems: usize,
+}
+
+impl Report<'_> {
+    fn add(&mut self, section: &str, check: &Check) -> Result<()> {
+        let (style, status, text) = match check {
+            Check::Passed(text) => (GOOD, "ok", text),
+            Check::Note(text) => (DIM, "note", text),
+            Check::Failed(problem) => (BAD, "PROBLEM", &problem.what),
+        };
+        let (mut out, text) = (anstream::stdout(), self.shown(text));
+        writeln!(out, "{style}{status:7}{style:#}  {section:8}  {text}")?;
+        if let Check::Failed(problem) = check {
+            writeln!(out, "{:19}To fix it, {}", "", self.shown(&problem.remedy))?;
+            self.problems += 1;
+        }
+        Ok(())
+    }
+
+    fn shown(&self, text: &str) -> String {
+        let mut text = self.masker.mask(text);
+        if let Some(home) = self.hidden_home {
+            text = text.replace(&*home.to_string_lossy(), "~");
+        }
+        printable(&text)
+    }
+
+    fn finish(self) -> Result<ExitCode> {
+        if self.problems == 0 {
+            writeln!(anstream::stdout(), "\nNo problems.")?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        writeln!(anstream::stdout(), "\n{}.", count(self.problems, "problem"))?;
+        Ok(ExitCode::FAILURE)
+    }
 }
 
 fn check_host(host: &dyn Host, places: &Places, bench: &Workbench) -> Vec<Check> {
