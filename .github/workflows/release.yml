@@ -26,9 +26,6 @@ jobs:
       GUARD: target/${{ matrix.target }}/release/guard${{ contains(matrix.target, 'windows') && '.exe' || '' }}
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.12"
       - run: rustup toolchain install stable --profile minimal && rustup default stable
       # A static C library, so that the binary needs none on the machine that it is copied to.
       - if: runner.os != 'macOS'
@@ -37,7 +34,7 @@ jobs:
       - name: Check the binary
         run: |
           test "$("$GUARD" --version)" = "guard ${GITHUB_REF_NAME#v}"
-          python -B -m unittest discover -v -s tests/systems
+          tests/systems/full-doctor.sh "$GUARD"
       - run: .ci/package/pack.sh "$GUARD" ${{ matrix.target }} packed
       # Each build makes the same main npm package, and one copy is enough.
       - run: rm packed/git-guard-[0-9]*.tgz

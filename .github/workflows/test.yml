@@ -37,9 +37,9 @@ jobs:
           echo "NODE_PATH=$RUNNER_TEMP/node_modules" >>"$GITHUB_ENV"
       - run: cargo build --locked
       - name: Deny, override, restore and undo, with this system's paths and case
-        run: python -B -m unittest discover -v -s tests/systems
-        env:
-          GUARD: target/debug/guard${{ runner.os == 'Windows' && '.exe' || '' }}
+        run: tests/systems/full-doctor.sh target/debug/guard${{ runner.os == 'Windows' && '.exe' || '' }}
+      - if: ${{ !cancelled() && runner.os == 'Windows' }}
+        run: GUARD=target/debug/guard.exe python -B -m unittest discover -v -s tests/systems
       - if: ${{ !cancelled() }}
         run: cargo test --locked --no-fail-fast
       - if: ${{ !cancelled() && runner.os != 'Windows' }}

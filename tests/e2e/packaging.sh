@@ -29,31 +29,18 @@ entry() {
 }
 
 main_job() {
-    rm -rf "$HOME/project" && mkdir "$HOME/project" && cd "$HOME/project"
-    git init -q
-    echo committed >file.txt
-    git add file.txt
-    git -c user.name=Test -c user.email=test@example.com commit -qm first
-    echo uncommitted >file.txt
-    ask() {
-        local hook
-        hook=$(entry)
-        # With no PATH, an entry works only if it names the binary itself.
-        printf '{"hook_event_name":"PreToolUse","cwd":"%s","tool_name":"Bash","tool_input":{"command":"%s"}}' \
-            "$PWD" "$1" | sh -c "PATH=/nowhere; $hook"
-    }
-    ask 'git reset --hard' | grep '"permissionDecision":"deny".*git.reset-hard'
-    ask 'git reset --hard # OVERRIDE: packaging test' | grep -v permissionDecision | grep 'guard restore'
-    git reset -q --hard
-    grep -x committed file.txt
-    guard restore
-    grep -x uncommitted file.txt
-    guard doctor
+    local hook
+    hook=$(entry)
+    cd
+    # With no PATH, an entry works only if it names the binary itself.
+    printf '{"hook_event_name":"PreToolUse","cwd":"%s","tool_name":"Bash","tool_input":{"command":"git reset --hard"}}' "$PWD" |
+        sh -c "PATH=/nowhere; $hook" | grep '"permissionDecision":"deny".*git.reset-hard'
+    guard doctor "$@"
 }
 
 try() {
     at_home "$1" guard install claude opencode
-    at_home "$1" main_job
+    at_home "$1" main_job --full
     echo "ok: installed from $1"
 }
 

@@ -1,5 +1,5 @@
 //! Tests of the real binary with real git. They are one program, so that they link once.
-//! Most build their cases with Unix tools. `tests/systems/` has those that run everywhere.
+//! Most build their cases with Unix tools. `guard doctor --full` has those that run everywhere.
 
 #[cfg(unix)]
 mod databases;

@@ -1,7 +1,11 @@
-"""Shows one folder at another, finding each name in any case and keeping the case it was given."""
+"""Shows one folder at another as APFS would: it finds a name in any Unicode form, and keeps the one it was given.
+
+    folding_fs.py STORED MOUNTED ignore-case|mind-case
+"""
 
 import os
 import sys
+import unicodedata
 
 import fusepy
 
@@ -11,14 +15,18 @@ STAT_FIELDS = ["st_mode", "st_ino", "st_nlink", "st_uid", "st_gid", "st_size", "
 class Folding(fusepy.Operations):
     use_ns = True
 
-    def __init__(self, root):
+    def __init__(self, root: str, ignores_case: bool):
         self.root = root
+        self.ignores_case = ignores_case
+
+    def folded(self, name: str) -> str:
+        return unicodedata.normalize("NFD", name.lower() if self.ignores_case else name)
 
     def stored(self, path):
         found = self.root
         for name in filter(None, path.split("/")):
             if not os.path.lexists(f"{found}/{name}") and os.path.isdir(found):
-                name = next((it for it in os.listdir(found) if it.lower() == name.lower()), name)
+                name = next((it for it in os.listdir(found) if self.folded(it) == self.folded(name)), name)
             found = f"{found}/{name}"
         return found
 
@@ -72,5 +80,6 @@ class Folding(fusepy.Operations):
 
 
 if __name__ == "__main__":
-    fusepy.FUSE(Folding(sys.argv[1]), sys.argv[2], nothreads=True, use_ino=True, hard_remove=True,
+    stored, mounted, case = sys.argv[1:]
+    fusepy.FUSE(Folding(stored, case == "ignore-case"), mounted, nothreads=True, use_ino=True, hard_remove=True,
                 attr_timeout=0, entry_timeout=0)

@@ -5,7 +5,7 @@ import stat
 import unittest
 from pathlib import Path
 
-from world import WINDOWS, WINE, World, native, remove_tree
+from world import WINE, World, native, remove_tree
 
 
 def spellings(path):
@@ -20,7 +20,6 @@ def spellings(path):
 DELETE = {"Bash": "rm -rf", "PowerShell": "Remove-Item -Recurse -Force"}
 
 
-@unittest.skipUnless(WINDOWS, "this is not Windows")
 class Windows(World):
     def test_every_spelling_of_a_path_gets_the_same_verdict(self):
         self.write(self.temporary / "work/a.txt", "")

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds guard for Windows and tests it under Wine, with no network and in a scratch prefix.
+# Builds guard for Windows and tests it under Wine, with no network and in a scratch prefix. git is this machine's.
 #
 #   tests/systems/wine.sh [PART_OF_A_TEST_NAME]
 #
@@ -31,6 +31,9 @@ built() { sed -n "s|.*\"executable\":\"\([^\"]*/$1\)\".*|\1|p" "$stage/built.jso
 mkdir "$stage/home" "$stage/with space"
 cp "$(built 'guard\.exe')" "$stage/with space/guard.exe"
 cp "$(built 'guard-[0-9a-f]*\.exe')" "$stage/tests.exe"
+mkdir "$stage/bridge"
+x86_64-w64-mingw32-gcc -Wall -Wextra -Werror -municode -o "$stage/bridge/git.exe" tests/systems/git_bridge.c
+cp tests/systems/git-bridge.sh "$stage/bridge/git.exe.sh"
 
 run_tests() {
     set -euo pipefail
@@ -52,6 +55,12 @@ run_tests() {
         wine reg delete 'HKLM\System\CurrentControlSet\Control\Session Manager\Environment' /v $name /f >/dev/null
     done
     python3 -B -m unittest discover -v -s tests/systems -k "${1:-test}"
+    [[ -z $1 ]] || return 0
+    mkdir -p "$WINEPREFIX/drive_c/doctor/temp"
+    cd "$WINEPREFIX/drive_c/doctor"
+    export USERPROFILE='C:\doctor' WINETMP='C:\doctor\temp' WINEPATH=Z:$stage/bridge
+    wine "$GUARD" install claude
+    wine "$GUARD" doctor --full
 }
 
 # Root needs no user namespace, and inside one Wine wants to own its files.

@@ -1,6 +1,6 @@
 """A scratch home folder with a repository, for the guard binary that $GUARD names.
 
-The tests run on any system. With $WINEPREFIX set, guard runs under Wine and git does not.
+It serves the tests that only Windows needs. With $WINEPREFIX set, guard runs under Wine and git does not.
 """
 
 import json
@@ -15,7 +15,6 @@ from pathlib import Path
 
 GUARD = Path(os.environ["GUARD"]).resolve()
 WINE = os.environ.get("WINEPREFIX")
-WINDOWS = bool(WINE) or os.name == "nt"
 INHERITED = ["PATH", "SYSTEMROOT", "COMSPEC", "TMPDIR", "WINEPREFIX", "WINEDEBUG", "WINEDLLOVERRIDES"]
 # What Git for Windows sets, and git on Linux cannot find out.
 AS_ON_WINDOWS = {"core.fileMode": "false", "core.symlinks": "false", "core.ignoreCase": "true"}
@@ -45,17 +44,14 @@ class World(unittest.TestCase):
         self.addCleanup(remove_tree, self.root)
         self.home = self.root / "Zoë Smith"
         self.project = self.home / "code/Shop"
-        self.temporary = self.home / "AppData/Local/Temp" if WINDOWS else self.root / "tmp"
+        self.temporary = self.home / "AppData/Local/Temp"
         self.project.mkdir(parents=True)
         self.temporary.mkdir(parents=True)
         self.write(self.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
         self.env = {name: os.environ[name] for name in INHERITED if name in os.environ}
         self.env |= {"HOME": str(self.home), "LANG": "C.UTF-8", "GIT_CONFIG_NOSYSTEM": "1"}
-        self.folders = {"TMPDIR": self.temporary}
-        if WINDOWS:
-            self.folders = {"USERPROFILE": self.home, "TEMP": self.temporary, "TMP": self.temporary,
-                            "APPDATA": self.home / "AppData/Roaming",
-                            "LOCALAPPDATA": self.home / "AppData/Local"}
+        self.folders = {"USERPROFILE": self.home, "TEMP": self.temporary, "TMP": self.temporary,
+                        "APPDATA": self.home / "AppData/Roaming", "LOCALAPPDATA": self.home / "AppData/Local"}
         if WINE:  # It takes these two only by another name.
             self.folders |= {"WINETEMP": self.temporary, "WINETMP": self.temporary}
         self.git("init", "-qb", "main")

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use super::servers::{program, skip};
+use super::servers::program;
 use crate::sandbox::{Sandbox, run};
 
 /// The engine writes to `/run`, `/opt` and `/etc/docker` whatever its config says.
@@ -30,7 +30,8 @@ impl Engine {
     /// There every port is free, and no other machine can be reached.
     pub fn start(sandbox: &mut Sandbox, images: &[Image]) -> Option<Self> {
         if !cfg!(target_os = "linux") || unsafe { libc::geteuid() } != 0 {
-            return skip("a Docker engine, which needs root on Linux,");
+            crate::shell::note_skipped("a Docker engine needs root on Linux");
+            return None;
         }
         for name in ["docker", "dockerd", "ip", "iptables", "nsenter", "unshare"] {
             program(name)?;
