@@ -82,6 +82,7 @@ pub fn reply(payload: Fields<'_>, moment: Moment, answer: &Answer) -> Reply {
 /// What a host has unless it says otherwise. Each names its own `program` and `files`.
 pub const SETUP: Setup = Setup {
     program: "",
+    own_folder: None,
     files: SettingsFiles::NONE,
     wiring: Wiring::Entries(LAYOUT),
     status_line: None,

@@ -14,11 +14,12 @@ use super::setup::{
     Wiring,
 };
 use super::tools::{Actions, Tools};
-use super::{Host, Moment, Protocol, common, output, transcript};
+use super::{Host, Moment, Protocol, common, output, transcript, vscode};
 use crate::model::call::{Answer, Call, Dialect, Event};
 use crate::model::patch;
 use crate::model::places::{Places, resolve};
 use crate::model::settings_files::SettingsFiles;
+use crate::platform::paths::find_program;
 
 #[derive(Debug)]
 pub struct Copilot;
@@ -140,36 +141,45 @@ fn said_last(file: &Path, stopped_at: Option<i64>) -> Option<String> {
         let events = transcript::last_events(file).unwrap_or_default();
         let written_at = events.last().and_then(|it| Fields(it).milliseconds());
         if written_at >= stopped_at || !may_grow || Instant::now() > deadline {
-            let message = events
-                .iter()
-                .rfind(|it| it["type"] == "assistant.message")?;
-            return Some(Fields(&message["data"]).label_or_empty("content"));
+            return last_message_in(&events);
         }
         std::thread::sleep(Duration::from_millis(20));
     }
 }
 
+pub fn last_message_in(events: &[Value]) -> Option<String> {
+    let message = events
+        .iter()
+        .rfind(|it| it["type"] == "assistant.message")?;
+    Some(Fields(&message["data"]).label_or_empty("content"))
+}
+
+pub const FILES: SettingsFiles = SettingsFiles {
+    folder: ".copilot",
+    moved_by: Some(("COPILOT_HOME", ".copilot")),
+    user: ".copilot/hooks/guard.json",
+    project: &[".github/hooks/guard.json"],
+    others: &[],
+};
+
+pub const WIRING: Wiring = Wiring::Entries(Layout {
+    events: &[
+        "preToolUse",
+        "postToolUse",
+        "userPromptSubmitted",
+        "agentStop",
+    ],
+    optional_events: &["postToolUseFailure", "sessionEnd"],
+    shape: Shape::Flat,
+    handler,
+    ..common::LAYOUT
+});
+
 const SETUP: Setup = Setup {
     program: "copilot",
-    files: SettingsFiles {
-        folder: ".copilot",
-        moved_by: Some(("COPILOT_HOME", ".copilot")),
-        user: ".copilot/hooks/guard.json",
-        project: &[".github/hooks/guard.json"],
-        others: &[],
-    },
-    wiring: Wiring::Entries(Layout {
-        events: &[
-            "preToolUse",
-            "postToolUse",
-            "userPromptSubmitted",
-            "agentStop",
-        ],
-        optional_events: &["postToolUseFailure", "sessionEnd"],
-        shape: Shape::Flat,
-        handler,
-        ..common::LAYOUT
-    }),
+    own_folder: None,
+    files: FILES,
+    wiring: WIRING,
     status_line: Some((".copilot/settings.json", &["statusLine"])),
     next_step: |scope| {
         (scope == Scope::Project)
@@ -180,10 +190,15 @@ const SETUP: Setup = Setup {
     denial: ["/permissionDecision", "/permissionDecisionReason"],
 };
 
-fn handler(launch: &Launch, _event: &str) -> Value {
+fn handler(launch: &Launch, event: &str) -> Value {
+    // Copilot CLI denies on any failure, but VS Code only on exit status 2.
+    let bash = match event {
+        "preToolUse" => launch.for_sh_or_deny(),
+        _ => launch.for_sh(),
+    };
     json!({
         "type": "command",
-        "bash": launch.for_sh(),
+        "bash": bash,
         "powershell": launch.for_powershell(),
         "timeoutSec": TIMEOUT_SECONDS,
     })
@@ -203,7 +218,8 @@ fn obstacles(registration: &Registration, places: &Places) -> Result<Vec<Problem
             .iter()
             .any(|it| places.project.starts_with(resolve(it)));
     }
-    if !is_trusted {
+    let is_only_for_vs_code = vscode::is_present(places) && find_program(SETUP.program).is_none();
+    if !is_trusted && !is_only_for_vs_code {
         let what = "Copilot CLI does not trust this folder, so it skips its hooks";
         let remedy = "start copilot here and trust the folder";
         problems.push(Problem::new(what, remedy));

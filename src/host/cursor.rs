@@ -1,7 +1,7 @@
-//! Cursor, from its documented format. It has not been run against the real client, so arguments
-//! are read under each name that they are reported to have.
+//! Cursor, from its documentation. It was not run. The documentation gives only the shell tool's
+//! arguments, so the others are read under each name that they are reported to have.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -9,18 +9,28 @@ use serde_json::{Value, json};
 use super::notes::Hearing;
 use super::payload::{Fields, url_path};
 use super::reply::{Reply, refusal};
-use super::setup::{Layout, Setup, Shape, TIMEOUT_SECONDS, Wiring};
+use super::setup::{Launch, Layout, Registration, Scope, Setup, Shape, TIMEOUT_SECONDS, Wiring};
 use super::tools::{Actions, Tools};
 use super::{Host, Moment, Protocol, claude, common, output};
 use crate::model::call::{Action, Answer, Call, Event, ToolKind, Verdict};
+use crate::model::patch;
 use crate::model::places::Places;
 use crate::model::settings_files::SettingsFiles;
 
-/// The one event at which Cursor can ask the person about a command. `preToolUse` ignores `ask`.
+const BEFORE_TOOL: &str = "preToolUse";
+/// The event at which Cursor can ask the person about a command. `preToolUse` ignores `ask`.
 const BEFORE_SHELL: &str = "beforeShellExecution";
+/// Some reads come with no `preToolUse`.
+const BEFORE_READ: &str = "beforeReadFile";
+/// Cursor reads no reply to it.
+const AFTER_FAILURE: &str = "postToolUseFailure";
 
-#[derive(Debug)]
-pub struct Cursor;
+/// By the file whose entry started guard.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Cursor {
+    OwnEntry,
+    ClaudesEntry,
+}
 
 impl Host for Cursor {
     fn name(&self) -> &'static str {
@@ -39,12 +49,13 @@ impl Protocol for Cursor {
     }
 
     fn moment(&self, payload: Fields<'_>) -> Moment {
+        let has_finished = !matches!(payload.label("status"), Some("aborted" | "error"));
         match common::event_name(payload) {
-            "preToolUse" | BEFORE_SHELL | "beforeReadFile" => Moment::BeforeTool,
-            "postToolUse" | "postToolUseFailure" => Moment::AfterTool,
+            BEFORE_TOOL | BEFORE_SHELL | BEFORE_READ => Moment::BeforeTool,
+            "postToolUse" | AFTER_FAILURE => Moment::AfterTool,
             "beforeSubmitPrompt" => Moment::Prompt,
-            // An agent that the person interrupted is not sent back to work.
-            "stop" if payload.label("status") != Some("aborted") => Moment::Stop,
+            // An agent that was interrupted or failed is not sent back to work.
+            "stop" if has_finished => Moment::Stop,
             "stop" | "sessionEnd" => Moment::End,
             _ => common::moment(payload),
         }
@@ -59,19 +70,15 @@ impl Protocol for Cursor {
         call.conversation = payload.label_or_empty("conversation_id");
         call.can_ask = common::event_name(payload) == BEFORE_SHELL;
         // A user's hook starts in `~/.cursor`, and `cwd` is empty unless the model names a folder.
-        if let Some(root) = payload.texts::<&str>("workspace_roots")?.first() {
-            call.cwd = std::path::absolute(url_path(root))?;
+        if let Some(root) = workspace_root(payload, &call)? {
+            call.cwd = std::path::absolute(root)?;
             let named = payload.optional("cwd")?.filter(|it| !it.is_empty());
-            let elsewhere = named.map(PathBuf::from).filter(|it| *it != call.cwd);
-            call.workdir = call.workdir.or(elsewhere);
+            let workdir = call.workdir.or(named.map(PathBuf::from));
+            call.workdir = workdir.filter(|it| *it != call.cwd);
         }
         let is_shell = call.tool().is_some_and(|it| it.kind == ToolKind::Shell);
-        if is_shell && !call.can_ask && has_shell_entry(&call) {
-            // That entry judges the command, and is told no id.
-            call.call_id = None;
-            if moment == Moment::BeforeTool {
-                call.event = Event::Other;
-            }
+        if is_shell && !call.can_ask {
+            self.leave_to_shell_entry(&mut call);
         }
         match &mut call.event {
             Event::Prompt { attachments, .. } => {
@@ -88,31 +95,33 @@ impl Protocol for Cursor {
         Ok(call)
     }
 
-    fn hearing(&self, _payload: Fields<'_>) -> Hearing {
+    fn hearing(&self, payload: Fields<'_>) -> Hearing {
+        let is_heard = common::event_name(payload) != AFTER_FAILURE;
         Hearing {
-            agent: &[Moment::AfterTool],
+            agent: if is_heard { &[Moment::AfterTool] } else { &[] },
             ..Hearing::USUAL
         }
     }
 
-    fn reply(&self, _payload: Fields<'_>, moment: Moment, answer: &Answer) -> Reply {
+    fn reply(&self, payload: Fields<'_>, moment: Moment, answer: &Answer) -> Reply {
+        let event = common::event_name(payload);
         let reason = refusal(answer);
         let permission = match answer.verdict {
             Verdict::Ask(_) => "ask",
             _ => "deny",
         };
-        let decoded = |text: String| serde_json::from_str(&text).unwrap_or(Value::String(text));
         let reply = Reply::default();
         match moment {
             // Some versions give the model `user_message`, so both carry the whole reason.
             Moment::BeforeTool => reply
                 .with("permission", reason.map(|_| permission))
                 .with("user_message", reason)
-                .with("agent_message", reason),
+                .with("agent_message", reason.filter(|_| event != BEFORE_READ)),
+            Moment::AfterTool if event == AFTER_FAILURE => reply,
             Moment::AfterTool => reply
                 .with(
                     "updated_mcp_tool_output",
-                    output::joined(answer).map(decoded),
+                    output::joined(answer).map(mcp_result),
                 )
                 .with("additional_context", answer.to_agent.as_deref()),
             Moment::Prompt => reply
@@ -123,31 +132,64 @@ impl Protocol for Cursor {
     }
 }
 
-/// Whether each of Cursor's files that holds guard also has the entry that can ask.
-fn has_shell_entry(call: &Call) -> bool {
-    let Ok(places) = Places::of(&call.cwd) else {
-        return false;
+impl Cursor {
+    /// Where guard also has the entry that can ask, that one judges a command, and is told no id.
+    fn leave_to_shell_entry(&self, call: &mut Call) {
+        let found = registrations(&call.cwd);
+        let has_it = |registration: &Registration| {
+            let mut entries = registration.entries.iter();
+            entries.any(|it| it.event == BEFORE_SHELL && it.matcher.is_none())
+        };
+        if found.is_empty() || !found.iter().all(has_it) {
+            return;
+        }
+        call.call_id = None;
+        // A project's entry does nothing in an untrusted workspace, or where guard is not on PATH.
+        let will_run = *self == Self::OwnEntry || found.iter().any(|it| it.scope == Scope::User);
+        if will_run && matches!(call.event, Event::BeforeTool(_)) {
+            call.event = Event::Other;
+        }
+    }
+}
+
+fn registrations(root: &Path) -> Vec<Registration> {
+    let Ok(places) = Places::of(root) else {
+        return Vec::new();
     };
     // Cursor reads a project's hooks in the workspace's own folder.
     let places = Places {
         project: places.cwd.clone(),
         ..places
     };
-    let found = SETUP.registrations(&places).flatten();
-    let has_it: Vec<_> = found
-        .map(|it| {
-            it.entries
-                .iter()
-                .any(|it| it.event == BEFORE_SHELL && it.matcher.is_none())
-        })
-        .collect();
-    !has_it.is_empty() && !has_it.contains(&false)
+    SETUP.registrations(&places).flatten().collect()
+}
+
+/// Of the workspace's folders, the one that holds the call's file, or else the first.
+fn workspace_root<'a>(payload: Fields<'a>, call: &Call) -> Result<Option<&'a str>> {
+    let roots = payload.texts::<&str>("workspace_roots")?;
+    let roots: Vec<_> = roots.into_iter().map(url_path).collect();
+    let holder = match call.tool().and_then(|tool| tool.actions.first()) {
+        Some(
+            Action::Read { path }
+            | Action::Write { path, .. }
+            | Action::Edit { path, .. }
+            | Action::Delete { path },
+        ) => roots.iter().find(|root| path.starts_with(root)),
+        _ => None,
+    };
+    Ok(holder.or(roots.first()).copied())
+}
+
+/// Cursor sends a result as JSON text, and takes only an object in its place.
+fn mcp_result(text: String) -> Value {
+    let object = serde_json::from_str(&text).ok().filter(Value::is_object);
+    object.unwrap_or_else(|| json!({ "content": [{ "type": "text", "text": text }] }))
 }
 
 const TOOLS: Tools = Tools {
     used: |payload| match common::event_name(payload) {
         BEFORE_SHELL => Ok(("Shell", payload)),
-        "beforeReadFile" => Ok(("Read", payload)),
+        BEFORE_READ => Ok(("Read", payload)),
         _ => (Tools::NONE.used)(payload),
     },
     actions,
@@ -173,19 +215,30 @@ fn is_mcp(payload: Fields<'_>) -> bool {
 }
 
 fn actions(tool: &str, input: Fields<'_>) -> Actions {
-    let path = input.key_among(&["file_path", "path", "target_directory"]);
+    let path = input.key_among(&["file_path", "path", "filePath", "target_directory"]);
     Some(match tool {
         "Shell" => input.login_shell("command"),
-        "Read" => input.read(path),
+        "Read" | "ReadFile" => input.read(path),
         "Write" if !input.has("new_string") => {
             input.write(path, input.key_among(&["content", "contents"]))
         }
         "Write" | "Edit" | "StrReplace" => input.edit(path, "old_string", "new_string"),
-        "Delete" => (input.text(path)).map(|path| vec![Action::Delete { path: path.into() }]),
+        "ApplyPatch" => apply_patch(input, path),
+        "Delete" => input.delete(path),
         "Grep" => input.search(path, "glob"),
         "Glob" => input.glob(path, input.key_among(&["pattern", "glob_pattern"])),
         _ => return claude::actions(tool, input),
     })
+}
+
+/// The patch is the whole input or one argument. One that has no headers changes the file at `path`.
+fn apply_patch(input: Fields<'_>, path: &str) -> Result<Vec<Action>> {
+    let key = input.key_among(&["patch", "input", "diff"]);
+    let text = input.0.as_str().map_or_else(|| input.text(key), Ok);
+    match text.and_then(patch::actions) {
+        Err(_) if input.has(path) => input.edit(path, "", key),
+        actions => actions,
+    }
 }
 
 const SETUP: Setup = Setup {
@@ -197,19 +250,25 @@ const SETUP: Setup = Setup {
         ..SettingsFiles::NONE
     },
     wiring: Wiring::Entries(Layout {
-        events: &["preToolUse", "postToolUse", "beforeSubmitPrompt", "stop"],
-        optional_events: &[BEFORE_SHELL, "postToolUseFailure", "sessionEnd"],
+        events: &[BEFORE_TOOL, "postToolUse", "beforeSubmitPrompt", "stop"],
+        optional_events: &[BEFORE_SHELL, BEFORE_READ, AFTER_FAILURE, "sessionEnd"],
         shape: Shape::Flat,
-        // No `failClosed`: it is reported to block on empty output, which is how guard has no opinion.
-        handler: |launch, _| json!({ "command": launch.command(), "timeout": TIMEOUT_SECONDS }),
+        handler,
         ..common::LAYOUT
     }),
     next_step: |_| {
-        Some(
-            "guard has not been tested against the real Cursor: see it deny a command before you rely on it.",
-        )
+        Some("guard has never run in Cursor: see it deny a command before you rely on it.")
     },
     sample: |command, cwd| json!({ "hook_event_name": BEFORE_SHELL, "workspace_roots": [cwd], "command": command, "cwd": "" }),
     denial: ["/permission", "/agent_message"],
     ..common::SETUP
 };
+
+/// `failClosed` would also block on empty output, which is how guard has no opinion.
+fn handler(launch: &Launch, event: &str) -> Value {
+    let command = match event {
+        BEFORE_TOOL | BEFORE_SHELL | BEFORE_READ => launch.group_or_deny(),
+        _ => launch.command(),
+    };
+    json!({ "command": command, "timeout": TIMEOUT_SECONDS })
+}

@@ -5,13 +5,26 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
+use super::cursor::Cursor;
+use super::guests::Guest;
 use super::payload::Fields;
-use super::{ALL, CLAUDE, Host, Moment, Protocol, copilot, guests, notes, salvage, unchecked};
+use super::vscode::VsCode;
+use super::{ALL, CLAUDE, Host, Moment, Protocol, copilot, notes, salvage, unchecked};
 use crate::model::call::{Answer, Call, Verdict};
 
 const PAYLOAD_LIMIT: usize = 16 << 20;
 /// A payload after a call may be larger, since a reply that withholds its result needs the shape.
 pub const READ_LIMIT: usize = 128 << 20;
+
+/// How the hook's process answers.
+#[derive(Debug)]
+pub enum Response {
+    Silence,
+    /// On standard output, with exit status 0.
+    Output(String),
+    /// On standard error, with exit status 2.
+    Refusal(String),
+}
 
 /// The call that a payload describes.
 pub fn parse(host: &dyn Host, input: &[u8]) -> Result<Call> {
@@ -21,9 +34,8 @@ pub fn parse(host: &dyn Host, input: &[u8]) -> Result<Call> {
     host.call(payload, host.moment(payload))
 }
 
-/// What to print for a payload, if anything. A failure denies a tool call, withholds a result, and
-/// blocks nothing else.
-pub fn respond(entry: &dyn Host, input: Result<&[u8]>) -> Option<String> {
+/// A failure denies a tool call, withholds a result, and blocks nothing else.
+pub fn respond(entry: &dyn Host, input: Result<&[u8]>) -> Response {
     let bytes = input.as_ref().copied().unwrap_or_default();
     let start = without_bom(&bytes[..bytes.len().min(PAYLOAD_LIMIT)]);
     let is_large = bytes.len() > PAYLOAD_LIMIT;
@@ -44,7 +56,7 @@ pub fn respond(entry: &dyn Host, input: Result<&[u8]>) -> Option<String> {
             without_panic(|| answer(host, payload, moment))
         })
         .unwrap_or_else(|error| answer_to_failure(host, payload, moment, &error));
-    host.reply(payload, moment, &answer).into_json()
+    host.response(payload, moment, &answer)
 }
 
 fn answer(host: &dyn Protocol, payload: Fields<'_>, moment: Moment) -> Result<Answer> {
@@ -85,18 +97,18 @@ fn answer_to_failure(
 
 /// Other hosts also run the entries that were written for Claude Code, and VS Code runs Copilot's.
 fn sender<'a>(entry: &'a dyn Host, payload: Fields<'_>) -> &'a dyn Protocol {
-    let is_claudes = entry.name() == CLAUDE.name();
-    if !is_claudes && entry.name() != copilot::Copilot.name() {
+    if entry.name() == copilot::Copilot.name() && VsCode.sent(payload) {
+        return &VsCode;
+    }
+    if entry.name() != CLAUDE.name() {
         return entry;
     }
-    let host = ALL.into_iter().find(|it| is_claudes && it.sent(payload));
-    let guest = guests::ALL.into_iter().find(|it| it.sent(payload));
-    match (host, guest) {
-        (_, Some(guest)) if guest.is_marked(payload) => guest,
-        (Some(host), _) => host,
-        (None, Some(guest)) if is_claudes => guest,
-        _ => entry,
-    }
+    // Other hosts' marks can also fit the payloads of the first two, and Devin's fit many.
+    let first: [&dyn Protocol; 3] = [&Guest::Grok, &VsCode, &Cursor::ClaudesEntry];
+    let hosts = ALL.map(|host| host as &dyn Protocol);
+    let last: &dyn Protocol = &Guest::Devin;
+    let mut candidates = first.into_iter().chain(hosts).chain([last]);
+    candidates.find(|it| it.sent(payload)).unwrap_or(entry)
 }
 
 fn without_bom(input: &[u8]) -> &[u8] {

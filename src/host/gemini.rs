@@ -123,6 +123,7 @@ pub fn take_attachments(event: &mut Event) {
 
 const SETUP: Setup = Setup {
     program: "gemini",
+    own_folder: None,
     files: SettingsFiles {
         folder: ".gemini",
         moved_by: Some(("GEMINI_CLI_HOME", "")),

@@ -12,6 +12,7 @@ mod gemini;
 mod guests;
 pub mod history;
 mod kimi;
+mod kiro;
 mod notes;
 mod opencode;
 mod output;
@@ -26,6 +27,7 @@ mod transcript;
 mod unchecked;
 mod unknown_commands;
 mod unknown_tools;
+mod vscode;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -33,7 +35,7 @@ use serde_json::Value;
 use crate::model::call::{Answer, Call};
 use crate::model::places::Places;
 use crate::model::settings_files::SettingsFiles;
-pub use exchange::{READ_LIMIT, parse, respond};
+pub use exchange::{READ_LIMIT, Response, parse, respond};
 use notes::Hearing;
 use payload::Fields;
 use reply::Reply;
@@ -41,18 +43,20 @@ use setup::{Registration, Setup};
 use tools::Tools;
 
 /// A payload is put down to the first host that recognises it.
-pub const ALL: [&dyn Host; 11] = [
+pub const ALL: [&dyn Host; 13] = [
     CLAUDE,
     &opencode::PluginHost::OpenCode,
-    &cursor::Cursor,
+    &cursor::Cursor::OwnEntry,
     &codex::Codex,
     &gemini::Gemini,
     &copilot::Copilot,
+    &vscode::VsCode,
     &pi::Pi,
     &opencode::PluginHost::Kilo,
     &qwen::Qwen,
     &kimi::Kimi,
     &droid::Droid,
+    &kiro::Kiro,
 ];
 pub const CLAUDE: &dyn Host = &claude::Claude;
 
@@ -123,5 +127,11 @@ pub trait Protocol: std::fmt::Debug + Sync {
 
     fn reply(&self, payload: Fields<'_>, moment: Moment, answer: &Answer) -> Reply {
         common::reply(payload, moment, answer)
+    }
+
+    /// For a host that does not read JSON, this takes the place of [`Self::reply`].
+    fn response(&self, payload: Fields<'_>, moment: Moment, answer: &Answer) -> Response {
+        let json = self.reply(payload, moment, answer).into_json();
+        json.map_or(Response::Silence, Response::Output)
     }
 }

@@ -131,6 +131,11 @@ impl<'a> Fields<'a> {
         }])
     }
 
+    pub fn delete(self, path: &str) -> Result<Vec<Action>> {
+        let path = self.text(path)?.into();
+        Ok(vec![Action::Delete { path }])
+    }
+
     /// One replacement, or a list of them under `edits`.
     pub fn edit(self, path: &str, old: &str, new: &str) -> Result<Vec<Action>> {
         let single = (!self.has("edits")).then_some(self);

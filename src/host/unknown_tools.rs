@@ -29,7 +29,7 @@ const VERBS: [(Verb, &str); 6] = [
         "edit replace update patch insert append modify set truncate",
     ),
     (Verb::Delete, "delete remove rm unlink trash"),
-    (Verb::Move, "move mv rename"),
+    (Verb::Move, "move mv rename relocate"),
     (Verb::Copy, "copy cp"),
 ];
 /// How the name of the argument that a move or copy writes to starts.
@@ -78,7 +78,12 @@ pub fn reads(input: Fields<'_>) -> Vec<Action> {
 fn verb_in(tool: &str) -> Verb {
     let verb = |word: &String| VERBS.iter().find(|(_, words)| listed(words, word));
     let words = words_in(tool.rsplit("__").next().unwrap_or(tool));
-    words.iter().find_map(verb).map_or(Verb::Read, |it| it.0)
+    let is_about_code = words.iter().any(|word| listed("symbol semantic", word));
+    match words.iter().find_map(verb).map_or(Verb::Read, |it| it.0) {
+        // Renaming a symbol leaves its file where it is.
+        Verb::Move if is_about_code => Verb::Edit,
+        verb => verb,
+    }
 }
 
 /// In lower case, from `read_file`, `readFile` or `runSQL`.

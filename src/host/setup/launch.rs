@@ -51,6 +51,8 @@ impl Launch {
     pub fn shared(host: &str) -> Self {
         let args: &[&str] = match host {
             "claude" => &["hook"],
+            // The two share a file.
+            "vscode" => &["hook", "--host", "copilot"],
             _ => &["hook", "--host", host],
         };
         Self {
@@ -62,6 +64,10 @@ impl Launch {
 
     /// Recognises a command that does nothing but run `guard hook`.
     pub fn parse(command: &str) -> Option<Self> {
+        let in_group = command
+            .strip_prefix("{ ")
+            .and_then(|it| it.strip_suffix("; }"));
+        let command = in_group.unwrap_or(command);
         let command = command.strip_suffix(OR_DENY).unwrap_or(command);
         let bare = command.strip_prefix(IF_INSTALLED);
         let mut args = shlex::split(bare.unwrap_or(command))?;
@@ -103,6 +109,20 @@ impl Launch {
     pub fn command_at(&self, event: &str) -> String {
         let denies = IS_POSIX && event == "PreToolUse";
         self.command() + if denies { OR_DENY } else { "" }
+    }
+
+    /// As [`Self::command_at`] before a tool, for a host that appends its payload as a here-document.
+    /// Without the braces, `exit` would get that.
+    pub fn group_or_deny(&self) -> String {
+        if IS_POSIX {
+            format!("{{ {}; }}", self.for_sh_or_deny())
+        } else {
+            self.command()
+        }
+    }
+
+    pub fn for_sh_or_deny(&self) -> String {
+        self.for_sh() + OR_DENY
     }
 
     pub fn for_sh(&self) -> String {

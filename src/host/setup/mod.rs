@@ -10,6 +10,7 @@ mod settings;
 pub mod skill;
 pub mod status_line;
 mod tables;
+mod triggers;
 
 use std::path::{Path, PathBuf};
 
@@ -66,6 +67,8 @@ impl Problem {
 pub struct Setup {
     /// The client's name on `PATH`.
     pub program: &'static str,
+    /// For a client that loads another's files: the folder below the home that shows it is here.
+    pub own_folder: Option<&'static str>,
     pub files: SettingsFiles,
     pub wiring: Wiring,
     /// The file below the home folder, and the keys in it, of a host that has a status line.
@@ -85,6 +88,8 @@ pub enum Wiring {
     Entries(Layout),
     /// A `[[hooks]]` table in a TOML file for each of these events.
     Tables(&'static [&'static str]),
+    /// An item in a JSON file's one list of hooks for each of these events.
+    Triggers(&'static [&'static str]),
     /// A JavaScript file of guard's own, with this source.
     Plugin(&'static str),
 }
@@ -125,7 +130,8 @@ impl Setup {
     }
 
     pub fn is_present(&self, places: &Places) -> bool {
-        self.folder(places).is_dir() || find_program(self.program).is_some()
+        let own_folder = self.own_folder.map(|it| places.home.join(it));
+        own_folder.unwrap_or(self.folder(places)).is_dir() || find_program(self.program).is_some()
     }
 
     /// The files that the host loads hooks from. `guard install` writes to the first.
@@ -149,6 +155,7 @@ impl Setup {
         match &self.wiring {
             Wiring::Entries(layout) => layout.register(file, launch),
             Wiring::Tables(events) => tables::register(file, events, launch),
+            Wiring::Triggers(events) => triggers::register(file, events, launch),
             Wiring::Plugin(source) => plugin::register(file, source, launch),
         }
     }
@@ -157,16 +164,22 @@ impl Setup {
         match &self.wiring {
             Wiring::Entries(layout) => layout.registration(file, scope),
             Wiring::Tables(events) => tables::registration(file, events, scope),
+            Wiring::Triggers(events) => triggers::registration(file, events, scope),
             Wiring::Plugin(source) => plugin::registration(file, source, scope),
         }
     }
 
     /// The user's and the project's.
     pub fn registrations(&self, places: &Places) -> impl Iterator<Item = Result<Registration>> {
-        SCOPES.into_iter().flat_map(move |scope| {
-            let files = self.files(scope, places).into_iter();
-            files.filter_map(move |file| self.registration(&file, scope).transpose())
-        })
+        // A file that is there for another client says nothing about one that is not installed.
+        let has_any = self.own_folder.is_none() || self.is_present(places);
+        SCOPES
+            .into_iter()
+            .filter(move |_| has_any)
+            .flat_map(move |scope| {
+                let files = self.files(scope, places).into_iter();
+                files.filter_map(move |file| self.registration(&file, scope).transpose())
+            })
     }
 
     /// A problem for each of the host's files in which one of these JSON pointers leads to `true`.

@@ -2,14 +2,17 @@
 
 mod claude_mod;
 mod doctor;
+mod editors;
 mod events;
 mod failures;
+mod full_doctor;
 mod guests;
 mod install;
 mod layouts;
 mod output;
 mod replay;
 mod replies;
+mod sharing;
 mod tool_commands;
 mod unchecked;
 mod workdir;

@@ -31,9 +31,12 @@ fn transcript(host: &str) -> String {
         let call = format!("{call:?}").replace(env!("CARGO_MANIFEST_DIR"), ".");
         writeln!(text, "{name}\n  {call}").unwrap();
         for (label, sandbox) in [("plain", &plain), ("objecting", &objecting)] {
-            let reply = hook(sandbox, host, &payload(sandbox, &format!("{host}/{name}"))).ok();
-            let reply = (reply.replace(sandbox.home.to_str().unwrap(), "~"))
-                .replace("Library/Application Support", ".config");
+            let ran = hook(sandbox, host, &payload(sandbox, &format!("{host}/{name}")));
+            let reply = match ran.code {
+                Some(2) if ran.stdout.is_empty() => format!("exit 2, {:?}", ran.stderr),
+                _ => ran.ok(),
+            };
+            let reply = reply.replace(sandbox.home.to_str().unwrap(), "~");
             writeln!(text, "{}", format!("  {label}: {reply}").trim_end()).unwrap();
         }
     }
@@ -42,7 +45,7 @@ fn transcript(host: &str) -> String {
 
 #[test]
 fn each_payload_gets_its_exact_reply() {
-    for host in HOSTS {
+    for host in HOSTS.into_iter().chain(["vscode", "kiro"]) {
         insta::with_settings!({ snapshot_path => fixture("hosts"), prepend_module_to_snapshot => false, omit_expression => true }, {
             insta::assert_snapshot!(host, transcript(host));
         });

@@ -11,6 +11,13 @@ use crate::rules::command::Command;
 use crate::rules::paths::{Change, How, target::is_known};
 
 const OFF_SWITCHES: [&str; 3] = ["disableAllHooks", "hooksDisabled", "GUARD_DISABLE"];
+/// VS Code's, which stop hooks when they or a location below them are false.
+const ON_SWITCHES: [&str; 3] = [
+    "chat.useHooks",
+    "chat.useClaudeHooks",
+    "chat.hookFilesLocations",
+];
+const HOOK_LOCATIONS: [&str; 3] = [".github/hooks", ".copilot/hooks", ".claude/settings"];
 
 /// As [`Path::ends_with`], in any case.
 pub fn ends_with(path: &Path, ending: &str) -> bool {
@@ -65,10 +72,14 @@ pub fn weakens(command: &Command, change: &Change, file: &Path) -> bool {
                 || after.off.iter().any(|switch| !before.off.contains(switch))
         }
         None => {
-            let names_switch = |text: &str| OFF_SWITCHES.iter().any(|name| text.contains(name));
+            let mentions = |text: &str, names: &[&str]| names.iter().any(|it| text.contains(it));
+            let names_switch = |text| mentions(text, &OFF_SWITCHES) || mentions(text, &ON_SWITCHES);
             let in_edit = matches!(command.action, Some(Action::Edit { replacements, .. })
                 if replacements.iter().any(|(_, new)| names_switch(new)));
-            !before.entries.is_empty() || names_switch(command.call.text) || in_edit
+            !before.entries.is_empty()
+                || mentions(&old_text, &ON_SWITCHES)
+                || names_switch(command.call.text)
+                || in_edit
         }
     }
 }
@@ -113,7 +124,15 @@ impl Hooking {
         let mut hooking = Self::default();
         let text = text.trim_start_matches('\u{feff}');
         match serde_json::from_str(text).or_else(|_| toml_edit::de::from_str(text)) {
-            Ok(settings) => hooking.collect("", &settings),
+            Ok(settings) => {
+                hooking.collect("", &settings);
+                // A host skips a file whose version it does not know.
+                if let Some(version) = settings.get("version")
+                    && !hooking.entries.is_empty()
+                {
+                    hooking.entries.push(format!("/version {version}"));
+                }
+            }
             // Some hosts allow comments. Lines then stand in for entries.
             Err(_) => {
                 let lines_with = |names: &[&str]| {
@@ -124,7 +143,7 @@ impl Hooking {
                 };
                 hooking.entries =
                     lines_with(&["guard hook", "guard' hook", "guard.exe hook", "/guard\""]);
-                hooking.off = lines_with(&OFF_SWITCHES);
+                hooking.off = lines_with(&[OFF_SWITCHES, ON_SWITCHES, HOOK_LOCATIONS].concat());
             }
         }
         hooking
@@ -160,7 +179,7 @@ impl Hooking {
         let switches_off = match place {
             "/hooksConfig/enabled" | "/hooks/enabled" => !is_on,
             "/hooksConfig/disabled" | "/hooks/disabled" => value.to_string().contains("guard"),
-            _ if is_our_plugin => !is_on,
+            _ if is_our_plugin || ON_SWITCHES.iter().any(|it| place.contains(it)) => !is_on,
             _ => is_on && OFF_SWITCHES.iter().any(|name| place.ends_with(name)),
         };
         if switches_off {
@@ -177,7 +196,12 @@ fn holds_hooks(place: &str) -> bool {
 }
 
 fn runs_guard(handler: &Value) -> bool {
-    let command = handler["command"].as_str().or(handler["bash"].as_str());
+    let places = [
+        &handler["command"],
+        &handler["bash"],
+        &handler["action"]["command"],
+    ];
+    let command = places.into_iter().find_map(Value::as_str);
     let mut words = command.unwrap_or_default().split([' ', '/', '"', '\'']);
     words.any(|word| matches!(word, "guard" | "guard.exe"))
 }
