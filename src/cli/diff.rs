@@ -60,32 +60,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
         .iter()
         .map(|path| crate::git::locate(&places, path))
         .collect();
-    let (mut notes, mut body, mut rows, mut total) = (Vec::new(), Vec::new(), Vec::new(), [0; 2]);
-    let (mut ignored, mut databases) = (0, Vec::new());
-    for DataChange { name, file, lines } in net.data_changes(&contents)? {
-        if named.is_empty()
-            || file
-                .as_ref()
-                .is_some_and(|file| named.iter().any(|it| file.starts_with(it)))
-        {
-            let unseen = if lines.is_empty() {
-                "saved before the call"
-            } else {
-                ""
-            };
-            writeln!(
-                notes,
-                "{}",
-                format!("# {}: {unseen}", printable(&name)).trim_end()
-            )?;
-            lines
-                .iter()
-                .try_for_each(|line| writeln!(notes, "#   {line}"))?;
-            databases.extend(file.iter().flat_map(|it| snapshot::files_of_database(it)));
-        }
-    }
+    let mut notes = Vec::new();
+    let mut body = Vec::new();
+    let mut rows = Vec::new();
+    let mut total = [0; 2];
+    let mut ignored = 0;
+    let databases = write_data_changes(&mut notes, net.data_changes(&contents)?, &named)?;
     for (file, change) in net.edits() {
-        let project = &change.calls[0].project;
+        let project = &change.first_call.project;
         let is_shown_above = change.ignored && databases.contains(file);
         if is_shown_above || (!named.is_empty() && !named.iter().any(|path| file.starts_with(path)))
         {
@@ -143,6 +125,33 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// Returns the files of the SQLite databases that it described.
+fn write_data_changes(
+    out: &mut Vec<u8>,
+    changes: Vec<DataChange>,
+    named: &[PathBuf],
+) -> Result<Vec<PathBuf>> {
+    let is_named = |file: &PathBuf| named.iter().any(|it| file.starts_with(it));
+    let mut databases = Vec::new();
+    for DataChange { name, file, lines } in changes {
+        if !named.is_empty() && !file.as_ref().is_some_and(is_named) {
+            continue;
+        }
+        let unseen = if lines.is_empty() {
+            "saved before the call"
+        } else {
+            ""
+        };
+        let heading = format!("# {}: {unseen}", printable(&name));
+        writeln!(out, "{}", heading.trim_end())?;
+        for line in lines {
+            writeln!(out, "#   {line}")?;
+        }
+        databases.extend(file.iter().flat_map(|it| snapshot::files_of_database(it)));
+    }
+    Ok(databases)
+}
+
 /// What the arguments mean, with a title for it.
 fn choose<'a>(
     timeline: &'a Timeline<'_>,
@@ -152,10 +161,8 @@ fn choose<'a>(
 ) -> Result<Option<(String, Net<'a>)>> {
     let net = |calls: &[&'a Operation]| timeline.net(calls, contents);
     let range = |from: &str, to: &str| {
-        let (from, to) = (
-            timeline.moment(from)?,
-            (!to.is_empty()).then(|| timeline.moment(to)).transpose()?,
-        );
+        let from = timeline.moment(from)?;
+        let to = (!to.is_empty()).then(|| timeline.moment(to)).transpose()?;
         let title = format!(
             "From {} to {}",
             from.title(),

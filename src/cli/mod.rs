@@ -135,7 +135,7 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
     io.is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
 }
 
-/// Here, once the log has what an unfinished turn did to the project's databases.
+/// The current places, after recording in the log what an unfinished turn did to the project's databases.
 fn places_up_to_date() -> anyhow::Result<Places> {
     let places = Places::here()?;
     let config = Config::load(&places, crate::rules::lookup);

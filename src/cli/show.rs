@@ -99,14 +99,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 fn print_file(snapshots: &Snapshots<'_>, id: Option<&str>, path: &Path) -> Result<()> {
     let id = id.map(|prefix| snapshots.complete(prefix)).transpose()?;
-    let (timeline, contents) = (
-        Timeline::around(snapshots, id.as_deref())?,
-        Contents::new(snapshots),
-    );
-    let (file, name) = (
-        crate::git::locate(snapshots.places, path),
-        quoted_path(path),
-    );
+    let timeline = Timeline::around(snapshots, id.as_deref())?;
+    let contents = Contents::new(snapshots);
+    let file = crate::git::locate(snapshots.places, path);
+    let name = quoted_path(path);
     let operation = match &id {
         Some(id) => timeline.operation(id)?,
         None => {
@@ -118,10 +114,8 @@ fn print_file(snapshots: &Snapshots<'_>, id: Option<&str>, path: &Path) -> Resul
                 .operation
         }
     };
-    let (value, id) = (
-        timeline::value_at(&contents, operation, &file)?,
-        &operation.id,
-    );
+    let value = timeline::value_at(&contents, operation, &file)?;
+    let id = &operation.id;
     if !value.is_file_or_link() {
         bail!("snapshot {id} holds no file {name}\nTo see its versions: guard list -- {name}");
     }
@@ -196,7 +190,8 @@ fn rows(part: &Part, sources: &Sources, project: &Path) -> Result<Vec<[String; 3
         .filter(|entry| part.is_at_stake(entry) || entry.clean.is_none())
         .collect();
 
-    let (mut rows, mut entries) = (Vec::new(), entries.into_iter().peekable());
+    let mut rows = Vec::new();
+    let mut entries = entries.into_iter().peekable();
     while let Some(entry) = entries.next() {
         let name = path_from(project, &part.locate(&entry.path));
         let is_inside = |other: &&Entry| other.path.starts_with(&entry.path);

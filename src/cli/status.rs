@@ -29,14 +29,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let places = Places::here()?;
-    let (snapshots, limits) = (
-        Snapshots::open(&places)?,
-        Config::load(&places, crate::rules::lookup).snapshots,
-    );
-    let (timeline, contents) = (
-        Timeline::open(&snapshots, false)?,
-        Contents::new(&snapshots),
-    );
+    let snapshots = Snapshots::open(&places)?;
+    let limits = Config::load(&places, crate::rules::lookup).snapshots;
+    let timeline = Timeline::open(&snapshots, false)?;
+    let contents = Contents::new(&snapshots);
     let mut rows = vec![[
         "Project".to_owned(),
         path_from(std::path::Path::new(""), &places.project),
@@ -62,22 +58,17 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     add("Covered", covered);
     add("Not covered", uncovered);
     let last = timeline.last_turn(&contents)?;
-    add(
-        "Last turn",
-        last.as_ref().map_or(
-            vec!["none that changed something".to_owned()],
-            |(turn, net)| {
-                vec![
-                    turn.title(),
-                    format!(
-                        "{} changed {}",
-                        count(timeline.standing(turn).len(), "call"),
-                        changed(net, &places)
-                    ),
-                ]
-            },
-        ),
-    );
+    let last_lines = match &last {
+        Some((turn, net)) => {
+            let calls = count(timeline.standing(turn).len(), "call");
+            vec![
+                turn.title(),
+                format!("{calls} changed {}", changed(net, &places)),
+            ]
+        }
+        None => vec!["none that changed something".to_owned()],
+    };
+    add("Last turn", last_lines);
     let size = format!(
         "{} of {}, with {} of this project",
         bytes(snapshot::vault_size(&places)?),

@@ -17,7 +17,7 @@ use crate::snapshot::timeline::{Narrowing, Portion};
 impl State<'_> {
     /// Marks or unmarks what the cursor is on, and moves on.
     pub(super) fn keep(&mut self) {
-        let piece = self.piece_at_cursor().filter(|_| self.pane == Pane::Diff);
+        let piece = self.chosen_piece();
         let spot = match self.pane {
             Pane::Turns => self
                 .chosen_turn()
@@ -34,9 +34,18 @@ impl State<'_> {
         }
     }
 
+    /// None unless the cursor is in the diff.
+    fn chosen_piece(&self) -> Option<usize> {
+        match self.pane {
+            Pane::Diff => self.piece_at_cursor(),
+            Pane::Turns | Pane::Files => None,
+        }
+    }
+
     /// The chosen turn's marks.
     fn kept_portions(&self) -> Result<Vec<(PathBuf, Portion)>> {
-        let (mut portions, mut seen) = (Vec::new(), HashSet::new());
+        let mut portions = Vec::new();
+        let mut seen = HashSet::new();
         let turn = &self.chosen_turn().context("No turn is chosen")?.first().id;
         for file in self
             .rows
@@ -50,16 +59,15 @@ impl State<'_> {
                     .iter()
                     .filter(|it| self.kept.has(&Spot::new(turn, Some(&file.path), Some(it)))),
             );
-            portions.extend((!kept.is_empty()).then(|| {
-                (
-                    file.path.clone(),
-                    if kept.len() == pieces.len() {
-                        Portion::All
-                    } else {
-                        portion_of(kept)
-                    },
-                )
-            }));
+            if kept.is_empty() {
+                continue;
+            }
+            let portion = if kept.len() == pieces.len() {
+                Portion::All
+            } else {
+                portion_of(kept)
+            };
+            portions.push((file.path.clone(), portion));
         }
         Ok(portions)
     }
@@ -74,10 +82,10 @@ impl State<'_> {
             !self.past.timeline.standing(turn).is_empty(),
             "This turn is undone. z redoes the last undo"
         );
-        let call = self
-            .chosen_row()
-            .filter(|_| is_of_one_call)
-            .map_or(turn.first(), |row| row.call);
+        let call = match self.chosen_row() {
+            Some(row) if is_of_one_call => row.call,
+            _ => turn.first(),
+        };
         Ok(TakingBack::Undo(Undo {
             id: Some(call.id.clone()),
             call: is_of_one_call,
@@ -87,11 +95,9 @@ impl State<'_> {
 
     /// The hunk or the file that the cursor is on.
     pub(super) fn undo_of_part(&self) -> Result<Reverting> {
-        let (request, row) = (
-            self.undo_request(false)?,
-            self.chosen_row().context("No file is chosen")?,
-        );
-        let at_cursor = self.piece_at_cursor().filter(|_| self.pane == Pane::Diff);
+        let request = self.undo_request(false)?;
+        let row = self.chosen_row().context("No file is chosen")?;
+        let at_cursor = self.chosen_piece();
         let chosen = self
             .page
             .pieces
@@ -142,7 +148,9 @@ impl State<'_> {
         let mut kept = self.kept_portions()?;
         if is_of_one_call {
             // One call's hunks are not the turn's.
-            kept.iter_mut().for_each(|it| it.1 = Portion::All);
+            for (_, portion) in &mut kept {
+                *portion = Portion::All;
+            }
         }
         Reverting::of(
             &self.undo_request(is_of_one_call)?,
@@ -159,7 +167,7 @@ impl State<'_> {
             .chosen_row()
             .and_then(|it| it.file.as_ref())
             .context("No file is chosen")?;
-        let held = if file.calls[0].end.is_some() {
+        let held = if file.first_call.end.is_some() {
             &file.before
         } else {
             &file.after
@@ -168,14 +176,15 @@ impl State<'_> {
             held.is_file_or_link(),
             "There is no version of it to restore. x takes it back"
         );
-        Reverting::of_restore(&file.calls[0].id, &file.path, self.past)
+        Reverting::of_restore(&file.first_call.id, &file.path, self.past)
     }
 
     pub(super) fn offer(&mut self, reverting: Result<Reverting>) {
         if let Some(reverting) = self.or_say(reverting) {
             self.page = reverting.page();
             self.cursor = 0;
-            self.scroll = (0, 0);
+            self.top_line = 0;
+            self.left_column = 0;
             self.footer = Footer::Asking(Box::new(reverting));
         }
     }
@@ -201,13 +210,9 @@ impl State<'_> {
     }
 
     pub(super) fn answer(&mut self, reverting: Reverting, code: KeyCode) -> Option<Exit> {
+        let consent_key = if reverting.needs_force() { 'f' } else { 'y' };
         let other = match code {
-            KeyCode::Char('y') if !reverting.needs_force() => {
-                return Some(self.carry_out(&reverting));
-            }
-            KeyCode::Char('f') if reverting.needs_force() => {
-                return Some(self.carry_out(&reverting));
-            }
+            KeyCode::Char(key) if key == consent_key => return Some(self.carry_out(&reverting)),
             KeyCode::Char('k') => reverting.without_doubtful(self.past),
             KeyCode::Char('m') => reverting.with_markers(self.past),
             KeyCode::Down

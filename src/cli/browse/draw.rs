@@ -17,7 +17,8 @@ const KEPT: &str = "✓";
 
 pub fn all(frame: &mut Frame<'_>, state: &mut State<'_>) {
     let Rect { width, height, .. } = frame.area();
-    let (left, body) = ((width * 2 / 5).min(60), height.saturating_sub(1));
+    let left = (width * 2 / 5).min(60);
+    let body = height.saturating_sub(1);
     let top = body / 2;
     let pane = state.pane;
     let block = |own: Pane, title: String| {
@@ -103,43 +104,44 @@ pub fn all(frame: &mut Frame<'_>, state: &mut State<'_>) {
 fn page(frame: &mut Frame<'_>, area: Rect, state: &mut State<'_>) {
     state.height = usize::from(area.height).max(1);
     if !state.page.pieces.is_empty() || state.pane == Pane::Diff {
-        state.scroll.0 = state.scroll.0.clamp(
+        state.top_line = state.top_line.clamp(
             (state.cursor + 1).saturating_sub(state.height),
             state.cursor,
         );
     }
-    let (is_active, current) = (state.pane == Pane::Diff, state.piece_at_cursor());
+    let is_active = state.pane == Pane::Diff;
+    let current = state.piece_at_cursor();
     let in_sight = state
         .page
         .lines
         .iter()
         .enumerate()
-        .skip(state.scroll.0)
+        .skip(state.top_line)
         .take(state.height);
     let lines = Vec::from_iter(
         in_sight
             .clone()
-            .map(|(_, (style, text, _))| Line::styled(text.as_str(), converted(*style))),
+            .map(|(_, line)| Line::styled(line.text.as_str(), converted(line.style))),
     );
     if state.page.pieces.is_empty() {
         return frame.render_widget(Paragraph::new(lines).wrap(Wrap { trim: false }), area);
     }
-    let marks = in_sight.map(|(at, (.., piece))| {
+    let marks = in_sight.map(|(at, line)| {
         let spot = state
             .chosen_row()
-            .zip(*piece)
+            .zip(line.piece)
             .and_then(|(row, piece)| state.spot(row, Some(&state.page.pieces[piece])));
-        Line::from(match piece {
+        Line::from(match line.piece {
             _ if is_active && at == state.cursor => ">".bold(),
             _ if spot.is_some_and(|it| state.kept.has(&it)) => KEPT.green(),
-            Some(_) if is_active && *piece == current => "▌".yellow(),
+            Some(_) if is_active && line.piece == current => "▌".yellow(),
             _ => " ".into(),
         })
     });
     let [gutter, text] =
         Layout::horizontal([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
     frame.render_widget(Paragraph::new(Vec::from_iter(marks)), gutter);
-    frame.render_widget(Paragraph::new(lines).scroll((0, state.scroll.1)), text);
+    frame.render_widget(Paragraph::new(lines).scroll((0, state.left_column)), text);
 }
 
 /// A file's mark, and as much of the end of its path as fits.

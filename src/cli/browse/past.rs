@@ -31,14 +31,24 @@ pub struct Row<'a> {
 /// The right side of the screen.
 #[derive(Default)]
 pub struct Page {
-    /// Each with the position of the piece that it belongs to.
-    pub lines: Vec<(Style, String, Option<usize>)>,
+    pub lines: Vec<PageLine>,
     pub pieces: Vec<Piece>,
+}
+
+pub struct PageLine {
+    pub style: Style,
+    pub text: String,
+    /// The position of the piece that it belongs to.
+    pub piece: Option<usize>,
 }
 
 impl Page {
     pub fn add(&mut self, style: Style, line: impl Into<String>) {
-        self.lines.push((style, line.into(), None));
+        self.lines.push(PageLine {
+            style,
+            text: line.into(),
+            piece: None,
+        });
     }
 }
 
@@ -49,6 +59,30 @@ fn command_of(call: &Operation) -> String {
     } else {
         format!("$ {command}")
     }
+}
+
+fn page_of_call(call: &Operation) -> Page {
+    let mut page = Page::default();
+    for line in command_of(call).lines() {
+        page.add(BOLD, harmless(line.as_bytes()));
+    }
+    page.add(
+        DIM,
+        format!(
+            "{} ({}), {}",
+            printable(&call.id),
+            call.kind.name(),
+            text::ago(call.time)
+        ),
+    );
+    page.add(PLAIN, "");
+    for part in summary_of(call).split("; ") {
+        page.add(PLAIN, part);
+    }
+    for commit in &call.commits {
+        page.add(NOTABLE, format!("commit {}", printable(commit)));
+    }
+    page
 }
 
 impl<'a> Past<'a> {
@@ -82,7 +116,8 @@ impl<'a> Past<'a> {
 
     /// What still stands of a turn, or all of one that was undone.
     pub fn rows(&self, turn: &Turn<'a>) -> Result<Vec<Row<'a>>> {
-        let (standing, first) = (self.timeline.standing(turn), turn.first());
+        let standing = self.timeline.standing(turn);
+        let first = turn.first();
         let mut calls = if standing.is_empty() {
             turn.calls()
         } else {
@@ -135,30 +170,10 @@ impl<'a> Past<'a> {
 
     /// `rows` are all of the turn's.
     pub fn page(&self, row: &Row<'_>, rows: &[Row<'_>]) -> Result<Page> {
-        let mut page = Page::default();
         let Some(change) = &row.file else {
-            command_of(row.call)
-                .lines()
-                .for_each(|line| page.add(BOLD, harmless(line.as_bytes())));
-            page.add(
-                DIM,
-                format!(
-                    "{} ({}), {}",
-                    printable(&row.call.id),
-                    row.call.kind.name(),
-                    text::ago(row.call.time)
-                ),
-            );
-            page.add(PLAIN, "");
-            summary_of(row.call)
-                .split("; ")
-                .for_each(|it| page.add(PLAIN, it));
-            row.call
-                .commits
-                .iter()
-                .for_each(|it| page.add(NOTABLE, format!("commit {}", printable(it))));
-            return Ok(page);
+            return Ok(page_of_call(row.call));
         };
+        let mut page = Page::default();
         page.add(BOLD, &row.label);
         let of_this_file = rows
             .iter()
@@ -172,7 +187,11 @@ impl<'a> Past<'a> {
         page.pieces = pieces_of(&self.contents, change, &[])?;
         for (at, piece) in page.pieces.iter().enumerate() {
             page.lines
-                .extend(styled_lines(&piece.patch).map(|(style, line)| (style, line, Some(at))));
+                .extend(styled_lines(&piece.patch).map(|(style, text)| PageLine {
+                    style,
+                    text,
+                    piece: Some(at),
+                }));
         }
         Ok(page)
     }

@@ -16,8 +16,8 @@ use crate::snapshot::timeline::{Narrowing, Prepared};
 
 pub struct Reverting {
     plan: Plan,
-    /// What it is called before and after.
-    verbs: [&'static str; 2],
+    verb: &'static str,
+    past_tense: &'static str,
     title: String,
     /// None for a restore.
     request: Option<(TakingBack, Narrowing)>,
@@ -36,7 +36,8 @@ impl Reverting {
         };
         Ok(Self {
             plan: ready.plan,
-            verbs: [verb, past_tense(request)],
+            verb,
+            past_tense: past_tense(request),
             title: ready.title,
             request: Some((ready.request, narrowing)),
         })
@@ -59,7 +60,8 @@ impl Reverting {
         }
         Ok(Self {
             plan,
-            verbs: ["Restore", "Restored"],
+            verb: "Restore",
+            past_tense: "Restored",
             title,
             request: None,
         })
@@ -71,10 +73,10 @@ impl Reverting {
 
     /// The same without what is doubtful, if anything is.
     pub fn without_doubtful(&self, past: &Past<'_>) -> Option<Result<Self>> {
-        let (request, narrowing) = self
-            .request
-            .as_ref()
-            .filter(|_| !self.plan.doubtful().is_empty())?;
+        let (request, narrowing) = self.request.as_ref()?;
+        if self.plan.doubtful().is_empty() {
+            return None;
+        }
         Some(Self::of(
             request,
             Narrowing {
@@ -87,10 +89,10 @@ impl Reverting {
 
     /// The same with conflict markers, if any lines conflict.
     pub fn with_markers(&self, past: &Past<'_>) -> Option<Result<Self>> {
-        let (mut request, narrowing) = self
-            .request
-            .clone()
-            .filter(|_| self.plan.has_conflicting_lines())?;
+        if !self.plan.has_conflicting_lines() {
+            return None;
+        }
+        let (mut request, narrowing) = self.request.clone()?;
         match &mut request {
             TakingBack::Undo(undo) => undo.merge = true,
             TakingBack::Redo(redo) => redo.merge = true,
@@ -100,20 +102,24 @@ impl Reverting {
     }
 
     pub fn question(&self) -> String {
-        let choices = [
-            (!self.needs_force(), "y yes"),
-            (self.needs_force(), "f force"),
-            (self.plan.has_conflicting_lines(), "m leave markers"),
-            (!self.plan.doubtful().is_empty(), "k keep what is marked"),
-            (true, "n no"),
-        ];
-        let keys = Vec::from_iter(choices.into_iter().filter(|it| it.0).map(|it| it.1));
-        format!("{} this?  {}", self.verbs[0], keys.join("  "))
+        let mut keys = vec![if self.needs_force() {
+            "f force"
+        } else {
+            "y yes"
+        }];
+        if self.plan.has_conflicting_lines() {
+            keys.push("m leave markers");
+        }
+        if !self.plan.doubtful().is_empty() {
+            keys.push("k keep what is marked");
+        }
+        keys.push("n no");
+        format!("{} this?  {}", self.verb, keys.join("  "))
     }
 
     pub fn page(&self) -> Page {
         let mut page = Page::default();
-        page.add(BOLD, format!("{} {}", self.verbs[0], self.title));
+        page.add(BOLD, format!("{} {}", self.verb, self.title));
         if self.needs_force() {
             page.add(BAD, "It would also take back:");
             self.plan
@@ -143,7 +149,8 @@ impl Reverting {
 
     /// Returns one line for the screen, and the lines to print after it.
     pub fn carry_out(&self, past: &Past<'_>) -> Result<(String, Vec<String>)> {
-        let (plan, snapshots) = (&self.plan, past.timeline.snapshots);
+        let plan = &self.plan;
+        let snapshots = past.timeline.snapshots;
         let applied = plan.apply(snapshots)?;
         journal::record_restore(
             snapshots.places,
@@ -155,7 +162,7 @@ impl Reverting {
                 .into_iter()
                 .map(|it| it.subject),
         );
-        let mut report = vec![format!("{} {}: {names}", self.verbs[1], self.title)];
+        let mut report = vec![format!("{} {}: {names}", self.past_tense, self.title)];
         report.extend(
             plan.notes_for(&snapshots.places.cwd)
                 .iter()
@@ -173,6 +180,6 @@ impl Reverting {
         } else {
             ""
         };
-        Ok((format!("{} {names}{hint}", self.verbs[1]), report))
+        Ok((format!("{} {names}{hint}", self.past_tense), report))
     }
 }

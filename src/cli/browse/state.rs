@@ -66,8 +66,9 @@ pub struct State<'a> {
     pub page: Page,
     /// The page's line that the cursor is on.
     pub cursor: usize,
-    /// The page's first line and column in sight.
-    pub scroll: (usize, u16),
+    /// The page's first line in sight.
+    pub top_line: usize,
+    pub left_column: u16,
     pub height: usize,
     pub kept: Kept,
 }
@@ -92,7 +93,8 @@ impl<'a> State<'a> {
             row: ListState::default(),
             page: Page::default(),
             cursor: 0,
-            scroll: (0, 0),
+            top_line: 0,
+            left_column: 0,
             height: 1,
             kept: bookmark.kept,
         };
@@ -141,7 +143,7 @@ impl<'a> State<'a> {
             .lines
             .get(self.cursor..)?
             .iter()
-            .find_map(|it| it.2)
+            .find_map(|it| it.piece)
     }
 
     /// In the chosen turn. None for a row that is no file's.
@@ -200,7 +202,8 @@ impl<'a> State<'a> {
             Pane::Files => [Pane::Turns, Pane::Diff],
             Pane::Diff => [Pane::Files, Pane::Turns],
         };
-        let (is_in_diff, piece) = (self.pane == Pane::Diff, self.piece_at_cursor().unwrap_or(0));
+        let is_in_diff = self.pane == Pane::Diff;
+        let piece = self.piece_at_cursor().unwrap_or(0);
         match code {
             KeyCode::Down | KeyCode::Char('j') => self.move_by(self.pane, 1),
             KeyCode::Up | KeyCode::Char('k') => self.move_by(self.pane, -1),
@@ -208,23 +211,20 @@ impl<'a> State<'a> {
             KeyCode::End | KeyCode::Char('G') => self.move_by(self.pane, isize::MAX),
             KeyCode::PageDown | KeyCode::Char(' ') => self.turn_page(height),
             KeyCode::PageUp | KeyCode::Char('b') => self.turn_page(-height),
-            KeyCode::Char(key @ ('n' | 'p')) => {
-                self.go_to_piece(step(
-                    piece,
-                    if key == 'n' {
-                        isize::from(is_in_diff)
-                    } else {
-                        -1
-                    },
-                    usize::MAX,
-                ));
+            KeyCode::Char('n') => {
+                // From another pane, it goes to the hunk that the cursor is already in.
+                self.go_to_piece(if is_in_diff { piece + 1 } else { piece });
+                self.pane = Pane::Diff;
+            }
+            KeyCode::Char('p') => {
+                self.go_to_piece(piece.saturating_sub(1));
                 self.pane = Pane::Diff;
             }
             KeyCode::Right | KeyCode::Char('l') if is_in_diff => {
-                self.scroll.1 = self.scroll.1.saturating_add(16)
+                self.left_column = self.left_column.saturating_add(16)
             }
-            KeyCode::Left | KeyCode::Char('h') if is_in_diff && self.scroll.1 > 0 => {
-                self.scroll.1 = self.scroll.1.saturating_sub(16)
+            KeyCode::Left | KeyCode::Char('h') if is_in_diff && self.left_column > 0 => {
+                self.left_column = self.left_column.saturating_sub(16)
             }
             KeyCode::Left | KeyCode::Char('h') if self.pane == Pane::Turns => {}
             KeyCode::Tab | KeyCode::Enter | KeyCode::Right | KeyCode::Char('l') => self.pane = next,
@@ -243,8 +243,8 @@ impl<'a> State<'a> {
     }
 
     pub(super) fn turn_page(&mut self, by: isize) {
-        self.scroll.0 = step(
-            self.scroll.0,
+        self.top_line = step(
+            self.top_line,
             by,
             (self.page.lines.len() + 1).saturating_sub(self.height),
         );
@@ -253,18 +253,17 @@ impl<'a> State<'a> {
 
     pub(super) fn go_to_piece(&mut self, position: usize) {
         let piece = Some(step(position, 0, self.page.pieces.len()));
-        if let Some(start) = self.page.lines.iter().position(|it| it.2 == piece) {
+        if let Some(start) = self.page.lines.iter().position(|it| it.piece == piece) {
             let end = start
                 + self.page.lines[start..]
                     .iter()
-                    .take_while(|it| it.2 == piece)
+                    .take_while(|it| it.piece == piece)
                     .count();
             self.cursor = start;
-            self.scroll.0 = if position == 0 {
+            self.top_line = if position == 0 {
                 0
             } else {
-                self.scroll
-                    .0
+                self.top_line
                     .max(end.saturating_sub(self.height))
                     .min(start)
             };
@@ -308,16 +307,14 @@ impl<'a> State<'a> {
             .page
             .lines
             .iter()
-            .position(|it| it.2.is_some() && it.1.to_lowercase().contains(&text));
+            .position(|it| it.piece.is_some() && it.text.to_lowercase().contains(&text));
         self.cursor = found.unwrap_or(0);
-        self.scroll = (
-            if text.is_empty() {
-                0
-            } else {
-                self.cursor.saturating_sub(self.height / 2)
-            },
-            0,
-        );
+        self.top_line = if text.is_empty() {
+            0
+        } else {
+            self.cursor.saturating_sub(self.height / 2)
+        };
+        self.left_column = 0;
     }
 
     /// One damaged snapshot, or a revert that cannot be made, is no reason to leave the screen.

@@ -19,7 +19,8 @@ use crate::secrets::{has_env_format, mask};
 use crate::snapshot::{self, Kind, Request, SaveContext};
 
 pub fn set(path: &Path, settings: &[String], generate: bool) -> Result<()> {
-    let (mut names, mut values) = (Vec::new(), Vec::new());
+    let mut names = Vec::new();
+    let mut values = Vec::new();
     for setting in settings {
         let given = setting.split_once('=');
         let name = valid_name(given.map_or(setting, |(name, _)| name))?;
@@ -47,7 +48,8 @@ pub fn set(path: &Path, settings: &[String], generate: bool) -> Result<()> {
         }
         Ok(file)
     })?;
-    let (mut out, file) = (io::stdout(), shown(path));
+    let mut out = io::stdout();
+    let file = shown(path);
     writeln!(out, "Set {} in {file}.{undo}", text::and_list(&names))?;
     if !differ_in_a_shell.is_empty() {
         let names = text::and_list(&differ_in_a_shell);
@@ -62,12 +64,14 @@ pub fn set(path: &Path, settings: &[String], generate: bool) -> Result<()> {
 
 pub fn unset(path: &Path, names: &[String]) -> Result<()> {
     names.iter().try_for_each(|it| valid_name(it).map(drop))?;
-    let (mut present, mut absent) = (Vec::new(), Vec::new());
+    let mut present = Vec::new();
+    let mut absent = Vec::new();
     let undo = rewrite(path, &format!("unset {}", names.join(" ")), |file| {
         (present, absent) = names.iter().cloned().partition(|it| file.get(it).is_some());
         Ok((names.iter()).fold(file, |file, name| EnvFile::parse(file.without(name))))
     })?;
-    let (mut out, file) = (io::stdout(), shown(path));
+    let mut out = io::stdout();
+    let file = shown(path);
     if !absent.is_empty() {
         writeln!(out, "{file} has no {}.", absent.join(" or "))?;
     }
@@ -153,7 +157,8 @@ fn rewrite(
 }
 
 fn save(path: &Path, action: &str, places: &Places) -> Result<Option<String>> {
-    let (config, repos) = (Config::load(places, crate::rules::lookup), Repos::default());
+    let config = Config::load(places, crate::rules::lookup);
+    let repos = Repos::default();
     let request = Request {
         kind: Kind::Quiet,
         required: &[Stake::Content(path.to_owned())],

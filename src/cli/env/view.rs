@@ -39,7 +39,8 @@ pub fn diff(path: &Path) -> Result<()> {
     }
     let mut out = anstream::stdout().lock();
     if rows.is_empty() {
-        let (file, template) = (shown(path), shown(&template_path));
+        let file = shown(path);
+        let template = shown(&template_path);
         writeln!(out, "{file} and {template} have the same names.")?;
     }
     Ok(table::write(&mut out, [("", BOLD), ("", PLAIN)], &rows)?)

@@ -10,7 +10,8 @@ use crate::snapshot::timeline::Found;
 
 pub fn write(out: &mut Vec<u8>, found: &[Found<'_>], places: &Places) -> io::Result<()> {
     let row = |found: &Found<'_>| {
-        let (operation, name) = (found.operation, path_from(&places.cwd, &found.path));
+        let operation = found.operation;
+        let name = path_from(&places.cwd, &found.path);
         let prompt = operation.turn.as_ref().map(|turn| turn.prompt.as_str());
         let occasions = [
             operation.occasion(),

@@ -100,7 +100,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         warning.inspect(|warning| eprintln!("{warning}"));
         return write_json(&operations, &timeline).map(|()| ExitCode::SUCCESS);
     }
-    let (mut out, pins) = (Vec::new(), snapshots.pins()?);
+    let mut out = Vec::new();
+    let pins = snapshots.pins()?;
     let mut denials = if args.all || found.is_some() {
         Vec::new()
     } else {
@@ -120,35 +121,44 @@ pub fn run(args: Args) -> Result<ExitCode> {
             args.since.is_some(),
         )?,
     }
-    if let Some(Operation { id, kind, .. }) =
-        likeliest(operations.iter().copied().filter(|operation| {
-            !timeline.is_undone(operation) && (args.all || snapshots.is_about_here(operation))
-        }))
-        .filter(|_| found.is_none())
-    {
-        writeln!(out)?;
-        if !args.all
-            && operations.iter().any(|operation| {
-                operation.call_end().is_some()
-                    && !timeline.is_undone(operation)
-                    && snapshots.is_about_here(operation)
-            })
-        {
-            writeln!(out, "The last turn:  guard diff, guard undo")?;
-        }
-        writeln!(
-            out,
-            "To look inside: guard show {id}\nTo bring back:  guard restore {id}"
-        )?;
-        if *kind == Kind::Manual && !args.all {
-            writeln!(out, "To go back:     guard rewind {id}")?;
-        }
+    if found.is_none() {
+        write_next_steps(&mut out, &timeline, &operations, args.all)?;
     }
     if let Some(warning) = warning {
         writeln!(out, "\n{NOTABLE}{warning}{NOTABLE:#}")?;
     }
     pager::page(&out)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The commands that a person is likely to want for what was listed.
+fn write_next_steps(
+    out: &mut impl Write,
+    timeline: &Timeline<'_>,
+    operations: &[&Operation],
+    every_project: bool,
+) -> io::Result<()> {
+    let is_here = |operation: &Operation| timeline.snapshots.is_about_here(operation);
+    let mut standing = operations
+        .iter()
+        .copied()
+        .filter(|it| !timeline.is_undone(it));
+    let offered = standing.clone().filter(|it| every_project || is_here(it));
+    let Some(Operation { id, kind, .. }) = likeliest(offered) else {
+        return Ok(());
+    };
+    writeln!(out)?;
+    if !every_project && standing.any(|it| it.call_end().is_some() && is_here(it)) {
+        writeln!(out, "The last turn:  guard diff, guard undo")?;
+    }
+    writeln!(
+        out,
+        "To look inside: guard show {id}\nTo bring back:  guard restore {id}"
+    )?;
+    if *kind == Kind::Manual && !every_project {
+        writeln!(out, "To go back:     guard rewind {id}")?;
+    }
+    Ok(())
 }
 
 fn nothing(args: &Args) -> &'static str {

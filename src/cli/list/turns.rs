@@ -145,9 +145,12 @@ pub fn write(
     pins: &HashSet<String>,
     is_whole: bool,
 ) -> io::Result<()> {
-    let (mut shown, mut rows, mut left_out) = (Vec::new(), Vec::new(), 0);
+    let mut shown = Vec::new();
+    let mut rows = Vec::new();
+    let mut left_out = 0;
     for mut group in groups(operations, denials, pins) {
-        let (start, all) = (rows.len(), group.events.len());
+        let start = rows.len();
+        let all = group.events.len();
         group.events.retain(|event| {
             let has_room = rows.len() < ROWS && rows.len() - start < ROWS_OF_A_TURN;
             let is_shown =

@@ -75,10 +75,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
                 unrestored = others;
                 vec![(id, extent)]
             }
-            Choice::Unclear(doubt, candidates) => match pick(doubt, &candidates, &snapshots)? {
-                Some(id) => vec![(id, extent)],
-                None => return Ok(ExitCode::FAILURE),
-            },
+            Choice::Unclear(why_unclear, candidates) => {
+                match pick(why_unclear, &candidates, &snapshots)? {
+                    Some(id) => vec![(id, extent)],
+                    None => return Ok(ExitCode::FAILURE),
+                }
+            }
         },
     };
     let to = args
@@ -122,7 +124,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// Of the `unrestored` snapshots, it points to one that the person may have meant as well.
 fn carry_out(plan: &Plan, unrestored: &[Operation], snapshots: &Snapshots<'_>) -> Result<()> {
-    let (places, mut out) = (snapshots.places, anstream::stdout());
+    let places = snapshots.places;
+    let mut out = anstream::stdout();
     let applied = plan.apply(snapshots)?;
     let undo = &applied.way_back;
     if !plan.is_empty() && !plan.is_export {

@@ -12,14 +12,19 @@ use crate::snapshot::{Kind, Snapshots};
 
 /// Lists the candidates. Only a person at a terminal gets to choose here.
 pub fn pick(
-    doubt: &str,
+    why_unclear: &str,
     candidates: &[Operation],
     snapshots: &Snapshots<'_>,
 ) -> Result<Option<String>> {
-    let (mut out, pins) = (anstream::stdout(), snapshots.pins()?);
+    let mut out = anstream::stdout();
+    let pins = snapshots.pins()?;
     let can_ask = io::stdin().is_terminal() && io::stdout().is_terminal();
-    writeln!(out, "{doubt} guard does not guess which one you mean.\n")?;
-    let (mut rows, mut useful) = (Vec::new(), None);
+    writeln!(
+        out,
+        "{why_unclear} guard does not guess which one you mean.\n"
+    )?;
+    let mut rows = Vec::new();
+    let mut useful = None;
     for operation in candidates {
         let mut row = list::row(operation, &pins);
         match Plan::would_change(snapshots, &operation.id) {

@@ -26,7 +26,8 @@ pub fn title(operation: &Operation, with_command: bool) -> String {
 }
 
 pub fn report(plan: &Plan, verb: &str, most_rows: usize, places: &Places) -> Result<()> {
-    let (mut out, operation) = (anstream::stdout().lock(), plan.operation());
+    let mut out = anstream::stdout().lock();
+    let operation = plan.operation();
     // Beside the push that reverses it, the one that did the harm could be copied by mistake.
     let title = title(operation, plan.pushes().is_empty());
     if plan.is_empty() && !plan.pushes().is_empty() {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::ask;
+use crate::cli::question::ask;
 use crate::cli::table::{BOLD, NOTABLE};
 use crate::cli::view::hunks::{Piece, pieces_of, portion_of};
 use crate::cli::view::patch::styled_lines;
@@ -26,7 +26,8 @@ pub fn choose(
     narrowing: &Narrowing,
 ) -> Result<Vec<(PathBuf, Portion)>> {
     let named = Vec::from_iter(narrowing.only.iter().map(|(path, _)| path.clone()));
-    let (mut chosen, mut out) = (Vec::new(), anstream::stdout());
+    let mut chosen = Vec::new();
+    let mut out = anstream::stdout();
     writeln!(out, "What goes of {}?", ready.title)?;
     for (file, change) in ready
         .net
@@ -70,14 +71,9 @@ fn choose_among<'a>(pieces: &'a [Piece], whole: &str) -> Result<(Vec<&'a Piece>,
         } else {
             whole
         };
+        let question = format!("({}/{}) {action} [y,n,a,d,q,?]?", at + 1, pieces.len());
         loop {
-            match ask(&format!(
-                "({}/{}) {action} [y,n,a,d,q,?]?",
-                at + 1,
-                pieces.len()
-            ))?
-            .as_deref()
-            {
+            match ask(&question)?.as_deref() {
                 Some("y" | "yes") => taken.push(piece),
                 Some("n" | "no") => {}
                 Some("a") => return Ok((taken.into_iter().chain(&pieces[at..]).collect(), false)),

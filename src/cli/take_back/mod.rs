@@ -22,10 +22,8 @@ const ROWS: usize = 20;
 pub fn run(mut request: TakingBack) -> Result<ExitCode> {
     let places = super::places_up_to_date()?;
     let snapshots = Snapshots::open(&places)?;
-    let (timeline, contents) = (
-        Timeline::for_request(&snapshots, &request)?,
-        Contents::new(&snapshots),
-    );
+    let timeline = Timeline::for_request(&snapshots, &request)?;
+    let contents = Contents::new(&snapshots);
     let mut narrowing = Narrowing::of(&request, &places)?;
     let mut is_by_hunk = matches!(request, TakingBack::Undo(Undo { patch: true, .. }));
     let consent = request.consent();

@@ -19,23 +19,23 @@ pub fn patch_of(
     change: &NetFile<'_>,
     named: &[PathBuf],
 ) -> Result<Result<FilePatch, &'static str>> {
-    let [first, last] = change.calls;
-    let after = match &change.after {
-        // Naming it would not help.
-        _ if change.ignored && contents.is_secret(last, file, &[])? => {
-            return Ok(Err("secret, not shown"));
-        }
-        _ if change.ignored && !named.iter().any(|path| file.starts_with(path)) => {
-            return Ok(Err("ignored, not shown unless named"));
-        }
-        _ if change.has_unknown_side() => return Ok(Err("too large to show")),
-        after => after,
-    };
+    let first = change.first_call;
+    let last = change.last_call;
+    // This comes first, since naming a secret would not show it.
+    if change.ignored && contents.is_secret(last, file, &[])? {
+        return Ok(Err("secret, not shown"));
+    }
+    if change.ignored && !named.iter().any(|path| file.starts_with(path)) {
+        return Ok(Err("ignored, not shown unless named"));
+    }
+    if change.has_unknown_side() {
+        return Ok(Err("too large to show"));
+    }
     let name = as_bytes(file.strip_prefix(&first.project).unwrap_or(file)).to_vec();
     Ok(
         match (
             contents.version(first, file, &change.before)?,
-            contents.version(last, file, after)?,
+            contents.version(last, file, &change.after)?,
         ) {
             (Shown::Is(old), Shown::Is(new)) => Ok(FilePatch { name, old, new }),
             (Shown::Secret, _) | (_, Shown::Secret) => Err("secret, not shown"),

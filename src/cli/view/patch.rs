@@ -52,14 +52,16 @@ impl FilePatch {
         if !is_file(&self.old) || !is_file(&self.new) || self.is_binary() || old == new {
             return None;
         }
-        let (hunks, lines) = (merge::hunks(old, new), self.sides().map(merge::lines_of));
+        let hunks = merge::hunks(old, new);
+        let lines = self.sides().map(merge::lines_of);
         let with_patch = |at: usize| (hunks[at].clone(), hunk_text(&hunks, at..at + 1, &lines));
         Some((0..hunks.len()).map(with_patch).collect())
     }
 
     /// With `hash`, the kind of the repository's object ids, it has the bytes of a binary file too.
     pub fn write(self, out: &mut Vec<u8>, hash: Option<gix::hash::Kind>) -> Result<()> {
-        let (old_name, new_name) = (quoted("a/", &self.name), quoted("b/", &self.name));
+        let old_name = quoted("a/", &self.name);
+        let new_name = quoted("b/", &self.name);
         let modes = [&self.old, &self.new].map(|side| side.as_ref().map(|it| it.mode));
         // To git, a file that becomes a link is one removed and another added.
         if let [Some(old), Some(new)] = modes
@@ -88,7 +90,8 @@ impl FilePatch {
             Some(_) if name.contains(' ') => format!("{name}\t"),
             Some(_) => name.to_owned(),
         };
-        let (old_label, new_label) = (label(&old_name, modes[0]), label(&new_name, modes[1]));
+        let old_label = label(&old_name, modes[0]);
+        let new_label = label(&new_name, modes[1]);
         match hash {
             _ if old == new => Ok(()),
             _ if !self.is_binary() => {
@@ -121,8 +124,9 @@ impl FilePatch {
 
     fn write_hunks(&self, out: &mut Vec<u8>) {
         let [old, new] = self.sides();
-        let (hunks, lines, mut start) =
-            (merge::hunks(old, new), self.sides().map(merge::lines_of), 0);
+        let hunks = merge::hunks(old, new);
+        let lines = self.sides().map(merge::lines_of);
+        let mut start = 0;
         for group in hunks.chunk_by(|one, next| next.old.start - one.old.end <= 2 * CONTEXT) {
             out.extend(hunk_text(&hunks, start..start + group.len(), &lines));
             start += group.len();
@@ -132,7 +136,8 @@ impl FilePatch {
 
 /// Some of `all` under one heading, with the equal lines around and between them.
 fn hunk_text(all: &[Hunk], chosen: Range<usize>, [old, new]: &[Vec<&[u8]>; 2]) -> Vec<u8> {
-    let (first, last) = (&all[chosen.start], &all[chosen.end - 1]);
+    let first = &all[chosen.start];
+    let last = &all[chosen.end - 1];
     let above =
         CONTEXT.min(first.old.start - all[..chosen.start].last().map_or(0, |it| it.old.end));
     let below =

@@ -142,12 +142,12 @@ impl<'h> Choosing<'_, 'h> {
     /// The newest turn that still changes something is the one meant.
     fn last_turn(&self) -> Result<Prepared<'h>> {
         let timeline = self.timeline;
-        let (unfinished, mut passed_over) = (timeline.unfinished_call(), None);
+        let unfinished = timeline.unfinished_call();
+        let mut passed_over = None;
         let mut turns = timeline.standing_turns(self.contents);
         while let Some((turn, net)) = turns.next().transpose()? {
-            let (calls, title) = (timeline.standing(&turn), || {
-                format!("turn {}", turn.title())
-            });
+            let calls = timeline.standing(&turn);
+            let title = || format!("turn {}", turn.title());
             let is_meant = |(path, _): &(PathBuf, _)| {
                 net.below(path)
                     .any(|it| it.is_of_file() && !self.take_back.is_as_before(it))
@@ -159,21 +159,7 @@ impl<'h> Choosing<'_, 'h> {
                 let outcome = self.take_back.of(&calls, &whole)?;
                 if let Outcome::Plan(_) | Outcome::BeyondUndo(_) = outcome {
                     self.check_paths(&title(), &whole.net, || {
-                        let changed_them = |(_, net): &(_, Net<'_>)| {
-                            self.narrowing
-                                .only
-                                .iter()
-                                .all(|(path, _)| net.touches(path))
-                        };
-                        let earlier = turns.by_ref().flatten().find(changed_them);
-                        let hint = earlier.map(|(turn, _)| {
-                            format!(
-                                "\nTurn {} has: {}",
-                                turn.title(),
-                                self.command_for(turn.first())
-                            )
-                        });
-                        hint.unwrap_or_default()
+                        self.hint_at_turn_with_paths(turns.by_ref().flatten())
                     })?;
                 }
                 match outcome {
@@ -182,18 +168,8 @@ impl<'h> Choosing<'_, 'h> {
                     }
                     Outcome::Plan(_) => self.of_calls(title(), &calls, whole.net)?,
                     Outcome::BeyondUndo(reasons) => {
-                        let earlier = turns.flatten().find(|(_, net)| net.has_work());
-                        let hint = earlier.map(|(turn, _)| {
-                            format!(
-                                "\nTo undo the turn before it: guard undo {}",
-                                turn.first().id
-                            )
-                        });
-                        bail!(
-                            "{}{}",
-                            beyond_undo(&title(), &reasons),
-                            hint.unwrap_or_default()
-                        )
+                        let hint = hint_at_turn_with_work(turns.flatten());
+                        bail!("{}{hint}", beyond_undo(&title(), &reasons))
                     }
                     Outcome::OnlyByProducts => {
                         passed_over.get_or_insert_with(title);
@@ -212,10 +188,26 @@ impl<'h> Choosing<'_, 'h> {
             return Ok(prepared);
         }
         match unfinished {
-            Some(call) => bail!("{}", unknown(call)),
+            Some(call) => bail!("{}", not_seen_to_end(call)),
             None => {
                 bail!("no turn is left to undo in this worktree\nTo see what is saved: guard list")
             }
+        }
+    }
+
+    /// Names the newest of the `earlier` turns that changed all the named paths. Empty if none did.
+    fn hint_at_turn_with_paths(
+        &self,
+        mut earlier: impl Iterator<Item = (Turn<'h>, Net<'h>)>,
+    ) -> String {
+        let named = &self.narrowing.only;
+        match earlier.find(|(_, net)| named.iter().all(|(path, _)| net.touches(path))) {
+            Some((turn, _)) => format!(
+                "\nTurn {} has: {}",
+                turn.title(),
+                self.command_for(turn.first())
+            ),
+            None => String::new(),
         }
     }
 
@@ -227,12 +219,13 @@ impl<'h> Choosing<'_, 'h> {
         unfinished: Option<&Operation>,
         is_resumed: bool,
     ) -> Result<()> {
-        let (first, last) = (calls[0], calls[calls.len() - 1]);
+        let first = calls[0];
+        let last = calls[calls.len() - 1];
         let instead = format!("To undo the turn before it: {}", self.command_for(first));
         if let Some(call) =
             unfinished.filter(|it| it.turn_key() != first.turn_key() && it.number > first.number)
         {
-            bail!("{}\n{instead}", unknown(call));
+            bail!("{}\n{instead}", not_seen_to_end(call));
         }
         if is_resumed {
             return Ok(());
@@ -267,7 +260,7 @@ impl<'h> Choosing<'_, 'h> {
         )
     }
 
-    /// The same undo again, whatever happens meanwhile.
+    /// This undo with an id, so that it means the same turn even after the agent makes another.
     fn request_for(&self, call: &Operation) -> TakingBack {
         TakingBack::Undo(Undo {
             id: Some(call.id.clone()),
@@ -283,7 +276,7 @@ impl<'h> Choosing<'_, 'h> {
         let unfinished = self
             .timeline
             .unfinished_call()
-            .map(unknown)
+            .map(not_seen_to_end)
             .unwrap_or_default();
         plan.notes.extend(unfinished.lines().map(str::to_owned));
         if !self.narrowing.is_none() {
@@ -298,6 +291,17 @@ impl<'h> Choosing<'_, 'h> {
     }
 }
 
+/// Names the newest of the `earlier` turns that changed more than by-products. Empty if none did.
+fn hint_at_turn_with_work<'h>(mut earlier: impl Iterator<Item = (Turn<'h>, Net<'h>)>) -> String {
+    match earlier.find(|(_, net)| net.has_work()) {
+        Some((turn, _)) => format!(
+            "\nTo undo the turn before it: guard undo {}",
+            turn.first().id
+        ),
+        None => String::new(),
+    }
+}
+
 fn beyond_undo(title: &str, reasons: &[String]) -> String {
     format!(
         "nothing was changed: undo can take back nothing of {title}\n{}",
@@ -305,7 +309,7 @@ fn beyond_undo(title: &str, reasons: &[String]) -> String {
     )
 }
 
-fn unknown(call: &Operation) -> String {
+fn not_seen_to_end(call: &Operation) -> String {
     format!(
         "`{}` has not been seen to end, so what it changed is not known until the agent's next step\nTo bring back the work from before it: guard restore {}",
         shortened(call.occasion(), 60),

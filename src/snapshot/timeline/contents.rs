@@ -40,7 +40,7 @@ pub struct Contents<'a> {
     pub(super) snapshots: &'a Snapshots<'a>,
     pub(super) repos: Repos,
     /// By project, as a snapshot's own may call more files secret than the one at hand.
-    policies: RefCell<HashMap<PathBuf, Rc<(Secrets, Places)>>>,
+    policies: RefCell<HashMap<PathBuf, (Secrets, Places)>>,
     /// By root.
     readers: RefCell<HashMap<PathBuf, Rc<Reader>>>,
     /// The last snapshot that had to be opened whole.
@@ -69,9 +69,9 @@ impl<'a> Contents<'a> {
             if !policies.contains_key(folder) {
                 let places = Places::of(folder)?;
                 let secrets = Config::load(&places, crate::rules::lookup).policy.secrets;
-                policies.insert(folder.clone(), Rc::new((secrets, places)));
+                policies.insert(folder.clone(), (secrets, places));
             }
-            let (secrets, places) = &*policies[folder];
+            let (secrets, places) = &policies[folder];
             if secrets.is_secret_with(file, bytes, places) {
                 return Ok(true);
             }
@@ -179,10 +179,8 @@ impl<'a> Contents<'a> {
         };
         let [now, left, before] = sides.map(|it| self.text(operation, file, it));
         let merged = merge::revert(&now?, &left?, &before?, OnConflict::TakeOldSide)?;
-        let (mode, content) = (
-            merge::revert_mode(*now_mode, *left_mode, *mode),
-            self.snapshots.vault.hold(merged.bytes),
-        );
+        let mode = merge::revert_mode(*now_mode, *left_mode, *mode);
+        let content = self.snapshots.vault.hold(merged.bytes);
         Some((Value::File { mode, content }, merged.conflicts.is_none()))
     }
 
@@ -211,7 +209,7 @@ impl<'a> Contents<'a> {
         }
     }
 
-    /// It has the vault, and the repository that the file was in as that is now.
+    /// Reads from the vault, and from today's objects of the repository that the file was in.
     pub(super) fn reader(&self, operation: &Operation, file: &Path) -> Rc<Reader> {
         let root = operation
             .roots()
@@ -241,10 +239,7 @@ impl<'a> Contents<'a> {
             Some((_, sources)) => sources,
             None => self.snapshots.open_whole(&operation.id)?.1,
         };
-        opened
-            .insert((operation.id.clone(), sources))
-            .1
-            .reader
-            .open(content)
+        let (_, sources) = opened.insert((operation.id.clone(), sources));
+        sources.reader.open(content)
     }
 }

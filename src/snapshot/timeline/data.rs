@@ -20,15 +20,16 @@ use crate::snapshot::tables::Outline;
 const ONLY_ROWS: &str = "only had rows written by a program";
 const NOT_ASKED: &str = "--no-data leaves alone";
 
+/// When an undo takes back a database or a volume.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Data {
+pub enum DataPolicy {
     /// If a known client wrote to it, it lost something or its schema changed, and it has not changed since.
     IfWork,
     Always,
     Never,
 }
 
-impl Data {
+impl DataPolicy {
     pub fn of(undo: &Undo) -> Self {
         match (undo.data, undo.no_data) {
             (true, _) => Self::Always,
@@ -41,33 +42,33 @@ impl Data {
 /// What an undo does with a SQLite database.
 enum Fate {
     NothingToTakeBack,
-    /// With why.
+    /// With the reason.
     Stays(String),
     GoesBack,
 }
 
 #[derive(Default)]
-pub struct Chosen {
+pub struct ChosenData {
     pub roots: Vec<RootChange>,
     /// What stays, each with why.
     pub left: Vec<String>,
-    /// As a selection has them.
+    /// The SQLite databases that go back, each with the later rows that it would lose.
     pub compared: BTreeMap<PathBuf, Vec<String>>,
     /// The SQLite databases that stay, and that no other note need name.
     pub kept_files: Vec<PathBuf>,
 }
 
-impl Chosen {
-    pub fn add_roots(&mut self, roots: &[RootChange], data: Data) -> Result<()> {
+impl ChosenData {
+    pub fn add_roots(&mut self, roots: &[RootChange], data: DataPolicy) -> Result<()> {
         for root in roots {
             let name = kinds::describe(&root.before)?.long;
             match data {
-                Data::Never => self.left.push(format!("{name}, which {NOT_ASKED}")),
-                Data::IfWork if !root.is_work => {
+                DataPolicy::Never => self.left.push(format!("{name}, which {NOT_ASKED}")),
+                DataPolicy::IfWork if !root.is_work => {
                     self.left.push(format!("{name}, which {ONLY_ROWS}"))
                 }
                 _ => self.roots.push(RootChange {
-                    only_if_as_left: data == Data::IfWork,
+                    only_if_as_left: data == DataPolicy::IfWork,
                     ..root.clone()
                 }),
             }
@@ -76,14 +77,12 @@ impl Chosen {
     }
 
     /// SQLite moves pages between its files by itself, so their bytes do not tell whether it has changed.
-    pub fn add_files(&mut self, net: &Net<'_>, data: Data, contents: &Contents<'_>) {
+    pub fn add_files(&mut self, net: &Net<'_>, data: DataPolicy, contents: &Contents<'_>) {
         for file in DatabaseFile::all_in(net, contents) {
-            let name = path_from(&file.changes[0].calls[0].project, &file.path);
-            let (is_ignored, is_work) = (
-                file.changes.iter().any(|it| it.ignored),
-                file.changes.iter().any(|it| it.is_work()),
-            );
-            if !is_ignored && data == Data::IfWork {
+            let name = path_from(&file.changes[0].first_call.project, &file.path);
+            let is_ignored = file.changes.iter().any(|it| it.ignored);
+            let is_work = file.changes.iter().any(|it| it.is_work());
+            if !is_ignored && data == DataPolicy::IfWork {
                 continue;
             }
             let Some([before, after]) = file.outlines(true, contents) else {
@@ -94,15 +93,15 @@ impl Chosen {
             };
             let fate = match data {
                 _ if now.difference_to(&before).lines.is_empty() => Fate::NothingToTakeBack,
-                Data::Never => Fate::Stays(NOT_ASKED.to_owned()),
-                Data::IfWork if !is_work && before.difference_to(&after).lines.is_empty() => {
+                DataPolicy::Never => Fate::Stays(NOT_ASKED.to_owned()),
+                DataPolicy::IfWork if !is_work && before.difference_to(&after).lines.is_empty() => {
                     Fate::NothingToTakeBack
                 }
-                Data::IfWork if !is_work => Fate::Stays(ONLY_ROWS.to_owned()),
-                Data::IfWork => after.changed_in(&now).map_or(Fate::GoesBack, |it| {
+                DataPolicy::IfWork if !is_work => Fate::Stays(ONLY_ROWS.to_owned()),
+                DataPolicy::IfWork => after.changed_in(&now).map_or(Fate::GoesBack, |it| {
                     Fate::Stays(format!("has changed since, in {it}"))
                 }),
-                Data::Always => Fate::GoesBack,
+                DataPolicy::Always => Fate::GoesBack,
             };
             match fate {
                 Fate::NothingToTakeBack if is_ignored => self.kept_files.push(file.path),
@@ -160,7 +159,7 @@ impl<'n, 'h> DatabaseFile<'n, 'h> {
         let first: &Operation = self
             .changes
             .iter()
-            .map(|it| it.calls[0])
+            .map(|it| it.first_call)
             .min_by_key(|it| it.number)?;
         let outline = |side: fn(&NetFile<'_>) -> Value| {
             let value = |file: &Path| match self.changes.iter().find(|it| it.path == file) {
@@ -181,7 +180,7 @@ impl<'n, 'h> DatabaseFile<'n, 'h> {
 /// A database or a volume that differs.
 pub struct DataChange {
     pub name: String,
-    /// SQLite's.
+    /// Only a SQLite database has one.
     pub file: Option<PathBuf>,
     /// They name tables and columns, and no value. Empty if its end was not seen.
     pub lines: Vec<String>,
@@ -202,7 +201,7 @@ impl Net<'_> {
             });
         }
         for file in DatabaseFile::all_in(self, contents) {
-            let name = path_from(&file.changes[0].calls[0].project, &file.path);
+            let name = path_from(&file.changes[0].first_call.project, &file.path);
             let lines = file
                 .outlines(false, contents)
                 .map(|[before, after]| before.difference_to(&after).lines);

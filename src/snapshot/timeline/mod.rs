@@ -13,14 +13,16 @@ mod rewind;
 mod search;
 mod standing;
 mod take_back;
-mod then;
+mod turn;
+mod worktree_state;
 
 use std::cell::LazyCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 pub use crate::snapshot::store::events::Denial;
 pub use contents::{Contents, Shown, Version};
@@ -29,16 +31,15 @@ pub use narrowing::{Narrowing, Portion};
 pub use net::{Net, NetFile, uncommitted_work};
 pub use prepare::{Prepared, Ready};
 pub use search::{Found, grep, value_at, versions};
+pub use turn::{Turn, quoted_prompt};
 
 use self::net::EditsBetween;
 use self::standing::TakenBack;
 use crate::model::places::Places;
-use crate::model::text::{ago, printable, shortened};
 use crate::snapshot::find::Snapshots;
 use crate::snapshot::model::{Changes, Kind, Operation};
 use crate::snapshot::store::events::Event;
 use crate::snapshot::store::open_call::{last_missed_call, unfinished_calls};
-use rayon::prelude::*;
 
 pub struct Timeline<'a> {
     pub snapshots: &'a Snapshots<'a>,
@@ -55,94 +56,17 @@ impl Drop for Timeline<'_> {
     }
 }
 
-/// The snapshots from one prompt to the agent's stop, or one snapshot that belongs to no turn.
-#[derive(Clone)]
-pub struct Turn<'a> {
-    /// Newest first, and never empty.
-    pub snapshots: Vec<&'a Operation>,
-}
-
-impl<'a> Turn<'a> {
-    /// Newest first, by the last snapshot of each.
-    pub fn all_in(operations: impl IntoIterator<Item = &'a Operation>) -> Vec<Self> {
-        let (mut turns, mut positions) = (Vec::<Self>::new(), HashMap::new());
-        for operation in operations {
-            let key = operation.turn_key();
-            let position = key.map_or(turns.len(), |key| {
-                *positions.entry(key).or_insert(turns.len())
-            });
-            match turns.get_mut(position) {
-                Some(turn) => turn.snapshots.push(operation),
-                None => turns.push(Self {
-                    snapshots: vec![operation],
-                }),
-            }
-        }
-        turns
-    }
-
-    /// The calls that changed something, oldest first.
-    pub fn calls(&self) -> Vec<&'a Operation> {
-        let oldest_first = self.snapshots.iter().rev().copied();
-        oldest_first
-            .filter(|operation| operation.is_a_change())
-            .collect()
-    }
-
-    /// Its first call that changed something, whose id stands for the turn.
-    pub fn first(&self) -> &'a Operation {
-        let oldest = self.snapshots[self.snapshots.len() - 1];
-        self.calls().first().copied().unwrap_or(oldest)
-    }
-
-    pub fn session(&self) -> Option<&'a str> {
-        self.snapshots[0].session()
-    }
-
-    pub fn prompt(&self) -> Option<&'a str> {
-        let turn = self.snapshots[0].turn.as_ref()?;
-        (!turn.prompt.is_empty()).then_some(&turn.prompt)
-    }
-
-    /// `k3f9a2 (5 min ago) "Fix the rounding"`
-    pub fn title(&self) -> String {
-        format!(
-            "{} ({}) {}",
-            printable(&self.first().id),
-            ago(self.started()),
-            quoted_prompt(self.prompt().unwrap_or_default())
-        )
-    }
-
-    pub fn started(&self) -> Timestamp {
-        let newest = self.snapshots[0];
-        newest
-            .turn
-            .as_ref()
-            .map_or(newest.time, |turn| turn.started)
-    }
-}
-
-/// The start of a prompt, in quotes.
-pub fn quoted_prompt(prompt: &str) -> String {
-    if prompt.is_empty() {
-        "a turn whose prompt guard did not see".to_owned()
-    } else {
-        format!("\"{}\"", shortened(prompt, 60))
-    }
-}
-
 /// Whether it is a call in another worktree, of a turn that began in this one.
-fn is_from(operation: &Operation, places: &Places) -> bool {
+fn is_from_a_turn_here(operation: &Operation, places: &Places) -> bool {
     operation.home() == Some(&places.project) && operation.project.exists()
 }
 
 /// Linked worktrees share one list, and each undoes only its own turns, with what those did in the others.
-fn is_of(operation: &Operation, places: &Places) -> bool {
+fn is_of_this_worktree(operation: &Operation, places: &Places) -> bool {
     let is_gone_below =
         || operation.project.starts_with(&places.cwd) && !operation.project.exists();
     operation.roots().any(|root| *root == places.project)
-        || is_from(operation, places)
+        || is_from_a_turn_here(operation, places)
         || (!places.in_repository
             && (places.cwd.starts_with(&operation.project) || is_gone_below()))
 }
@@ -151,16 +75,18 @@ impl<'a> Timeline<'a> {
     pub fn open(snapshots: &'a Snapshots<'a>, every_project: bool) -> Result<Self> {
         let mut operations = snapshots.list(true)?;
         // An undo of a turn that began here can be of another worktree.
-        let is_near = |it: &Operation| snapshots.is_about_here(it) || is_from(it, snapshots.places);
-        let guests: HashSet<_> = operations
+        let is_near = |it: &Operation| {
+            snapshots.is_about_here(it) || is_from_a_turn_here(it, snapshots.places)
+        };
+        let visited_worktrees: HashSet<_> = operations
             .iter()
-            .filter(|it| is_from(it, snapshots.places))
+            .filter(|it| is_from_a_turn_here(it, snapshots.places))
             .map(|it| it.project.clone())
             .collect();
         operations.retain(|it| {
             every_project
                 || is_near(it)
-                || (it.kind == Kind::Restore && guests.contains(&it.project))
+                || (it.kind == Kind::Restore && visited_worktrees.contains(&it.project))
         });
         Ok(Self::of(snapshots, operations))
     }
@@ -229,7 +155,7 @@ impl<'a> Timeline<'a> {
         Denial::all(&self.snapshots.vault, &self.snapshots.places.project)
     }
 
-    /// With the project that the snapshot is of.
+    /// This project's timeline, or that of all projects if the snapshot is of another.
     pub fn around(snapshots: &'a Snapshots<'a>, id: Option<&str>) -> Result<Self> {
         let here = Self::open(snapshots, false)?;
         match id {
@@ -271,7 +197,7 @@ impl<'a> Timeline<'a> {
         let here = self
             .operations
             .iter()
-            .filter(|operation| is_of(operation, self.snapshots.places));
+            .filter(|operation| is_of_this_worktree(operation, self.snapshots.places));
         let mut turns = Turn::all_in(here.filter(|operation| operation.is_a_change()));
         turns.retain(|turn| turn.session().is_some());
         turns
@@ -298,8 +224,9 @@ impl<'a> Timeline<'a> {
         &'h self,
         contents: &Contents<'_>,
     ) -> impl Iterator<Item = Result<(Turn<'h>, Net<'h>)>> {
-        let (mut turns, mut ahead, vault) =
-            (self.turns_here().into_iter(), 1, &self.snapshots.vault);
+        let mut turns = self.turns_here().into_iter();
+        let mut ahead = 1;
+        let vault = &self.snapshots.vault;
         let batches = std::iter::from_fn(move || {
             let with_calls = turns.by_ref().map(|turn| (self.standing(&turn), turn));
             let batch = Vec::from_iter(
@@ -330,7 +257,7 @@ impl<'a> Timeline<'a> {
     pub fn unfinished_call(&self) -> Option<&Operation> {
         let ids = unfinished_calls(&self.snapshots.vault);
         let is_unfinished = |operation: &&Operation| {
-            ids.contains(&operation.id) && is_of(operation, self.snapshots.places)
+            ids.contains(&operation.id) && is_of_this_worktree(operation, self.snapshots.places)
         };
         self.operations.iter().find(is_unfinished)
     }
@@ -346,8 +273,10 @@ impl<'a> Timeline<'a> {
         let Some(end) = &call.end else {
             return Vec::new();
         };
-        let all = (end.changed > end.sample.len()).then(|| self.snapshots.vault.changes(call).ok());
-        let Some(all) = all.flatten() else {
+        if end.changed <= end.sample.len() {
+            return end.sample.clone();
+        }
+        let Ok(all) = self.snapshots.vault.changes(call) else {
             return end.sample.clone();
         };
         let files = all.files.iter().filter(|it| it.is_of_file());
@@ -363,10 +292,9 @@ impl<'a> Timeline<'a> {
 
     /// The turn of a snapshot, within that snapshot's worktree and those that the turn went to.
     pub fn turn_of<'h>(&'h self, operation: &'h Operation) -> Turn<'h> {
-        let home = |it: &'h Operation| {
-            it.home()
-                .filter(|_| it.project.exists())
-                .unwrap_or(&it.project)
+        let home = |it: &'h Operation| match it.home() {
+            Some(home) if it.project.exists() => home,
+            _ => &it.project,
         };
         let is_along = |other: &&'h Operation| {
             other.id == operation.id

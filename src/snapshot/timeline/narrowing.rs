@@ -39,7 +39,7 @@ pub struct Narrowing {
 /// What is left to take back.
 pub(super) struct Narrowed<'a> {
     pub net: Net<'a>,
-    /// As a way back has it.
+    /// The digest of the named paths, if any were named. The way back stores it.
     pub only: Option<String>,
     /// The files of which only some hunks go, and whose staged versions are to lose the same.
     pub in_part: BTreeSet<PathBuf>,
@@ -116,9 +116,9 @@ impl Narrowing {
         for (path, portion) in &self.kept {
             match (portion, narrowed.net.files.get_mut(path)) {
                 (Portion::Hunks(kept), Some(file)) => {
-                    _ = cut(file, contents, |all, _| {
+                    narrow_to_hunks(file, contents, |all, _| {
                         Ok(all.into_iter().filter(|it| !kept.contains(it)).collect())
-                    })?
+                    })?;
                 }
                 _ => _ = narrowed.net.files.remove(path),
             }
@@ -138,7 +138,8 @@ impl Narrowing {
 
 impl Narrowed<'_> {
     fn keep_only(&mut self, only: &[(PathBuf, Portion)], contents: &Contents<'_>) -> Result<()> {
-        let (net, places) = (&mut self.net, contents.snapshots.places);
+        let net = &mut self.net;
+        let places = contents.snapshots.places;
         let mut chosen = BTreeSet::new();
         for (path, portion) in only {
             let name = path_from(&places.cwd, path);
@@ -163,7 +164,7 @@ impl Narrowed<'_> {
                 let file = file.with_context(|| {
                     format!("nothing was changed: {name} is no file with changed lines")
                 })?;
-                if cut(file, contents, |all, sides| portion.among(all, path, sides))
+                if narrow_to_hunks(file, contents, |all, sides| portion.among(all, path, sides))
                     .with_context(|| format!("nothing was changed in {name}"))?
                 {
                     self.in_part.insert(path.clone());
@@ -205,7 +206,7 @@ impl Narrowed<'_> {
     }
 }
 
-/// Whoever names a path knows whose change it is. An edit between two calls still conflicts.
+/// A person who names a path wants its change gone, whoever made it. An edit between two calls still conflicts.
 fn vouch_for(doubt: &mut Doubt) {
     doubt.is_opaque = false;
     doubt.is_unsure = false;
@@ -218,14 +219,15 @@ fn keep_staged(
     is_named: impl Fn(&Path) -> bool,
     contents: &Contents<'_>,
 ) -> Result<bool> {
-    let (root, mut index) = (git.root.clone(), std::mem::take(&mut git.index));
+    let root = git.root.clone();
+    let mut index = std::mem::take(&mut git.index);
     index.retain(|path, _| is_chosen(&root.join(path)));
     let mut has_moved = false;
     if let Some(repo) = contents.repo(&root)
         && git.moves_head(repo.refs()?)
     {
         has_moved = true;
-        // The commit stays, and what is staged as it has it stays with it.
+        // The commit stays, so an index entry that equals the committed one stays too.
         let is_committed = |path: &Path| {
             Some(
                 Stage::all_of(repo.stages(path).ok()?)
@@ -248,7 +250,7 @@ fn keep_staged(
 }
 
 impl Portion {
-    /// Those of a file's hunks that it means. The sides are as [`sides_of`] gives them.
+    /// Picks this portion from all of a file's hunks. The sides are as [`sides_of`] gives them.
     fn among(
         &self,
         all: Vec<Hunk>,
@@ -295,13 +297,13 @@ fn sides_of(file: &NetFile<'_>, contents: &Contents<'_>) -> Result<[Vec<u8>; 2]>
         _ => contents.text(call, &file.path, value).context(NOT_TEXT),
     };
     Ok([
-        text(&file.before, file.calls[0])?,
-        text(&file.after, file.calls[1])?,
+        text(&file.before, file.first_call)?,
+        text(&file.after, file.last_call)?,
     ])
 }
 
 /// Makes the file's change only the hunks that `choose` takes of all. Returns whether that left any out.
-fn cut(
+fn narrow_to_hunks(
     file: &mut NetFile<'_>,
     contents: &Contents<'_>,
     choose: impl FnOnce(Vec<Hunk>, &[Vec<u8>; 2]) -> Result<Vec<Hunk>>,
@@ -309,7 +311,8 @@ fn cut(
     let sides = sides_of(file, contents)?;
     let [before, left] = &sides;
     let all = merge::hunks(before, left);
-    let (count, chosen) = (all.len(), choose(all, &sides)?);
+    let count = all.len();
+    let chosen = choose(all, &sides)?;
     if chosen.len() == count {
         return Ok(false);
     }

@@ -12,8 +12,8 @@ use crate::git::refs::{StashEntry, is_shared};
 use crate::model::rebuildable::is_output_of;
 use crate::snapshot::kinds;
 use crate::snapshot::model::{
-    Change, Changes, Doubt, FileChange, GitChange, Move, Operation, Reverted, Seen, Value,
-    has_stash, is_in_git_folder, section_of,
+    Change, Changes, Doubt, FileChange, GitChange, Move, Operation, Seen, Value, has_stash,
+    is_in_git_folder, section_of,
 };
 use crate::snapshot::root_kind::RootChange;
 use crate::snapshot::store::vault::Vault;
@@ -40,17 +40,19 @@ pub(super) enum EditsBetween {
 #[derive(Clone)]
 pub struct NetFile<'a> {
     pub change: FileChange,
-    /// The first and the last call that changed it.
-    pub calls: [&'a Operation; 2],
+    /// Of the calls that changed it.
+    pub first_call: &'a Operation,
+    pub last_call: &'a Operation,
     /// The path that its content had before, and which went.
     pub renamed_from: Option<PathBuf>,
 }
 
 impl<'a> NetFile<'a> {
-    fn new(change: FileChange, calls: [&'a Operation; 2]) -> Self {
+    fn new(change: FileChange, [first_call, last_call]: [&'a Operation; 2]) -> Self {
         Self {
             change,
-            calls,
+            first_call,
+            last_call,
             renamed_from: None,
         }
     }
@@ -73,20 +75,21 @@ pub(super) fn changes_of(calls: &[&Operation], vault: &Vault) -> Result<Vec<Chan
     calls.par_iter().with_min_len(64).map(read).collect()
 }
 
-/// How a call stands to those before it.
+/// Adds one more call's changes in git to the net change of the calls before it.
 #[derive(Clone, Copy)]
-struct Step {
+struct NextCall {
     doubt: Doubt,
     /// It ran beside an earlier one, so each saw what the other did.
     overlaps: bool,
     ends_last: bool,
 }
 
-impl Step {
+impl NextCall {
     fn follow<T: PartialEq>(self, so_far: &mut Option<Change<T>>, mut next: Change<T>) {
         next.doubt.add(self.doubt);
         let Some(net) = so_far else {
-            return *so_far = Some(next);
+            *so_far = Some(next);
+            return;
         };
         net.doubt.add(next.doubt);
         net.doubt.is_interrupted |=
@@ -170,16 +173,18 @@ impl<'a> Net<'a> {
         between: EditsBetween,
         contents: &Contents<'_>,
     ) -> Result<Self> {
-        let (mut net, mut first_roots, mut last_end) = (Self::default(), HashMap::new(), 0);
+        let mut net = Self::default();
+        let mut first_roots = HashMap::new();
+        let mut last_end = 0;
         for (&call, changes) in calls.iter().zip(changes) {
             let Some(end) = &call.end else { continue };
-            // What one subagent saw another do is the agent's all the same, if both go back.
+            // Calls that ran side by side each saw the other's changes. That matters only if one goes back alone.
             let doubt = Doubt {
                 is_unsure: end.unsure || (end.shared && calls.len() == 1),
                 is_opaque: end.opaque,
                 is_interrupted: false,
             };
-            let step = Step {
+            let next_call = NextCall {
                 doubt: Doubt {
                     is_opaque: end.opaque && !end.ran_git,
                     ..doubt
@@ -188,6 +193,7 @@ impl<'a> Net<'a> {
                 ends_last: last_end <= end.number,
             };
             last_end = last_end.max(end.number);
+            // Content that may stand in for something unsaved still may after this call moves it.
             let of_dependents = changes.files.iter().filter(|it| {
                 net.files
                     .get(&it.path)
@@ -201,17 +207,7 @@ impl<'a> Net<'a> {
                     .after
                     .content()
                     .is_some_and(|it| carried.contains(&it));
-                change.doubt = doubt;
-                // A command that guard can read changes no file but those that it names.
-                change.doubt.is_opaque |=
-                    !change.named && changes.git.is_empty() && change.is_of_file();
-                change.doubt.is_opaque &= !change.expected && !change.follows_head;
-                if !change.is_of_file()
-                    || (change.ignored && is_output_of(&call.project, &change.path))
-                {
-                    // A folder goes only if it is empty, and no person saves their work as a by-product.
-                    change.doubt = Doubt::default();
-                }
+                change.doubt = doubt_of_file(&change, call, doubt, !changes.git.is_empty());
                 net.add_file(change, call, between, contents);
             }
             net.add_renames(renames);
@@ -229,9 +225,12 @@ impl<'a> Net<'a> {
                 let first = first_roots
                     .entry(repository.clone())
                     .or_insert(change.root.clone());
-                net.add_git(change, first, step);
+                net.add_git(change, first, next_call);
             }
-            for undo in parts_undone.iter().filter(|it| ends_with(it, call, calls)) {
+            for undo in parts_undone
+                .iter()
+                .filter(|it| undo_ends_with(it, call, calls))
+            {
                 net.leave_out(contents.snapshots.vault.changes(undo)?.taken, contents);
             }
         }
@@ -247,8 +246,8 @@ impl<'a> Net<'a> {
             if let Some(file) = self.files.get_mut(&taken.path)
                 && contents.is_same(
                     &taken.path,
-                    (file.calls[1], &file.after),
-                    (file.calls[1], &taken.before),
+                    (file.last_call, &file.after),
+                    (file.last_call, &taken.before),
                 )
             {
                 file.change.after = taken.after;
@@ -256,7 +255,8 @@ impl<'a> Net<'a> {
         }
     }
 
-    /// Where something unsaved went, any new file may be all that is left of it, unless it is a saved file's copy.
+    /// If the calls removed something that guard had not saved, any new file may be all that is left of it.
+    /// Marks those files, so that they stay. A copy of a saved file needs no mark.
     pub(super) fn mark_what_may_stand_in(&mut self, contents: &Contents<'_>) {
         if !self
             .files
@@ -266,7 +266,9 @@ impl<'a> Net<'a> {
             return;
         }
         let hash = |it: &NetFile<'_>, value: &Value| {
-            contents.hash(it.calls[0], &it.path, value.content()?).ok()
+            contents
+                .hash(it.first_call, &it.path, value.content()?)
+                .ok()
         };
         let saved: HashSet<_> = self
             .files
@@ -292,7 +294,7 @@ impl<'a> Net<'a> {
     ) {
         let Some(NetFile {
             change: net,
-            calls: [_, last],
+            last_call: last,
             ..
         }) = self.files.get_mut(&next.path)
         else {
@@ -321,11 +323,12 @@ impl<'a> Net<'a> {
         net.follows_head &= next.follows_head;
         net.depends_on_unknown |= next.depends_on_unknown;
         if last.end_number() <= call.end_number() {
-            (net.after, *last) = (next.after, call);
+            net.after = next.after;
+            *last = call;
         }
     }
 
-    fn add_git(&mut self, change: GitChange, first_root: &Path, step: Step) {
+    fn add_git(&mut self, change: GitChange, first_root: &Path, next_call: NextCall) {
         let (shared_refs, own_refs): (Vec<_>, Vec<_>) = change
             .refs
             .into_iter()
@@ -334,58 +337,54 @@ impl<'a> Net<'a> {
             .git
             .entry(change.root.clone())
             .or_insert_with(|| GitChange::at(&change.root));
-        change
-            .head
-            .into_iter()
-            .for_each(|it| step.follow(&mut own.head, it));
-        change
-            .in_progress
-            .into_iter()
-            .for_each(|it| step.follow(&mut own.in_progress, it));
-        step.follow_all(&mut own.index, change.index);
-        step.follow_all(&mut own.refs, own_refs);
+        if let Some(head) = change.head {
+            next_call.follow(&mut own.head, head);
+        }
+        if let Some(in_progress) = change.in_progress {
+            next_call.follow(&mut own.in_progress, in_progress);
+        }
+        next_call.follow_all(&mut own.index, change.index);
+        next_call.follow_all(&mut own.refs, own_refs);
         own.moved_elsewhere.extend(change.moved_elsewhere);
         let shared = self
             .git
             .entry(first_root.to_owned())
             .or_insert_with(|| GitChange::at(first_root));
-        step.follow_all(&mut shared.refs, shared_refs);
-        step.follow_all(&mut shared.config, change.config);
-        change
-            .stash
-            .into_iter()
-            .for_each(|it| step.follow_stash(&mut shared.stash, it));
+        next_call.follow_all(&mut shared.refs, shared_refs);
+        next_call.follow_all(&mut shared.config, change.config);
+        if let Some(stash) = change.stash {
+            next_call.follow_stash(&mut shared.stash, stash);
+        }
     }
 
     /// Forgets what ended as it began, and tells which ignored files belong with the work.
     fn settle(&mut self, contents: &Contents<'_>) {
-        fn is_undone<T: PartialEq>(change: &mut Change<T>) -> bool {
+        fn ended_as_it_began<T: PartialEq>(change: &mut Change<T>) -> bool {
             change.ended_as(&change.before)
         }
         self.files.retain(|path, it| {
             it.has_unknown_side()
-                || !contents.is_same(path, (it.calls[0], &it.before), (it.calls[1], &it.after))
+                || !contents.is_same(path, (it.first_call, &it.before), (it.last_call, &it.after))
         });
         self.moves.retain(|it| it.from != it.to);
         self.git.retain(|_, git| {
-            git.head.take_if(is_undone);
-            git.stash.take_if(is_undone);
-            git.in_progress.take_if(is_undone);
-            git.refs.retain(|_, it| !is_undone(it));
-            git.index.retain(|_, it| !is_undone(it));
+            git.head.take_if(ended_as_it_began);
+            git.stash.take_if(ended_as_it_began);
+            git.in_progress.take_if(ended_as_it_began);
+            git.refs.retain(|_, it| !ended_as_it_began(it));
+            git.index.retain(|_, it| !ended_as_it_began(it));
             let sections: HashSet<_> = git
                 .refs
                 .keys()
                 .filter_map(|name| section_of(name))
                 .collect();
             git.config
-                .retain(|key, it| sections.contains(key) || !is_undone(it));
+                .retain(|key, it| sections.contains(key) || !ended_as_it_began(it));
             !git.is_empty()
         });
-        if self.files.values().all(|it| it.is_work()) {
-            return;
+        if self.files.values().any(|it| !it.is_work()) {
+            self.name_what_belongs_with_work();
         }
-        self.name_what_belongs_with_work();
     }
 
     /// With only these of its files.
@@ -414,20 +413,37 @@ impl<'a> Net<'a> {
     }
 }
 
+/// Whether a person may have made this change to a file, given the doubt about the call as a whole.
+fn doubt_of_file(
+    change: &FileChange,
+    call: &Operation,
+    of_call: Doubt,
+    has_changed_git: bool,
+) -> Doubt {
+    // A folder goes only if it is empty, and no person saves their work as a by-product.
+    if !change.is_of_file() || (change.ignored && is_output_of(&call.project, &change.path)) {
+        return Doubt::default();
+    }
+    // A command that guard can read changes no file but those that it names.
+    let is_unexplained = !change.named && !has_changed_git;
+    let is_foreseen = change.expected || change.follows_head;
+    Doubt {
+        is_opaque: (of_call.is_opaque || is_unexplained) && !is_foreseen,
+        ..of_call
+    }
+}
+
 /// Whether `call` is the last of an undo's calls, and `calls` reach back to its first.
-fn ends_with(undo: &Operation, call: &Operation, calls: &[&Operation]) -> bool {
-    let is_so = |it: &Reverted| {
+fn undo_ends_with(undo: &Operation, call: &Operation, calls: &[&Operation]) -> bool {
+    undo.reverts.as_ref().is_some_and(|it| {
         it.calls.last() == Some(&call.id) && calls.iter().any(|call| call.id == it.id)
-    };
-    undo.reverts.as_ref().is_some_and(is_so)
+    })
 }
 
 /// A snapshot's files, as changes to the commit that was checked out.
 pub fn uncommitted_work<'a>(contents: &Contents<'_>, operation: &'a Operation) -> Result<Net<'a>> {
-    let (sources, mut net) = (
-        contents.snapshots.open_whole(&operation.id)?.1,
-        Net::default(),
-    );
+    let sources = contents.snapshots.open_whole(&operation.id)?.1;
+    let mut net = Net::default();
     for part in &sources.parts {
         for entry in part.files.iter().filter(|entry| entry.clean.is_none()) {
             let before = sources

@@ -3,9 +3,9 @@
 use anyhow::{Context, Result, bail};
 
 use super::choosing::Choosing;
-use super::data::Data;
+use super::data::DataPolicy;
 use super::take_back::TakeBack;
-use super::{Contents, Narrowing, Net, Timeline, is_of, rewind};
+use super::{Contents, Narrowing, Net, Timeline, is_of_this_worktree, rewind};
 use crate::git::merge::OnConflict;
 use crate::model::text::{ago, printable};
 use crate::programs::guard::{Redo, TakingBack};
@@ -23,14 +23,14 @@ pub struct Ready<'a> {
     /// What it takes back, or goes back to.
     pub title: String,
     pub plan: Plan,
-    /// It means the same again, whatever happens meanwhile.
+    /// The request to run it again by. An undo or a redo has its id filled in.
     pub request: TakingBack,
     /// The changes that it is about. Empty for a redo.
     pub net: Net<'a>,
 }
 
 impl<'a> Timeline<'a> {
-    /// With the project that the request is about.
+    /// Opens a timeline that has the snapshot which the request names.
     pub fn for_request(snapshots: &'a Snapshots<'a>, request: &TakingBack) -> Result<Self> {
         let prefix = match request {
             TakingBack::Undo(undo) => undo.id.as_ref(),
@@ -65,7 +65,7 @@ impl<'a> Timeline<'a> {
         match request {
             TakingBack::Undo(undo) => {
                 let take_back =
-                    TakeBack::new(self, contents, on_conflict).with_data(Data::of(undo));
+                    TakeBack::new(self, contents, on_conflict).with_data(DataPolicy::of(undo));
                 Choosing {
                     timeline: self,
                     contents,
@@ -116,7 +116,8 @@ impl<'a> Timeline<'a> {
             let first_call = it
                 .reverted_id()
                 .and_then(|id| self.operations.iter().find(|call| call.id == id));
-            is_of(it, places) || first_call.is_some_and(|call| is_of(call, places))
+            is_of_this_worktree(it, places)
+                || first_call.is_some_and(|call| is_of_this_worktree(call, places))
         };
         let mut standing = self.redoable().filter(is_here);
         let way_back = named

@@ -13,7 +13,8 @@ impl Net<'_> {
             let Some(old) = self.files.get(&from) else {
                 continue;
             };
-            let (doubt, origin) = (old.doubt, old.renamed_from.clone().unwrap_or(from));
+            let doubt = old.doubt;
+            let origin = old.renamed_from.clone().unwrap_or(from);
             if let Some(new) = self.files.get_mut(&to) {
                 new.change.doubt.add(doubt);
                 new.renamed_from = Some(origin);

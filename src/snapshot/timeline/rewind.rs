@@ -33,11 +33,9 @@ pub fn plan<'h>(
     takes_data: bool,
     narrowing: &Narrowing,
 ) -> Result<(Plan, Net<'h>)> {
-    let (vault, project) = (
-        &timeline.snapshots.vault,
-        &timeline.snapshots.places.project,
-    );
-    let then = timeline.then(moment)?;
+    let vault = &timeline.snapshots.vault;
+    let project = &timeline.snapshots.places.project;
+    let then = timeline.state_at(moment)?;
     let mut changes = timeline.changes_since(moment, &then, None)?;
     for git in &mut changes.git {
         keep_head_and_index(git, &then.git_corrections, &then.sources)?;
@@ -79,7 +77,7 @@ pub fn plan<'h>(
     add_moves(&mut net, by_calls, contents);
 
     let narrowed = narrowing.apply(net, contents)?;
-    let [taken, left] =
+    let (taken, left) =
         TakeBack::new(timeline, contents, OnConflict::TakeOldSide).sort_out(&narrowed.net);
     let mut notes = why_they_stay(&left, project);
     if knows_ignored
@@ -92,19 +90,14 @@ pub fn plan<'h>(
         notes.push("That snapshot holds no ignored files, so they stay as they are".to_owned());
     }
     let changed = kinds::net(later.iter().copied());
-    let roots = roots_at_start_of(&later, &changed)
-        .into_iter()
-        .filter(|_| narrowed.only.is_none());
-    let (roots, stay): (Vec<_>, Vec<_>) = roots.partition(|_| takes_data);
-    for root in stay.iter().filter(|it| {
-        changed
-            .iter()
-            .any(|other| kinds::is_same_root(&it.before, &other.before))
-    }) {
-        notes.push(format!(
-            "Left in place: {}. To rewind it too, add --data",
-            kinds::describe(&root.before)?.long
-        ));
+    let mut roots = Vec::new();
+    if narrowed.only.is_none() {
+        let at_start = roots_at_start_of(&later, &changed);
+        if takes_data {
+            roots = at_start;
+        } else {
+            notes.extend(notes_on_data_left(&at_start, &changed)?);
+        }
     }
     notes.extend(narrowed.notes.iter().cloned());
     let changes = narrowed.net.changes_with(&taken);
@@ -125,18 +118,37 @@ pub fn plan<'h>(
     Ok((Plan::of(selection, vault)?, narrowed.net))
 }
 
+/// One for each of `roots` that has changed since the moment.
+fn notes_on_data_left(roots: &[RootChange], changed: &[RootChange]) -> Result<Vec<String>> {
+    let mut notes = Vec::new();
+    for root in roots {
+        if changed
+            .iter()
+            .any(|it| kinds::is_same_root(&root.before, &it.before))
+        {
+            let name = kinds::describe(&root.before)?.long;
+            notes.push(format!(
+                "Left in place: {name}. To rewind it too, add --data"
+            ));
+        }
+    }
+    Ok(notes)
+}
+
 /// Each root as these operations first saved it, and as `changed`, their net change, left it.
 fn roots_at_start_of(operations: &[&Operation], changed: &[RootChange]) -> Vec<RootChange> {
     let mut roots = kinds::first_saves(operations.iter().flat_map(|it| &it.attachments));
     for root in &mut roots {
-        (root.after, root.doubt) = (None, BY_HAND);
+        root.after = None;
+        root.doubt = BY_HAND;
     }
     for change in changed {
         if let Some(root) = roots.iter_mut().find(|it| {
             kinds::is_same_root(&it.before, &change.before)
                 && kinds::is_same_state(&it.before, &change.before)
         }) {
-            (root.after, root.doubt) = (change.after.clone(), change.doubt);
+            root.after = change.after.clone();
+            root.doubt = change.doubt;
         }
     }
     roots
@@ -194,19 +206,20 @@ fn add_doubts(net: &mut Net<'_>, by_calls: &Net<'_>, contents: &Contents<'_>) {
         changes: &mut BTreeMap<K, Change<T>>,
         by_calls: &BTreeMap<K, Change<T>>,
     ) {
-        changes
-            .iter_mut()
-            .for_each(|(key, change)| doubt_in(change, by_calls.get(key)));
+        for (key, change) in changes {
+            doubt_in(change, by_calls.get(key));
+        }
     }
     for (path, file) in net
         .files
         .iter_mut()
         .filter(|(path, it)| it.is_of_file() && !is_in_git_folder(path))
     {
-        let (call, recorded) = (file.calls[0], by_calls.files.get(path));
+        let call = file.first_call;
+        let recorded = by_calls.files.get(path);
         let same = recorded.filter(|it| {
-            contents.is_same(path, (it.calls[0], &it.before), (call, &file.before))
-                && contents.is_same(path, (it.calls[1], &it.after), (call, &file.after))
+            contents.is_same(path, (it.first_call, &it.before), (call, &file.before))
+                && contents.is_same(path, (it.last_call, &it.after), (call, &file.after))
         });
         // Of a large file, guard may not have seen what a call left.
         let is_unseen = recorded.is_some_and(|it| it.has_unknown_side());
@@ -223,15 +236,15 @@ fn add_doubts(net: &mut Net<'_>, by_calls: &Net<'_>, contents: &Contents<'_>) {
     let none = GitChange::default();
     for (root, git) in &mut net.git {
         let own = by_calls.git.get(root).unwrap_or(&none);
-        git.head
-            .iter_mut()
-            .for_each(|it| doubt_in(it, own.head.as_ref()));
+        if let Some(head) = &mut git.head {
+            doubt_in(head, own.head.as_ref());
+        }
         doubts_in(&mut git.refs, &own.refs);
         doubts_in(&mut git.index, &own.index);
     }
 }
 
-/// The states do not tell a file that was renamed and edited, nor the move of something that guard did not save.
+/// Takes from the calls what two states cannot show: a rename with an edit, and a move of something unsaved.
 fn add_moves(net: &mut Net<'_>, by_calls: Net<'_>, contents: &Contents<'_>) {
     for (path, file) in by_calls.files {
         if let Some(own) = net.files.get_mut(&path) {

@@ -11,7 +11,7 @@ use crate::git::Digest;
 use crate::platform::disk::Stat;
 use crate::platform::paths::as_bytes;
 use crate::snapshot::find::lookup::Lookup;
-use crate::snapshot::model::{Content, Operation, Value};
+use crate::snapshot::model::{Content, FileChange, Operation, Value};
 use crate::snapshot::progress::Progress;
 
 /// One version of a file, in the newest snapshot that holds it.
@@ -59,8 +59,10 @@ pub fn versions<'a>(
     operations: &[&'a Operation],
     paths: &[PathBuf],
 ) -> Vec<Found<'a>> {
-    let (mut lookup, mut found) = (Lookup::new(contents.snapshots), Vec::new());
-    let (mut seen, mut hashes) = (HashSet::new(), HashSet::new());
+    let mut lookup = Lookup::new(contents.snapshots);
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
+    let mut hashes = HashSet::new();
     for (&operation, path) in operations
         .iter()
         .flat_map(|operation| paths.iter().map(move |path| (operation, path)))
@@ -88,12 +90,16 @@ pub fn versions<'a>(
             .into_iter()
             .map(|entry| (entry.path, entry.value));
         // A call's record has the committed files that it changed below a folder.
-        let changed = changed_by(contents, operation, || {
-            held.committed.iter().any(|leaf| leaf.is_tree())
-        });
+        let is_folder = held.committed.iter().any(|leaf| leaf.is_tree());
+        let changed = if is_folder {
+            changed_by(contents, operation)
+        } else {
+            Vec::new()
+        };
         let changed = changed
-            .filter(|(file, ..)| file.starts_with(path))
-            .map(|(file, value, _)| (file, value));
+            .into_iter()
+            .filter(|it| it.path.starts_with(path))
+            .map(|it| (it.path, it.before));
         for (file, value) in listed.chain(committed).chain(changed) {
             let hash = match &value {
                 Value::File { content, .. } if seen.insert((file.clone(), *content)) => {
@@ -115,21 +121,13 @@ pub fn versions<'a>(
     found
 }
 
-/// Each file as it was before the call, and whether git ignores it.
-fn changed_by(
-    contents: &Contents<'_>,
-    call: &Operation,
-    is_wanted: impl Fn() -> bool,
-) -> impl Iterator<Item = (PathBuf, Value, bool)> {
-    let changes = (call.call_end().is_some() && is_wanted())
-        .then(|| contents.snapshots.vault.changes(call).ok());
-    let files = changes
-        .flatten()
-        .map(|changes| changes.files)
-        .unwrap_or_default();
-    files
-        .into_iter()
-        .map(|change| (change.path, change.before, change.ignored))
+/// Empty for what is no call, and for a call whose record cannot be read.
+fn changed_by(contents: &Contents<'_>, call: &Operation) -> Vec<FileChange> {
+    if call.call_end().is_none() {
+        return Vec::new();
+    }
+    let changes = contents.snapshots.vault.changes(call);
+    changes.map(|it| it.files).unwrap_or_default()
 }
 
 /// Searches uncommitted work, and the committed files that a call changed. With `paths` it searches only
@@ -140,20 +138,22 @@ pub fn grep<'a>(
     text: &str,
     paths: &[PathBuf],
 ) -> Vec<Found<'a>> {
-    let (mut lookup, mut seen, mut found) =
-        (Lookup::new(contents.snapshots), HashSet::new(), Vec::new());
+    let mut lookup = Lookup::new(contents.snapshots);
+    let mut seen = HashSet::new();
+    let mut found = Vec::new();
     let mut hashes = HashSet::new();
-    let (finder, any_case) = (
-        gix::bstr::Finder::new(text),
-        !text.chars().any(char::is_uppercase),
-    );
+    let finder = gix::bstr::Finder::new(text);
+    let any_case = !text.chars().any(char::is_uppercase);
     let progress = Progress::unlimited();
     progress.expect_steps("Searching", operations.len());
     for &operation in operations {
         progress.advance(1);
         let entries = lookup.unseen(operation).unwrap_or_default().into_iter();
         let listed = entries.map(|entry| (entry.path, entry.value, entry.ignored));
-        for (path, value, is_ignored) in listed.chain(changed_by(contents, operation, || true)) {
+        let changed = changed_by(contents, operation)
+            .into_iter()
+            .map(|it| (it.path, it.before, it.ignored));
+        for (path, value, is_ignored) in listed.chain(changed) {
             let is_named = paths.iter().any(|named| path.starts_with(named));
             let is_searched = is_named || (paths.is_empty() && !is_ignored);
             if !is_searched

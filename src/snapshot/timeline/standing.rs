@@ -10,7 +10,7 @@ pub struct TakenBack {
     pub undone: HashSet<String>,
     /// The snapshots that were restored, and the reverts that were redone.
     pub restored: HashSet<String>,
-    /// Those of them whose last undo left a database or a volume as it was.
+    /// The calls whose last undo left a database or a volume as it was.
     pub data_left: HashSet<String>,
     /// The calls whose undo was stopped.
     pub half_undone: HashSet<String>,
@@ -23,16 +23,17 @@ pub struct TakenBack {
 impl TakenBack {
     /// `operations` are newest first. `unfinished` are the ids of the reverts that were stopped.
     pub fn in_log(operations: &[Operation], unfinished: &[String]) -> Self {
-        let (mut found, mut superseded) = (Self::default(), HashSet::new());
+        let mut found = Self::default();
+        let mut superseded = HashSet::new();
         let mut rewinds = Vec::<(&Operation, u64)>::new();
         for (position, operation) in operations.iter().enumerate() {
             let id = &operation.id;
             if rewinds.iter().any(|(rewind, from)| {
                 rewind.project == operation.project && operation.number >= *from
             }) {
-                found
-                    .undone
-                    .extend(operation.is_a_change().then(|| id.clone()));
+                if operation.is_a_change() {
+                    found.undone.insert(id.clone());
+                }
                 continue;
             }
             let Some(reverts) = &operation.reverts else {
@@ -42,26 +43,29 @@ impl TakenBack {
             if superseded.contains(id) || found.restored.contains(id) {
                 continue;
             }
-            found
-                .redoable
-                .extend(reverts.can_be_redone().then_some(position));
+            if reverts.can_be_redone() {
+                found.redoable.push(position);
+            }
             let calls = reverts.calls.iter().cloned();
-            match (unfinished.contains(id), &reverts.only, reverts.rewound_from) {
-                (true, None, _) => found.half_undone.extend(calls),
-                (true, Some(_), _) => {}
-                (false, Some(_), _) => found
-                    .parts_undone
-                    .extend((!reverts.calls.is_empty()).then_some(position)),
-                (false, None, Some(from)) => rewinds.push((operation, from)),
-                (false, None, None) if reverts.calls.is_empty() => {
-                    _ = found.restored.insert(reverts.id.clone())
+            let is_partial = reverts.only.is_some();
+            if unfinished.contains(id) {
+                if !is_partial {
+                    found.half_undone.extend(calls);
                 }
-                (false, None, None) => {
-                    let is_last_undo =
-                        |call: &String| reverts.leaves_data && !found.undone.contains(call);
+            } else if is_partial {
+                if !reverts.calls.is_empty() {
+                    found.parts_undone.push(position);
+                }
+            } else if let Some(from) = reverts.rewound_from {
+                rewinds.push((operation, from));
+            } else if reverts.calls.is_empty() {
+                found.restored.insert(reverts.id.clone());
+            } else {
+                if reverts.leaves_data {
+                    let is_last_undo = |call: &String| !found.undone.contains(call);
                     found.data_left.extend(calls.clone().filter(is_last_undo));
-                    found.undone.extend(calls);
                 }
+                found.undone.extend(calls);
             }
         }
         found

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::data::{Chosen, Data};
+use super::data::{ChosenData, DataPolicy};
 use super::kept_objects::{parts_of, with_refs};
 use super::narrowing::Narrowed;
 use super::{Contents, Net, NetFile, Timeline};
@@ -19,8 +19,7 @@ use crate::platform::disk::Stat;
 use crate::snapshot::kinds;
 use crate::snapshot::model::summary::ref_name;
 use crate::snapshot::model::{
-    Changes, FileChange, GitChange, GitState, Operation, Reverted, Stage, Value, has_stash,
-    is_in_git_folder,
+    FileChange, GitChange, GitState, Operation, Reverted, Stage, Value, has_stash, is_in_git_folder,
 };
 use crate::snapshot::revert::{Manner, Plan, Selection};
 use crate::snapshot::sqlite::{is_database, is_index, unit_of};
@@ -38,12 +37,12 @@ pub enum Outcome {
 /// With a digest once one was needed.
 type OnDisk = (Stat, Option<Digest>);
 
-/// Asks about many turns, and reads each file of the present once.
+/// Works out what an undo of some calls would do. It keeps what it read from the disk, as it may be asked about many turns.
 pub struct TakeBack<'a> {
     timeline: &'a Timeline<'a>,
     contents: &'a Contents<'a>,
     on_conflict: OnConflict,
-    data: Data,
+    data: DataPolicy,
     present: RefCell<HashMap<PathBuf, Option<OnDisk>>>,
 }
 
@@ -61,17 +60,17 @@ impl<'a> TakeBack<'a> {
             timeline,
             contents,
             on_conflict,
-            data: Data::IfWork,
+            data: DataPolicy::IfWork,
             present: RefCell::default(),
         }
     }
 
-    pub fn with_data(self, data: Data) -> Self {
+    pub fn with_data(self, data: DataPolicy) -> Self {
         Self { data, ..self }
     }
 
-    fn choose_data(&self, calls: &[&Operation], narrowed: &Narrowed<'_>) -> Result<Chosen> {
-        let mut chosen = Chosen::default();
+    fn choose_data(&self, calls: &[&Operation], narrowed: &Narrowed<'_>) -> Result<ChosenData> {
+        let mut chosen = ChosenData::default();
         let mut roots = kinds::net(
             calls
                 .iter()
@@ -99,13 +98,13 @@ impl<'a> TakeBack<'a> {
             return Ok(Outcome::Gone);
         };
         let net = &narrowed.net;
-        let ([mut taken, mut left], data) =
-            (self.sort_out(net), self.choose_data(calls, narrowed)?);
+        let (mut taken, mut left) = self.sort_out(net);
+        let data = self.choose_data(calls, narrowed)?;
         taken.extend(left.extract_if(.., |it| {
             let database = unit_of(&it.path);
             // guard cannot read DuckDB's tables, so it goes back as any file does.
             let is_asked_for =
-                self.data == Data::Always && is_database(&database) && !is_index(&it.path);
+                self.data == DataPolicy::Always && is_database(&database) && !is_index(&it.path);
             (data.compared.contains_key(&database) || is_asked_for) && !is_unknown(it)
         }));
         taken.sort_by_key(|it| &it.path);
@@ -147,21 +146,26 @@ impl<'a> TakeBack<'a> {
             &Vec::from_iter(left.iter().copied().filter(matters)),
         );
         reasons.extend(data_notes);
-        Ok(match () {
-            () if !reasons.is_empty() => Outcome::BeyondUndo(reasons),
-            () if !left.is_empty() => Outcome::OnlyByProducts,
-            () => Outcome::Gone,
+        Ok(if !reasons.is_empty() {
+            Outcome::BeyondUndo(reasons)
+        } else if !left.is_empty() {
+            Outcome::OnlyByProducts
+        } else {
+            Outcome::Gone
         })
     }
 
     /// The changes that go back, and the files that differ and have to stay.
-    pub fn sort_out<'n, 'h>(&self, net: &'n Net<'h>) -> [Vec<&'n NetFile<'h>>; 2] {
+    pub fn sort_out<'n, 'h>(
+        &self,
+        net: &'n Net<'h>,
+    ) -> (Vec<&'n NetFile<'h>>, Vec<&'n NetFile<'h>>) {
         let (taken, mut left): (Vec<_>, Vec<_>) = net
             .files
             .values()
             .partition(|it| it.is_work() && !is_unknown(it));
         left.retain(|it| it.is_of_file() && !self.is_as_before(it));
-        [taken, left]
+        (taken, left)
     }
 
     fn notes(
@@ -170,7 +174,8 @@ impl<'a> TakeBack<'a> {
         narrowed: &Narrowed<'_>,
         left: &[&NetFile<'_>],
     ) -> Vec<String> {
-        let (net, mut notes) = (&narrowed.net, why_they_stay(left, &calls[0].project));
+        let net = &narrowed.net;
+        let mut notes = why_they_stay(left, &calls[0].project);
         let is_taken_back = |name| net.git.values().any(|it| it.refs.contains_key(name));
         for name in net
             .git
@@ -188,7 +193,7 @@ impl<'a> TakeBack<'a> {
 
     fn data_notes(&self, left: &[String], first: &Operation) -> Vec<String> {
         let mut notes = Vec::from_iter(left.iter().map(|it| format!("Left in place: {it}")));
-        if !notes.is_empty() && self.data == Data::IfWork {
+        if !notes.is_empty() && self.data == DataPolicy::IfWork {
             notes.push(format!(
                 "To take that back too: guard undo {} --data",
                 first.id
@@ -202,7 +207,7 @@ impl<'a> TakeBack<'a> {
             let stat = Stat::of(&file.path).ok()??;
             let hash = self
                 .contents
-                .repo(&file.calls[0].project)
+                .repo(&file.first_call.project)
                 .map(|repo| repo.hash());
             let is_needed = file.before.is_file_or_link()
                 && (stat.is_file() || stat.is_link())
@@ -229,7 +234,7 @@ impl<'a> TakeBack<'a> {
             (Value::File { mode, .. }, Some((stat, _))) if stat.mode != *mode => false,
             (value, Some((stat, Some(digest)))) => self
                 .contents
-                .reader(file.calls[0], &file.path)
+                .reader(file.first_call, &file.path)
                 .has_content(&stat, &digest, value),
             _ => false,
         }
@@ -313,26 +318,26 @@ impl<'a> TakeBack<'a> {
         calls: &[&Operation],
         narrowed: &Narrowed<'_>,
         files: &[&NetFile<'_>],
-        data: Chosen,
+        data: ChosenData,
     ) -> Result<Plan> {
-        let (vault, net, project) = (
-            &self.timeline.snapshots.vault,
-            &narrowed.net,
-            &calls[0].project,
-        );
-        let taken = files.iter().filter(|_| narrowed.only.is_some());
-        let mut changes = Changes {
-            taken: taken
+        let vault = &self.timeline.snapshots.vault;
+        let net = &narrowed.net;
+        let project = &calls[0].project;
+        let mut changes = net.changes_with(files);
+        if narrowed.only.is_some() {
+            // A later undo of the rest has to know what this one took back.
+            changes.taken = files
+                .iter()
                 .map(|it| FileChange::new(it.path.clone(), it.after.clone(), it.before.clone()))
-                .collect(),
-            ..net.changes_with(files)
-        };
+                .collect();
+        }
         let mut parts = parts_of(calls, &changes, vault)?;
         let restaged = self
             .restaged(calls, narrowed, files)
             .or_log()
             .unwrap_or_default();
-        if let Some(repo) = self.contents.repo(project).filter(|_| !restaged.is_empty())
+        if let Some(repo) = self.contents.repo(project)
+            && !restaged.is_empty()
             && let Some(part) = parts.iter_mut().find(|it| it.root == *project)
             && changes.git_at(project).is_none()
         {

@@ -28,46 +28,54 @@ use crate::snapshot::store::sources::Sources;
 const TIME_TO_LOOK: Duration = Duration::from_secs(60);
 
 /// A state that has all of the worktree, with its place in the log.
-type Whole<'a> = (u64, &'a [StoredPart]);
+#[derive(Clone, Copy)]
+struct WholeState<'a> {
+    number: u64,
+    parts: &'a [StoredPart],
+}
 
 /// The worktree at a moment.
-pub(super) struct Then {
+pub(super) struct WorktreeState {
     pub sources: Sources,
-    /// What the moment's git state has in place of the parts', in each change's `before`. Later ones win.
+    /// Where git's state at the moment differs from that in `sources`. Each `before` is the right value, and later ones win.
     pub git_corrections: Vec<GitChange>,
     _look: Option<Look>,
 }
 
 impl Timeline<'_> {
     /// In no order.
-    fn whole_states(&self, root: &Path) -> impl Iterator<Item = Whole<'_>> {
+    fn whole_states(&self, root: &Path) -> impl Iterator<Item = WholeState<'_>> {
         let states = self.operations.iter().flat_map(|it| {
-            let after = it
-                .end
-                .as_ref()
-                .map(|end| (end.number, end.after.as_slice()));
-            [(it.number, it.before.as_slice())].into_iter().chain(after)
+            let before = WholeState {
+                number: it.number,
+                parts: &it.before,
+            };
+            let after = it.end.as_ref().map(|end| WholeState {
+                number: end.number,
+                parts: &end.after,
+            });
+            std::iter::once(before).chain(after)
         });
-        states.filter(move |(_, state)| state.iter().any(|it| it.root == root && it.is_whole))
+        states.filter(move |state| state.parts.iter().any(|it| it.root == root && it.is_whole))
     }
 
-    fn last_whole_state(&self, number: u64, root: &Path) -> Option<Whole<'_>> {
+    fn last_whole_state(&self, number: u64, root: &Path) -> Option<WholeState<'_>> {
         self.whole_states(root)
-            .filter(|it| it.0 <= number)
-            .max_by_key(|it| it.0)
+            .filter(|it| it.number <= number)
+            .max_by_key(|it| it.number)
     }
 
     /// As the last look at all of the worktree saw it.
     pub(super) fn git_state_at(&self, number: u64, root: &Path) -> Option<GitState> {
         let part = self
             .last_whole_state(number, root)?
-            .1
+            .parts
             .iter()
             .find(|it| it.root == root)?;
         self.snapshots.vault.without_files(part).or_log()?.git
     }
 
-    pub(super) fn present(&self) -> Result<Then> {
+    pub(super) fn present(&self) -> Result<WorktreeState> {
         let places = self.snapshots.places;
         ensure!(
             can_watch(&places.project, places),
@@ -91,26 +99,24 @@ impl Timeline<'_> {
         }
         self.snapshots.vault.ungroup(&mut look.parts)?;
         let sources = Sources::open(std::mem::take(&mut look.parts), &[], &self.snapshots.vault)?;
-        Ok(Then {
+        Ok(WorktreeState {
             sources,
             git_corrections: Vec::new(),
             _look: Some(look),
         })
     }
 
-    /// guard has no look at all of the worktree for the moment of a file tool, a restore or a time. There it takes
-    /// the next look, less what the calls changed up to it, and less what file dates show to be later.
-    pub(super) fn then(&self, moment: Moment<'_>) -> Result<Then> {
-        let (vault, project, number) = (
-            &self.snapshots.vault,
-            &self.snapshots.places.project,
-            moment.number(),
-        );
+    /// A file tool's call, a restore and a plain time have no look at the whole worktree. For those it starts from the
+    /// next such look, and reverts what calls changed in between and the edits whose file dates are after the moment.
+    pub(super) fn state_at(&self, moment: Moment<'_>) -> Result<WorktreeState> {
+        let vault = &self.snapshots.vault;
+        let project = &self.snapshots.places.project;
+        let number = moment.number();
         let next = self
             .whole_states(project)
-            .filter(|it| it.0 >= number)
-            .min_by_key(|it| it.0);
-        let is_exact = !moment.is_after && next.is_some_and(|it| it.0 == number);
+            .filter(|it| it.number >= number)
+            .min_by_key(|it| it.number);
+        let is_exact = !moment.is_after && next.is_some_and(|it| it.number == number);
         let mut then = match next {
             Some(state) => self.open_state(state, number)?,
             None => self.present()?,
@@ -118,7 +124,7 @@ impl Timeline<'_> {
         if is_exact {
             return Ok(then);
         }
-        let until = next.map_or(u64::MAX, |it| it.0);
+        let until = next.map_or(u64::MAX, |it| it.number);
         for operation in self
             .of_this_worktree()
             .filter(|it| (number..until).contains(&it.number))
@@ -130,7 +136,7 @@ impl Timeline<'_> {
             for operation in self
                 .of_this_worktree()
                 .rev()
-                .filter(|it| last.0 < it.number && it.end_number() < number)
+                .filter(|it| last.number < it.number && it.end_number() < number)
             {
                 earlier.revert(vault.changes(operation)?.reversed());
             }
@@ -143,7 +149,7 @@ impl Timeline<'_> {
                 .git
                 .retain(|it| was_committed_after(&it.root, time, &then.sources));
             for git in std::mem::take(&mut by_hand.git) {
-                // These are of the two looks as they were taken, so the calls' corrections come on top.
+                // This change compares the looks without their corrections, so those have to come after it.
                 let on_top = earlier
                     .git_corrections
                     .iter()
@@ -158,10 +164,11 @@ impl Timeline<'_> {
     }
 
     /// With the objects that were kept for it by the operations from this number on.
-    fn open_state(&self, (seen_at, state): Whole<'_>, number: u64) -> Result<Then> {
-        let (vault, project) = (&self.snapshots.vault, &self.snapshots.places.project);
+    fn open_state(&self, state: WholeState<'_>, number: u64) -> Result<WorktreeState> {
+        let vault = &self.snapshots.vault;
+        let project = &self.snapshots.places.project;
         let inside = vault
-            .parts(state)?
+            .parts(state.parts)?
             .into_iter()
             .filter(|it| it.root.starts_with(project) && it.is_whole());
         let mut parts = inside
@@ -176,7 +183,7 @@ impl Timeline<'_> {
             })
             .collect();
         let is_later =
-            |it: &&Operation| it.end_number() >= number.min(seen_at) && !it.before.is_empty();
+            |it: &&Operation| it.end_number() >= number.min(state.number) && !it.before.is_empty();
         let later = Vec::from_iter(self.of_this_worktree().filter(is_later));
         add_kept_objects(&mut parts, &later, vault)?;
         let sources = Sources::open(parts.into_values().collect(), &with_refs(&later), vault)?;
@@ -186,7 +193,7 @@ impl Timeline<'_> {
             "the repository at {} is gone\nTo bring it back: guard restore",
             path_from(Path::new(""), project)
         );
-        Ok(Then {
+        Ok(WorktreeState {
             sources,
             git_corrections: Vec::new(),
             _look: None,
@@ -197,10 +204,10 @@ impl Timeline<'_> {
     pub(super) fn changes_since(
         &self,
         moment: Moment<'_>,
-        then: &Then,
+        then: &WorktreeState,
         later: Option<Moment<'_>>,
     ) -> Result<Changes> {
-        let new = later.map_or_else(|| self.present(), |it| self.then(it))?;
+        let new = later.map_or_else(|| self.present(), |it| self.state_at(it))?;
         let since = later
             .is_none()
             .then(|| clock::as_system_time(clock::unmoved(moment.time.max(moment.operation.time))));
@@ -215,7 +222,7 @@ impl Timeline<'_> {
         to: Option<Moment<'h>>,
         contents: &Contents<'_>,
     ) -> Result<Net<'h>> {
-        let changes = self.changes_since(from, &self.then(from)?, to)?;
+        let changes = self.changes_since(from, &self.state_at(from)?, to)?;
         let is_between = |it: &&Operation| {
             it.number >= from.number() && to.is_none_or(|to| it.number < to.number())
         };
@@ -230,7 +237,7 @@ impl Timeline<'_> {
     }
 }
 
-impl Then {
+impl WorktreeState {
     /// Makes it what it was before these changes.
     fn revert(&mut self, changes: Changes) {
         self.git_corrections.extend(changes.git);
