@@ -9,8 +9,7 @@ use anyhow::Result;
 use blake3::Hash;
 use gix::bstr::ByteSlice;
 
-use crate::snapshot::model::Group;
-use crate::snapshot::model::{Entry, StoredPart};
+use crate::snapshot::model::{Entry, Group, StoredPart};
 use crate::snapshot::store::vault::{Object, Vault, parse_lines};
 
 pub struct StateSearch<'a> {
@@ -41,18 +40,19 @@ impl<'a> StateSearch<'a> {
         let is_candidate =
             |text: &[u8]| finder.find(text).is_some() || text.contains_str("\"path\":[");
         let pick = |text: &[u8]| {
-            let lines = is_candidate(text)
-                .then(|| text.lines())
-                .into_iter()
-                .flatten();
-            let mut entries: Vec<Entry> = parse_lines(lines.filter(|line| is_candidate(line)))?;
+            if !is_candidate(text) {
+                return Ok(Vec::new());
+            }
+            let mut entries: Vec<Entry> =
+                parse_lines(text.lines().filter(|line| is_candidate(line)))?;
             entries.retain(|entry| entry.path.starts_with(path));
             Ok(entries)
         };
         let known = self.by_path.entry(path.to_owned()).or_default();
         let mut entries = gather(self.vault, part.files, &pick, known)?.to_vec();
         for group in groups(self.vault, part, &mut self.groups)? {
-            let (first, last) = (group.first.as_path(), group.last.as_path());
+            let first = group.first.as_path();
+            let last = group.last.as_path();
             if path <= last && (first <= path || first.starts_with(path)) {
                 entries.extend_from_slice(&gather(self.vault, group.files, &pick, known)?);
             }
@@ -73,7 +73,7 @@ impl<'a> StateSearch<'a> {
             .collect()
     }
 
-    /// Those that list the part's entries.
+    /// The hashes of the texts that list the part's entries.
     fn texts(&mut self, part: &StoredPart) -> Result<Vec<Hash>> {
         let groups = groups(self.vault, part, &mut self.groups)?.iter();
         Ok(groups
@@ -84,7 +84,8 @@ impl<'a> StateSearch<'a> {
 
     /// The entries of the pieces that no earlier call of this returned.
     pub fn unseen(&mut self, part: &StoredPart) -> Result<Vec<Entry>> {
-        let (mut found, mut queue) = (Vec::new(), self.texts(part)?);
+        let mut found = Vec::new();
+        let mut queue = self.texts(part)?;
         while let Some(hash) = queue.pop() {
             if self.visited.insert(hash) {
                 match self.vault.object(&hash)? {

@@ -1,5 +1,6 @@
 //! Finds snapshots, in the vault and among the refs of the repository at hand.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -20,7 +21,6 @@ use crate::snapshot::migration;
 use crate::snapshot::model::{Kind, Operation, Snapshot};
 use crate::snapshot::store::sources::Sources;
 use crate::snapshot::store::vault::Vault;
-use std::cmp::Reverse;
 
 const RECENT: SignedDuration = SignedDuration::from_hours(1);
 
@@ -128,7 +128,8 @@ impl<'a> Snapshots<'a> {
         if self.project_id.is_some() && operation.project_id == self.project_id {
             return Some(operation.project.clone());
         }
-        let (here, has_ref) = (self.here.as_ref()?, self.refs.contains(&operation.id));
+        let here = self.here.as_ref()?;
+        let has_ref = self.refs.contains(&operation.id);
         // Of several worktrees, only the ref tells which one this repository was.
         let of_ref = (has_ref && !operation.others.is_empty())
             .then(|| refs::original_operation(here, &operation.id))
@@ -149,7 +150,8 @@ impl<'a> Snapshots<'a> {
 
     /// A project that lost its `.git`, or is gone, counts from the folders in it or above it too.
     pub fn is_about_here(&self, operation: &Operation) -> bool {
-        let (places, project) = (self.places, &operation.project);
+        let places = self.places;
+        let project = &operation.project;
         let is_around = || {
             places.cwd.starts_with(project)
                 && (!places.in_repository || project.starts_with(&places.project))
@@ -231,7 +233,7 @@ impl<'a> Snapshots<'a> {
         let mut candidates = all.iter().filter(|operation| {
             matches!(operation.kind, Kind::Override | Kind::Quiet | Kind::Manual)
         });
-        let doubt = match candidates.next() {
+        let why_unclear = match candidates.next() {
             None if all.is_empty() => bail!(
                 "this project has no snapshot\nTo see those of other projects: guard list --all"
             ),
@@ -266,7 +268,7 @@ impl<'a> Snapshots<'a> {
             .enumerate()
             .filter(|(position, _)| *position < 9 || Some(*position) == newest_override);
         Ok(Choice::Unclear(
-            doubt,
+            why_unclear,
             offered.map(|(_, operation)| operation.clone()).collect(),
         ))
     }
@@ -285,7 +287,8 @@ impl<'a> Snapshots<'a> {
     }
 
     pub fn set_pinned(&self, id: &str, is_pinned: bool) -> Result<()> {
-        let (_in_use, pin) = (self.vault.enter()?, self.vault.pin(id));
+        let _in_use = self.vault.enter()?;
+        let pin = self.vault.pin(id);
         match is_pinned {
             true => File::create(&pin).map(drop)?,
             false => if_present(std::fs::remove_file(&pin)).map(drop)?,

@@ -19,9 +19,11 @@ pub fn newest_for(
     let is_outermost =
         |path: &&PathBuf| !path.ancestors().skip(1).any(|above| paths.contains(above));
     let mut open: BTreeSet<_> = paths.iter().filter(is_outermost).cloned().collect();
-    let (mut sources, mut failure) = (BTreeMap::<PathBuf, String>::new(), None);
+    let mut sources = BTreeMap::<PathBuf, String>::new();
+    let mut failure = None;
     let operations = snapshots.list(true)?;
-    let (mut lookup, mut seen) = (Lookup::new(snapshots), HashSet::new());
+    let mut lookup = Lookup::new(snapshots);
+    let mut seen = HashSet::new();
     for operation in &operations {
         if open.is_empty() {
             break;
@@ -30,8 +32,8 @@ pub fn newest_for(
             .iter()
             .filter_map(|path| lookup.at(operation, path).ok())
             .collect();
-        // Thousands of snapshots can hold the same, and the newest of them answers for all.
-        let is_new = operation.kind == Kind::Restore || seen.insert(likeness(operation, &held));
+        // Thousands of snapshots can hold the same content, so plan only the newest of them.
+        let is_new = operation.kind == Kind::Restore || seen.insert(fingerprint(operation, &held));
         let holds_any = held
             .iter()
             .any(|held| !held.entries.is_empty() || !held.committed.is_empty());
@@ -91,7 +93,8 @@ fn lost_earlier(
     operations: &[Operation],
     sources: &BTreeMap<PathBuf, String>,
 ) -> BTreeMap<PathBuf, String> {
-    let (mut folders, mut planned) = (BTreeSet::new(), BTreeSet::new());
+    let mut folders = BTreeSet::new();
+    let mut planned = BTreeSet::new();
     for (path, id) in sources.iter().filter(|(path, _)| !path.is_file()) {
         let Ok(plan) = Plan::preview(
             snapshots,
@@ -116,10 +119,12 @@ fn lost_earlier(
         }
     }
     let mut found = BTreeMap::new();
+    if folders.is_empty() {
+        return found;
+    }
     // A checkpoint also holds what was renamed or deleted on purpose.
-    let is_of_a_loss = |operation: &&Operation| {
-        !folders.is_empty() && matches!(operation.kind, Kind::Quiet | Kind::Override)
-    };
+    let is_of_a_loss =
+        |operation: &&Operation| matches!(operation.kind, Kind::Quiet | Kind::Override);
     for operation in operations.iter().filter(is_of_a_loss) {
         let held = folders
             .iter()
@@ -161,7 +166,7 @@ fn lost_earlier(
 }
 
 /// Equal for snapshots that would restore the same.
-fn likeness(operation: &Operation, held: &[Held]) -> blake3::Hash {
+fn fingerprint(operation: &Operation, held: &[Held]) -> blake3::Hash {
     let mut hasher = blake3::Hasher::new();
     hasher.update(&[
         u8::from(operation.kind == Kind::Checkpoint),

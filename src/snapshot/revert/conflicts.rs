@@ -68,7 +68,8 @@ impl Conflicts<'_> {
             if self.selection.compared.contains_key(&sqlite::unit_of(file)) {
                 continue;
             }
-            let (name, doubt) = (path_from(project, file), change.want.doubt);
+            let name = path_from(project, file);
+            let doubt = change.want.doubt;
             match (change.want.reason, &change.merge) {
                 (Reason::Leftover, _) => {}
                 (Reason::MakesWay, _) if is_in_git_folder(file) || sqlite::is_index(file) => {}
@@ -83,7 +84,7 @@ impl Conflicts<'_> {
                     self.found.notes.push(format!(
                         "Conflict markers to resolve: {name}, for what was at {lines}"
                     ));
-                    self.note(name, doubt, true);
+                    self.add_if_loss(name, doubt, true);
                 }
                 (_, Some(Merge::Conflicts(lines))) => {
                     self.found.losses.push(format!(
@@ -95,24 +96,24 @@ impl Conflicts<'_> {
                     let keeps_later_work = merge.is_some()
                         || change.is_as_left
                         || (is_resumed && change.now.is_none());
-                    self.note(name, doubt, keeps_later_work);
+                    self.add_if_loss(name, doubt, keeps_later_work);
                 }
             }
         }
     }
 
-    fn note(&mut self, name: String, doubt: Doubt, keeps_later_work: bool) {
-        let cause = match doubt {
-            _ if !self.selection.manner.merges() => return,
-            _ if !keeps_later_work => "was changed since",
-            Doubt {
-                is_interrupted: true,
-                ..
-            } => "someone else changed between two calls",
-            Doubt {
-                is_unsure: true, ..
-            } => "someone else may have changed while the call ran",
-            _ => return,
+    fn add_if_loss(&mut self, name: String, doubt: Doubt, keeps_later_work: bool) {
+        if !self.selection.manner.merges() {
+            return;
+        }
+        let cause = if !keeps_later_work {
+            "was changed since"
+        } else if doubt.is_interrupted {
+            "someone else changed between two calls"
+        } else if doubt.is_unsure {
+            "someone else may have changed while the call ran"
+        } else {
+            return;
         };
         self.found.losses.push(format!("{name}, which {cause}"));
     }
@@ -124,13 +125,18 @@ impl Conflicts<'_> {
             manner,
             ..
         } = self.selection;
-        let (change, now, repo) = (&plan.change, &plan.before, plan.repo(sources));
-        for head in change.head.iter().filter(|it| it.before != now.head) {
-            self.note("HEAD".to_owned(), head.doubt, head.ended_as(&now.head));
+        let change = &plan.change;
+        let now = &plan.before;
+        let repo = plan.repo(sources);
+        if let Some(head) = &change.head
+            && head.before != now.head
+        {
+            self.add_if_loss("HEAD".to_owned(), head.doubt, head.ended_as(&now.head));
         }
         for (name, target, _) in plan.ref_changes() {
-            let (words, moved) = (ref_name(name.as_bstr()), &change.refs[name]);
-            self.note(words, moved.doubt, moved.ended_as(&target.cloned()));
+            let words = ref_name(name.as_bstr());
+            let moved = &change.refs[name];
+            self.add_if_loss(words, moved.doubt, moved.ended_as(&target.cloned()));
         }
         let switched_to = plan
             .after
@@ -155,23 +161,18 @@ impl Conflicts<'_> {
         for planned in &plan.index {
             if let Some(staged) = change.index.get(&planned.path) {
                 let name = path_from(&operation.project, &change.root.join(&planned.path));
-                let is_merged = planned
-                    .merged
-                    .as_ref()
-                    .is_some_and(|(_, is_clean)| *is_clean);
-                self.note(
+                let is_merged = planned.is_cleanly_merged();
+                self.add_if_loss(
                     format!("what is staged for {name}"),
                     staged.doubt,
                     is_merged || staged.ended_as(&planned.before),
                 );
             }
         }
-        for stash in change
-            .stash
-            .iter()
-            .filter(|_| now.stash.iter().any(|it| !plan.after.stash.contains(it)))
+        if let Some(stash) = &change.stash
+            && now.stash.iter().any(|it| !plan.after.stash.contains(it))
         {
-            self.note("the stash".to_owned(), stash.doubt, true);
+            self.add_if_loss("the stash".to_owned(), stash.doubt, true);
         }
         if *manner != Manner::Redo
             && let pushed @ 1.. = pushed_commits(repo, now, &plan.after)?
@@ -194,7 +195,8 @@ fn pushed_commits(repo: &Repo, now: &Refs, undone: &Refs) -> Result<usize> {
             .filter(|(name, _)| name.starts_with(prefix.as_bytes()));
         named.filter_map(|(_, target)| target.object()).collect()
     };
-    let (remote, mut pushed) = (tips(now, "refs/remotes/"), BTreeSet::new());
+    let remote = tips(now, "refs/remotes/");
+    let mut pushed = BTreeSet::new();
     for (name, target) in now
         .named
         .iter()

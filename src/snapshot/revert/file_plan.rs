@@ -12,14 +12,14 @@ use super::selection::{Manner, Selection};
 use super::wanted::{Reason, Want, Wanted};
 use crate::git::Digest;
 use crate::model::rebuildable::is_output_of;
-use crate::model::text::path_from;
-use crate::model::text::some_of;
+use crate::model::text::{path_from, some_of};
 use crate::platform::disk::{self, Stat};
 use crate::platform::paths;
 use crate::snapshot::model::{Move, Value};
 use crate::snapshot::store::reader::Reader;
 
-pub struct Change {
+/// One path of a plan: what it should be, and what it is now.
+pub struct PlannedFile {
     pub want: Want,
     pub now: Option<Stat>,
     /// Of the file or link that is there now.
@@ -38,7 +38,7 @@ pub enum Merge {
     Conflicts(Vec<std::ops::Range<usize>>),
 }
 
-impl Change {
+impl PlannedFile {
     fn new(want: Want, now: Option<Stat>) -> Self {
         let is_as_left = now.map_or(want.left == Value::Absent, |now| {
             now.is_folder() && want.left.is_folder()
@@ -95,7 +95,7 @@ impl Change {
 #[derive(Default)]
 pub struct FilePlan {
     /// By absolute path, so each folder comes before its content.
-    pub changes: BTreeMap<PathBuf, Change>,
+    pub changes: BTreeMap<PathBuf, PlannedFile>,
     pub git_folders: Vec<InTheWay>,
     /// Each is made once the changes are, from its `from` to its `to`.
     pub moves: Vec<Move>,
@@ -130,7 +130,8 @@ impl FilePlan {
                     wanted.contains_key(other) || paths::composed(other) != paths::composed(file)
                 })
             {
-                let (is_wanted, stat) = (want.value != Value::Absent, now.take());
+                let is_wanted = want.value != Value::Absent;
+                let stat = now.take();
                 match wanted.get(&other) {
                     Some(rival) => ensure!(
                         !is_wanted || rival.value == Value::Absent,
@@ -150,7 +151,7 @@ impl FilePlan {
         let mut present = Vec::from_iter(
             plan.changes
                 .iter_mut()
-                .filter(|it| it.1.now.is_some_and(|now| !now.is_folder())),
+                .filter(|(_, it)| it.now.is_some_and(|now| !now.is_folder())),
         );
         let own_reader = sources.reader.for_threads();
         present
@@ -173,7 +174,8 @@ impl FilePlan {
             _ if is_folder_now => {
                 for (inside, stat) in disk::walk(&file)?.into_iter().skip(1) {
                     let want = Want::new(Value::Absent, Reason::MakesWay);
-                    self.changes.insert(inside, Change::new(want, Some(stat)));
+                    self.changes
+                        .insert(inside, PlannedFile::new(want, Some(stat)));
                 }
             }
             _ => {}
@@ -183,26 +185,24 @@ impl FilePlan {
             let change = self
                 .changes
                 .entry(file)
-                .or_insert_with(|| Change::new(want.clone(), now));
-            *change = Change::new(want, change.now);
+                .or_insert_with(|| PlannedFile::new(want.clone(), now));
+            *change = PlannedFile::new(want, change.now);
         }
         Ok(())
     }
 
     /// Like git, leaves no folder behind that was there only for the files that are removed.
     pub fn remove_emptied_folders(&mut self, selection: &Selection) -> Result<()> {
-        let (sources, mut candidates) = (&selection.sources, BTreeSet::new());
+        let sources = &selection.sources;
+        let mut candidates = BTreeSet::new();
         for file in &self.absent {
             candidates.insert(file.as_path());
             // The other manners have each folder among their changes.
-            let part = sources
-                .holder(file)
-                .filter(|_| selection.manner == Manner::Restore);
-            if let Some(part) = part.filter(|it| {
-                sources
-                    .git(it)
-                    .is_some_and(|(repo, _)| !file.starts_with(&repo.git_dir))
-            }) {
+            if selection.manner == Manner::Restore
+                && let Some(part) = sources.holder(file)
+                && let Some((repo, _)) = sources.git(part)
+                && !file.starts_with(&repo.git_dir)
+            {
                 let is_saved = |folder: &Path| {
                     let entry = folder
                         .strip_prefix(&part.root)
@@ -239,7 +239,7 @@ impl FilePlan {
             {
                 let want = Want::new(Value::Absent, Reason::Implied);
                 self.changes
-                    .insert(folder.to_owned(), Change::new(want, Some(now)));
+                    .insert(folder.to_owned(), PlannedFile::new(want, Some(now)));
             }
         }
         Ok(())
@@ -247,7 +247,7 @@ impl FilePlan {
 
     /// A later build or clean-up is no reason to refuse an undo. Returns a note on what stays.
     pub fn leave_output_made_again(&mut self, project: &Path) -> Option<String> {
-        let stays = |file: &PathBuf, change: &mut Change| {
+        let stays = |file: &PathBuf, change: &mut PlannedFile| {
             let is_of_file =
                 change.want.value.is_file_or_link() || change.want.left.is_file_or_link();
             is_of_file && change.want.ignored && !change.is_as_left && is_output_of(project, file)
@@ -278,10 +278,8 @@ impl FilePlan {
             let below = self.changes.range(home.clone()..).next();
             let is_free = is_vacant(home) && !below.is_some_and(|(file, _)| file.starts_with(home));
             let [home_name, away_name] = [home, away].map(|it| path_from(project, it));
-            match (
-                is_written(away).unwrap_or(away.symlink_metadata().is_ok()),
-                is_free,
-            ) {
+            let will_exist = is_written(away).unwrap_or(away.symlink_metadata().is_ok());
+            match (will_exist, is_free) {
                 (true, true) => self.moves.push(Move {
                     from: away.clone(),
                     to: home.clone(),
@@ -307,7 +305,8 @@ impl FilePlan {
             .map(|(file, _)| file);
         let files = moving.chain(self.git_folders.iter().map(|found| &found.path));
         let parents: HashSet<_> = files.filter_map(|file| file.parent()).collect();
-        let (mut disk, mut closed) = (Disk::without(&self.git_folders), Vec::new());
+        let mut disk = Disk::without(&self.git_folders);
+        let mut closed = Vec::new();
         for folder in parents {
             let stat = disk
                 .stat(folder)?

@@ -16,7 +16,6 @@ use crate::snapshot::store::reader::Reader;
 
 pub struct InTheWay {
     pub path: PathBuf,
-
     /// Another takes its place, and it moves inside that one. Otherwise only the way back keeps it.
     pub is_replaced: bool,
     /// Its tips that the one in the snapshot never knew.
@@ -64,7 +63,6 @@ pub fn find(
                 let unknown_tips = tips.difference(&known).copied().collect();
                 found.push(InTheWay {
                     path,
-
                     is_replaced: want.value.is_folder(),
                     unknown_tips,
                 });
@@ -84,7 +82,8 @@ enum Likeness {
 
 fn compare(folder: &Path, saved: &[(&Path, &Value)], reader: &Reader) -> Result<Likeness> {
     let index = folder.join("index");
-    let (mut lacks_files, mut has_other_index) = (false, false);
+    let mut lacks_files = false;
+    let mut has_other_index = false;
     for (file, content) in saved
         .iter()
         .filter_map(|(file, value)| Some((*file, value.content()?)))

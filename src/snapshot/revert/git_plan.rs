@@ -39,18 +39,21 @@ impl GitPlan {
         let source = sources
             .at(&change.root)
             .context("a plan for git has a repository")?;
-        let (repo, before) = (&source.repo, source.repo.refs()?.clone());
+        let repo = &source.repo;
+        let before = source.repo.refs()?.clone();
         let mut after = change.reverted(&before);
         for (name, target) in after
             .named
             .iter()
             .filter(|(name, target)| before.named.get(*name) != Some(target))
         {
-            target.object().map_or(Ok(()), |id| {
-                check_present(repo, id, &ref_name(name.as_bstr()))
-            })?;
+            if let Some(id) = target.object() {
+                check_present(repo, id, &ref_name(name.as_bstr()))?;
+            }
         }
-        if let Some(commit) = after.head_commit().filter(|_| change.head.is_some()) {
+        if change.head.is_some()
+            && let Some(commit) = after.head_commit()
+        {
             check_present(repo, commit, "HEAD's commit")?;
         }
         if let Some(stash) = &change.stash {
@@ -195,9 +198,9 @@ fn check_cases_fit(before: &Refs, after: &Refs) -> Result<()> {
         .iter()
         .filter(|(name, target)| before.named.get(*name) != Some(target));
     for (name, _) in written {
-        let is_twin =
+        let differs_only_in_case =
             |other: &&BString| *other != name && other.to_lowercase() == name.to_lowercase();
-        if let Some(other) = after.named.keys().find(is_twin) {
+        if let Some(other) = after.named.keys().find(differs_only_in_case) {
             bail!(
                 "{} and {} cannot both exist on this disk\nRename the newer one",
                 ref_name(other.as_bstr()),
@@ -244,7 +247,10 @@ fn reflogs(
                 .ancestors()
                 .any(|folder| repo.common_dir.join(folder).join("gitdir").exists()),
         };
-        let Some(content) = entry.value.content().filter(|_| has_owner) else {
+        if !has_owner {
+            continue;
+        }
+        let Some(content) = entry.value.content() else {
             continue;
         };
         sources

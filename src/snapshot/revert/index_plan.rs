@@ -20,6 +20,12 @@ pub struct IndexChange {
     pub merged: Option<(Vec<u8>, bool)>,
 }
 
+impl IndexChange {
+    pub fn is_cleanly_merged(&self) -> bool {
+        matches!(self.merged, Some((_, true)))
+    }
+}
+
 pub fn changes(change: &GitChange, repo: &Repo, sources: &Sources) -> Result<Vec<IndexChange>> {
     let mut wanted = BTreeMap::<&Path, Vec<Stage>>::new();
     for (path, staged) in &change.index {

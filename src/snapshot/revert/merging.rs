@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use rayon::prelude::*;
 
-use super::file_plan::{Change, FilePlan, Merge};
+use super::file_plan::{FilePlan, Merge, PlannedFile};
 use super::git_plan::GitPlan;
 use super::index_plan::IndexChange;
 use super::selection::Selection;
@@ -26,11 +26,9 @@ pub fn files(
     stopped: &Changes,
     vault: &Vault,
 ) -> Result<()> {
-    let (reader, repos, on_conflict) = (
-        &selection.sources.reader,
-        Repos::default(),
-        selection.on_conflict,
-    );
+    let reader = &selection.sources.reader;
+    let repos = Repos::default();
+    let on_conflict = selection.on_conflict;
     plan.changes.retain(|file, change| {
         change.is_as_left = change.is_as_left || is_checkout(file, change, &repos) == Some(true);
         let written = stopped.file(file).zip(change.now.zip(change.digest));
@@ -40,7 +38,7 @@ pub fn files(
         });
         !is_merged_already
     });
-    let is_mergeable = |(file, change): &(&_, &mut Change)| {
+    let is_mergeable = |(file, change): &(&_, &mut PlannedFile)| {
         change.want.reason == Reason::Selected
             && change.now.is_some_and(|now| now.is_file())
             && !is_in_git_folder(file)
@@ -62,11 +60,9 @@ pub fn files(
 }
 
 /// git may have checked the same blob out again, with other line ends.
-fn is_checkout(file: &Path, change: &Change, repos: &Repos) -> Option<bool> {
-    let (blob, now) = (
-        change.want.left.blob()?,
-        change.now.filter(|it| it.is_file())?,
-    );
+fn is_checkout(file: &Path, change: &PlannedFile, repos: &Repos) -> Option<bool> {
+    let blob = change.want.left.blob()?;
+    let now = change.now.filter(|it| it.is_file())?;
     let repo = repos.owning(file)?;
     let stages = repo.stages(file.strip_prefix(&repo.root).ok()?).ok()?;
     Some(leaf_of(stages)?.id == blob && now.is_as_indexed(&stages[0].stat))
@@ -74,7 +70,7 @@ fn is_checkout(file: &Path, change: &Change, repos: &Repos) -> Option<bool> {
 
 fn merge_file(
     file: &Path,
-    change: &mut Change,
+    change: &mut PlannedFile,
     on_conflict: OnConflict,
     reader: &Reader,
     vault: &Vault,
@@ -137,7 +133,8 @@ fn plain(stages: &[Stage]) -> Option<&Stage> {
 
 /// Keeps what was staged since, and takes the reverted lines out of it.
 pub fn index(plan: &mut GitPlan, selection: &Selection, wanted: &Wanted) -> Result<()> {
-    let (repo, reader) = (plan.repo(&selection.sources), &selection.sources.reader);
+    let repo = plan.repo(&selection.sources);
+    let reader = &selection.sources.reader;
     for planned in &mut plan.index {
         let staged = plan
             .change
@@ -191,10 +188,8 @@ fn follow_file(
     repo: &Repo,
     reader: &Reader,
 ) -> Result<Option<IndexChange>> {
-    let (staged, committed) = (
-        Stage::all_of(repo.stages(path)?),
-        Stage::of_leaf(repo.committed(path)?),
-    );
+    let staged = Stage::all_of(repo.stages(path)?);
+    let committed = Stage::of_leaf(repo.committed(path)?);
     let mut change = IndexChange {
         path: path.to_owned(),
         before: staged.clone(),
@@ -204,10 +199,7 @@ fn follow_file(
     let follows = match (plain(&staged), want.left.content(), want.value.content()) {
         (Some(now), Some(left), Some(before)) => {
             merge_staged(&mut change, now.mode, [left, before], repo, reader)?;
-            change
-                .merged
-                .as_ref()
-                .is_some_and(|(_, is_clean)| *is_clean)
+            change.is_cleanly_merged()
         }
         (Some(now), Some(left), None) => {
             want.value == Value::Absent && reader.is_same(Content::Git(now.id), left)

@@ -29,7 +29,6 @@ use anyhow::{Context, Result, anyhow, bail};
 pub use by_path::newest_for;
 pub use selection::Extent;
 pub(super) use selection::{Manner, Selection, digest_of};
-
 pub use way_back::Applied;
 
 use self::file_plan::{FilePlan, Merge, is_vacant};
@@ -57,7 +56,6 @@ pub struct Plan {
     pub losses: Vec<String>,
     /// What a person should know of what is left as it is.
     pub notes: Vec<String>,
-
     pub is_export: bool,
     _in_use: Option<File>,
 }
@@ -81,7 +79,8 @@ impl Plan {
         way_back: &str,
         on_conflict: OnConflict,
     ) -> Result<Self> {
-        let (vault, _in_use) = (&snapshots.vault, enter(&snapshots.vault)?);
+        let vault = &snapshots.vault;
+        let _in_use = enter(&snapshots.vault)?;
         let mut selection =
             restoring::select(snapshots.load(way_back)?, &Extent::Stake, false, vault)?;
         selection.manner = Manner::Redo;
@@ -102,7 +101,8 @@ impl Plan {
         to: Option<&Path>,
     ) -> Result<Self> {
         let vault = &snapshots.vault;
-        let (_in_use, snapshot) = (enter(vault)?, snapshots.load(id)?);
+        let _in_use = enter(vault)?;
+        let snapshot = snapshots.load(id)?;
         let plan = || {
             Self::unassessed(
                 restoring::select(snapshot, extent, to.is_some(), vault)?,
@@ -115,17 +115,18 @@ impl Plan {
 
     fn unassessed(mut selection: Selection, to: Option<&Path>, vault: &Vault) -> Result<Self> {
         let in_use = enter(vault)?;
-        let tries = if to.is_none() && !(selection.is_partial() && selection.manner.is_a_restore())
-        {
+        let is_restore_of_paths = selection.is_partial() && selection.manner.is_a_restore();
+        let tries = if to.is_none() && !is_restore_of_paths {
             way_back::unfinished(&selection, vault)
         } else {
             Vec::new()
         };
         let mut moves = std::mem::take(&mut selection.changes.moves);
-        for done in moves.extract_if(.., |it| {
-            !tries.is_empty() && !it.to.exists() && !is_vacant(&it.from)
-        }) {
-            selection.changes.relocate(&done.to, &done.from);
+        if !tries.is_empty() {
+            // The stopped try has made these moves already.
+            for done in moves.extract_if(.., |it| !it.to.exists() && !is_vacant(&it.from)) {
+                selection.changes.relocate(&done.to, &done.from);
+            }
         }
         let project = &selection.operation.project.clone();
         let mut wanted = wanted::of(&mut selection)?;
@@ -138,8 +139,10 @@ impl Plan {
         let mut git: Vec<_> = git
             .map(|change| GitPlan::new(change, &selection))
             .collect::<Result<_>>()?;
-        for plan in git.iter_mut().filter(|_| selection.manner.merges()) {
-            merging::index(plan, &selection, &wanted)?;
+        if selection.manner.merges() {
+            for plan in &mut git {
+                merging::index(plan, &selection, &wanted)?;
+            }
         }
         let mut files = FilePlan::new(wanted, &selection)?;
         if selection.manner.merges() {
@@ -152,11 +155,10 @@ impl Plan {
             notes.extend(files.leave_output_made_again(project));
         }
         notes.append(&mut selection.notes);
-        // A try that was stopped has left it half way.
-        selection
-            .roots
-            .iter_mut()
-            .for_each(|it| it.only_if_as_left &= tries.is_empty());
+        // After a stopped try a database may be half restored, and so no longer as the calls left it.
+        for root in &mut selection.roots {
+            root.only_if_as_left &= tries.is_empty();
+        }
         let others = kinds::revert(
             &selection.roots,
             project,
@@ -173,7 +175,6 @@ impl Plan {
             tries,
             notes,
             losses: Vec::new(),
-
             is_export: to.is_some(),
             _in_use: in_use,
         })
@@ -315,7 +316,9 @@ impl Plan {
     }
 
     pub fn apply(&self, snapshots: &Snapshots<'_>) -> Result<Applied> {
-        let (vault, sources, bytes) = (&snapshots.vault, &self.selection.sources, self.verify()?);
+        let vault = &snapshots.vault;
+        let sources = &self.selection.sources;
+        let bytes = self.verify()?;
         // Entering also clears the locks of a revert that was killed, even if nothing else is left to do.
         let mut locks = BTreeMap::<PathBuf, Locks>::new();
         for git in &self.git {
@@ -338,19 +341,19 @@ impl Plan {
             let back = way_back.as_ref().map(|id| format!(", or go back with: guard restore {id}")).unwrap_or_default();
             anyhow!("the restore stopped part of the way: {error:#}\nMend the cause and run it again{back}")
         })?;
-        // Going back from a stopped revert is an end of it too.
-        let finished = self
-            .tries
-            .iter()
-            .map(|it| &it.id)
-            .chain(
-                (!self.is_export
-                    && !self.selection.is_partial()
-                    && self.selection.manner != Manner::Rewind)
-                    .then_some(&self.operation().id),
-            )
-            .chain(&way_back);
-        let marks = finished.map(|id| vault.unfinished_mark(id)).collect();
+        let mut finished = Vec::from_iter(self.tries.iter().map(|it| &it.id));
+        // What is being reverted may itself be a stopped revert. Taking all of that back finishes it too.
+        if !self.is_export
+            && !self.selection.is_partial()
+            && self.selection.manner != Manner::Rewind
+        {
+            finished.push(&self.operation().id);
+        }
+        finished.extend(&way_back);
+        let marks = finished
+            .into_iter()
+            .map(|id| vault.unfinished_mark(id))
+            .collect();
         Ok(Applied {
             way_back,
             refusals,

@@ -11,7 +11,6 @@ use super::selection::Selection;
 use super::wanted::{Reason, Want, Wanted};
 use crate::model::text::path_from;
 use crate::platform::{clock, disk};
-
 use crate::snapshot::model::Value;
 use crate::snapshot::sqlite::{
     ENDINGS, LOGS, beside, database_of, has_magic, has_pages, is_database, is_index,
@@ -19,12 +18,10 @@ use crate::snapshot::sqlite::{
 
 /// Adds the rest of each unit of which one file is wanted.
 pub fn complete(wanted: &mut Wanted, selection: &Selection) {
-    let (
-        Selection {
-            sources, operation, ..
-        },
-        mut saved,
-    ) = (selection, BTreeMap::new());
+    let Selection {
+        sources, operation, ..
+    } = selection;
+    let mut saved = BTreeMap::new();
     for part in &sources.parts {
         for companion in &part.files {
             let Some(database) = database_of(&companion.path) else {

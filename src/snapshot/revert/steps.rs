@@ -6,8 +6,7 @@ use std::path::Path;
 use gix::bstr::ByteSlice;
 
 use super::Plan;
-use super::file_plan::Change;
-use super::file_plan::Merge;
+use super::file_plan::{Merge, PlannedFile};
 use super::git_plan::GitPlan;
 use crate::git::Repo;
 use crate::model::text::{first_of, path_from, printable, shortened};
@@ -126,7 +125,7 @@ impl Plan {
     }
 }
 
-fn action(change: &Change) -> &'static str {
+fn action(change: &PlannedFile) -> &'static str {
     match change.now {
         None => "bring back",
         Some(_) if change.want.value == Value::Absent => "remove",
@@ -158,11 +157,8 @@ fn ref_steps(git: &GitPlan) -> Vec<Step> {
         };
         steps.push(step.doubting(doubt));
     }
-    if let Some(head) = git
-        .change
-        .head
-        .as_ref()
-        .filter(|_| git.before.head != git.after.head)
+    if let Some(head) = &git.change.head
+        && git.before.head != git.after.head
     {
         steps.push(
             Step::new(

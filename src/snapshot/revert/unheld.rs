@@ -10,7 +10,7 @@ use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::objs::Exists;
 
-use super::file_plan::{Change, FilePlan};
+use super::file_plan::{FilePlan, PlannedFile};
 use super::git_plan::GitPlan;
 use super::wanted::Reason;
 use crate::git::index::leaf_of;
@@ -32,7 +32,7 @@ pub struct Assessment {
 }
 
 /// Content that is about to go, and is safe only if history has one of these blobs.
-struct Unsure {
+struct AtRisk {
     file: PathBuf,
     is_staged: bool,
     blobs: Option<(Rc<Repo>, Vec<ObjectId>)>,
@@ -79,9 +79,9 @@ pub fn assess(
         restaged: staged().map(|(file, _)| file).collect(),
     };
 
-    let mut doubts = Vec::new();
+    let mut risks = Vec::new();
     for (file, change) in &files.changes {
-        doubts.extend(assessor.unsure_of_file(file, change)?);
+        risks.extend(assessor.risk_to_file(file, change)?);
     }
     let as_left = git.iter().flat_map(|plan| {
         let as_left = plan.index.iter().filter(|it| {
@@ -95,24 +95,20 @@ pub fn assess(
     let as_left: HashSet<_> = as_left.collect();
     for (file, change) in staged().filter(|(file, _)| !as_left.contains(file)) {
         for id in change.before.iter().filter_map(|stage| stage.blob()) {
-            doubts.extend(assessor.unsure_of_staged(
-                &file,
-                id,
-                !files.changes.contains_key(&file),
-            )?);
+            risks.extend(assessor.risk_to_staged(&file, id, !files.changes.contains_key(&file))?);
         }
     }
     let mut found = Assessment::default();
-    for doubt in unresolved(doubts)? {
-        let name = path_from(project, &doubt.file);
+    for risk in not_in_history(risks)? {
+        let name = path_from(project, &risk.file);
         let is_implied_removal = files
             .changes
-            .get(&doubt.file)
+            .get(&risk.file)
             .is_some_and(|change| change.want.is_implied() && change.want.value == Value::Absent);
-        if doubt.is_staged {
+        if risk.is_staged {
             found.losses.push(format!("what is staged for {name}"));
         } else if is_implied_removal {
-            files.changes.remove(&doubt.file);
+            files.changes.remove(&risk.file);
             found.notes.push(format!(
                 "Left in place: {name}, which has changes of its own"
             ));
@@ -132,7 +128,7 @@ pub fn assess(
 }
 
 impl Assessor {
-    fn unsure_of_file(&self, file: &Path, change: &Change) -> Result<Option<Unsure>> {
+    fn risk_to_file(&self, file: &Path, change: &PlannedFile) -> Result<Option<AtRisk>> {
         let Some(now) = change.now.filter(|now| {
             !now.is_folder()
                 && !change.keeps_what_is_there()
@@ -141,15 +137,15 @@ impl Assessor {
         }) else {
             return Ok(None);
         };
-        let doubt = |blobs| {
-            Ok(Some(Unsure {
+        let at_risk = |blobs| {
+            Ok(Some(AtRisk {
                 file: file.to_owned(),
                 is_staged: false,
                 blobs,
             }))
         };
         let Some(digest) = change.digest else {
-            return doubt(None);
+            return at_risk(None);
         };
         let names = digest
             .git
@@ -164,7 +160,7 @@ impl Assessor {
             return Ok(None);
         }
         let Some(repo) = self.repos.owning(file) else {
-            return doubt(None);
+            return at_risk(None);
         };
         let path = file.strip_prefix(&repo.root)?;
         let raw = match digest.git.filter(|id| id.kind() == repo.hash()) {
@@ -193,16 +189,16 @@ impl Assessor {
         if stays_staged {
             Ok(None)
         } else {
-            doubt(Some((repo.clone(), blobs)))
+            at_risk(Some((repo.clone(), blobs)))
         }
     }
 
-    fn unsure_of_staged(
+    fn risk_to_staged(
         &self,
         file: &Path,
         id: ObjectId,
         file_stays: bool,
-    ) -> Result<Option<Unsure>> {
+    ) -> Result<Option<AtRisk>> {
         let Some(repo) = self.repos.owning(file) else {
             return Ok(None);
         };
@@ -220,7 +216,7 @@ impl Assessor {
             || id.is_empty_blob()
             || self.written.contains(&Content::Git(id))
             || (file_stays && is_in_file());
-        Ok((!is_safe).then(|| Unsure {
+        Ok((!is_safe).then(|| AtRisk {
             file: file.to_owned(),
             is_staged: true,
             blobs: Some((repo, vec![id])),
@@ -236,11 +232,11 @@ fn is_submodule_config(file: &Path) -> bool {
             .any(|folder| folder.ends_with(".git/modules"))
 }
 
-/// Searches each repository's history once, for all of its doubts.
-fn unresolved(mut doubts: Vec<Unsure>) -> Result<Vec<Unsure>> {
+/// Searches each repository's history once, for all the blobs at risk in it.
+fn not_in_history(mut risks: Vec<AtRisk>) -> Result<Vec<AtRisk>> {
     let deadline = Instant::now() + TIME_TO_SEARCH;
     let mut sought = BTreeMap::<PathBuf, (Rc<Repo>, HashSet<ObjectId>)>::new();
-    for (repo, blobs) in doubts.iter_mut().filter_map(|doubt| doubt.blobs.as_mut()) {
+    for (repo, blobs) in risks.iter_mut().filter_map(|risk| risk.blobs.as_mut()) {
         blobs.retain(|id| repo.objects.exists(id));
         sought
             .entry(repo.root.clone())
@@ -251,13 +247,12 @@ fn unresolved(mut doubts: Vec<Unsure>) -> Result<Vec<Unsure>> {
     for (repo, blobs) in sought.values_mut() {
         repo.discard_reachable(blobs, &repo.refs()?.tips(), deadline)?;
     }
-    doubts.retain(|doubt| {
-        doubt
-            .blobs
+    risks.retain(|risk| {
+        risk.blobs
             .as_ref()
             .is_none_or(|(repo, blobs)| blobs.iter().all(|id| sought[&repo.root].1.contains(id)))
     });
-    Ok(doubts)
+    Ok(risks)
 }
 
 fn dropped_commits(repo: &Repo, plan: &GitPlan) -> Result<Vec<String>> {
@@ -266,24 +261,23 @@ fn dropped_commits(repo: &Repo, plan: &GitPlan) -> Result<Vec<String>> {
         .ref_changes()
         .filter(|(name, now, _)| !plan.change.refs[*name].ended_as(&now.cloned()))
         .filter_map(|(name, before, _)| Some((ref_name(name.as_bstr()), before?.object()?)));
-    let detached = plan
-        .before
+    let is_head_as_left = plan
+        .change
         .head
-        .object()
-        .filter(|_| {
-            !plan
-                .change
-                .head
-                .as_ref()
-                .is_some_and(|it| it.ended_as(&plan.before.head))
-        })
-        .map(|id| ("the detached HEAD".to_owned(), id));
+        .as_ref()
+        .is_some_and(|it| it.ended_as(&plan.before.head));
+    let detached = match plan.before.head.object() {
+        Some(id) if !is_head_as_left => Some(("the detached HEAD".to_owned(), id)),
+        _ => None,
+    };
     let mut dropped = Vec::new();
     for (name, tip) in named.chain(detached) {
         let commits = repo
             .commits_only_on(&BTreeSet::from([tip]), &lasting)?
             .len();
-        dropped.extend((commits > 0).then(|| format!("{} on {name}", count(commits, "commit"))));
+        if commits > 0 {
+            dropped.push(format!("{} on {name}", count(commits, "commit")));
+        }
     }
     Ok(dropped)
 }

@@ -98,10 +98,8 @@ fn add_in_progress(wanted: &mut Wanted, change: &Change<Vec<Entry>>, repo: &Repo
             .map(|it| (repo.git_dir.join(&it.path), it.value.clone()))
             .collect()
     };
-    let (before, after) = (
-        located(&change.before),
-        change.after().map(|it| located(it)),
-    );
+    let before = located(&change.before);
+    let after = change.after().map(|it| located(it));
     let now = in_progress::files(repo)?.into_iter().map(|(file, _)| file);
     for file in now.chain(before.keys().cloned()) {
         let value_in =
@@ -138,7 +136,10 @@ fn add_folders_above(wanted: &mut Wanted, selection: &Selection) -> Result<()> {
             .or_insert(Want::new(Value::Absent, Reason::Implied));
         match want.value {
             Value::Folder { .. } => {}
-            Value::Absent => (want.value, want.reason) = (usual, Reason::Implied),
+            Value::Absent => {
+                want.value = usual;
+                want.reason = Reason::Implied;
+            }
             _ => bail!("it has both the file or link {name} and something below it"),
         }
     }

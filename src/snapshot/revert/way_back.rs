@@ -64,8 +64,10 @@ impl Drop for Applied {
 
 /// Returns the id of a snapshot of all that the plan is about to change.
 pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
-    let (_in_use, progress) = (vault.enter()?, Progress::unlimited());
-    let (saver, sources) = (FileSaver::new(vault, &progress), &plan.selection.sources);
+    let _in_use = vault.enter()?;
+    let progress = Progress::unlimited();
+    let saver = FileSaver::new(vault, &progress);
+    let sources = &plan.selection.sources;
     let mut changes = Changes {
         files: file_changes(plan, &saver)?,
         taken: plan.selection.changes.taken.clone(),
@@ -107,13 +109,13 @@ pub fn save(plan: &Plan, vault: &Vault) -> Result<String> {
         let part = parts
             .entry(old.root.clone())
             .or_insert_with(|| Part::at(&old.root));
-        (part.git, part.repository) = (old.git, old.repository);
+        part.git = old.git;
+        part.repository = old.repository;
         part.stakes.archive.extend(old.stakes.archive);
     }
-    earlier
-        .git
-        .into_iter()
-        .for_each(|it| add_earlier_git(&mut changes, it));
+    for git in earlier.git {
+        add_earlier_git(&mut changes, git);
+    }
     let parts = Vec::from_iter(parts.into_values());
 
     let reverts = Reverted {
@@ -199,7 +201,8 @@ fn add_earlier_git(changes: &mut Changes, mut earlier: GitChange) {
 }
 
 fn file_changes(plan: &Plan, saver: &FileSaver<'_>) -> Result<Vec<FileChange>> {
-    let (cleared, sources) = (&plan.files.git_folders, &plan.selection.sources);
+    let cleared = &plan.files.git_folders;
+    let sources = &plan.selection.sources;
     let mut files = Vec::<(FileChange, _)>::with_capacity(plan.files.changes.len());
     for (file, planned) in &plan.files.changes {
         let mut change = FileChange::new(file.clone(), Value::Absent, planned.want.value.clone());
@@ -225,7 +228,9 @@ fn file_changes(plan: &Plan, saver: &FileSaver<'_>) -> Result<Vec<FileChange>> {
     files.sort_by(|(a, _), (b, _)| a.path.cmp(&b.path));
     let keep = |(mut change, now): (FileChange, Option<Stat>)| {
         let now = now.filter(|it| it.is_file() || it.is_link() || it.is_folder());
-        if let Some(stat) = now.filter(|_| change.before == Value::Absent) {
+        if let Some(stat) = now
+            && change.before == Value::Absent
+        {
             change.before = saver
                 .keep(&change.path, &stat, None, None)
                 .map_err(std::io::Error::from)?
@@ -239,7 +244,7 @@ fn file_changes(plan: &Plan, saver: &FileSaver<'_>) -> Result<Vec<FileChange>> {
 /// Where HEAD has the file's very bytes, they need no copy.
 fn leave_to_git(
     change: &mut FileChange,
-    planned: &file_plan::Change,
+    planned: &file_plan::PlannedFile,
     sources: &Sources,
 ) -> Result<()> {
     let git = sources
@@ -342,10 +347,10 @@ fn add_git_state(part: &mut Part, git: &GitPlan, change: &GitChange) {
     stakes.index = change.index.keys().cloned().collect();
     stakes
         .whole
-        .extend(change.head.as_ref().map(|_| WholeStake::Head));
+        .extend(change.head.is_some().then_some(WholeStake::Head));
     stakes
         .whole
-        .extend(change.stash.as_ref().map(|_| WholeStake::Stash));
+        .extend(change.stash.is_some().then_some(WholeStake::Stash));
     let refs = change
         .refs
         .iter()

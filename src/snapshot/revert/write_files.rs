@@ -8,7 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::file_plan::{Change, FilePlan, is_vacant};
+use super::file_plan::{FilePlan, PlannedFile, is_vacant};
 use super::git_folder::{self, InTheWay};
 use crate::git::as_bytes;
 use crate::model::text::path_from;
@@ -38,7 +38,7 @@ pub fn temporary_beside(file: &Path) -> PathBuf {
 fn for_each_write(
     plan: &FilePlan,
     reader: &Reader,
-    work: impl Fn(&Reader, &Path, &Change) -> Result<u64> + Sync,
+    work: impl Fn(&Reader, &Path, &PlannedFile) -> Result<u64> + Sync,
 ) -> Result<u64> {
     let writes: Vec<_> = plan
         .changes
@@ -67,7 +67,7 @@ pub fn verify(plan: &FilePlan, reader: &Reader, project: &Path) -> Result<u64> {
     })
 }
 
-fn naming(file: &Path) -> String {
+fn cannot_write(file: &Path) -> String {
     format!("cannot write {}", path_from(Path::new(""), file))
 }
 
@@ -80,20 +80,20 @@ pub fn apply(plan: &FilePlan, reader: &Reader, undo_id: &str, bytes: u64) -> Res
         if plan
             .changes
             .get(folder)
-            .is_none_or(Change::keeps_what_is_there)
+            .is_none_or(PlannedFile::keeps_what_is_there)
         {
-            disk::set_mode(folder, mode).with_context(|| naming(folder))?;
+            disk::set_mode(folder, mode).with_context(|| cannot_write(folder))?;
         }
     }
     written?;
     if plan.moves.is_empty() {
-        settle(plan)
+        flush_and_set_modes(plan)
     } else {
         Ok(())
     }
 }
 
-fn settle(plan: &FilePlan) -> Result<()> {
+fn flush_and_set_modes(plan: &FilePlan) -> Result<()> {
     // Before the modes are set, each folder can still be opened.
     flush(plan).context("cannot write the files through to the disk")?;
     set_modes(plan)
@@ -118,7 +118,7 @@ fn write_entries(plan: &FilePlan, reader: &Reader, undo_id: &str, bytes: u64) ->
     let progress = Progress::unlimited();
     progress.expect("Restoring", plan.changes.len(), bytes);
     for folder in &plan.git_folders {
-        clear_away(folder, undo_id).with_context(|| naming(&folder.path))?;
+        clear_away(folder, undo_id).with_context(|| cannot_write(&folder.path))?;
     }
     let is_above_a_move = |(file, _): &(&PathBuf, _)| {
         plan.moves
@@ -130,8 +130,9 @@ fn write_entries(plan: &FilePlan, reader: &Reader, undo_id: &str, bytes: u64) ->
         .iter()
         .rev()
         .partition(|it| it.1.want.value == Value::Absent && is_above_a_move(it));
-    let remove =
-        |(file, change): (&PathBuf, _)| remove_obstacle(file, change).with_context(|| naming(file));
+    let remove = |(file, change): (&PathBuf, _)| {
+        remove_obstacle(file, change).with_context(|| cannot_write(file))
+    };
     first.into_iter().try_for_each(remove)?;
     // Every folder is there before any link is, so no link that is written can be passed through.
     for (folder, change) in plan
@@ -139,21 +140,21 @@ fn write_entries(plan: &FilePlan, reader: &Reader, undo_id: &str, bytes: u64) ->
         .iter()
         .filter(|(_, change)| change.want.value.is_folder() && !change.keeps_what_is_there())
     {
-        make_folder(folder, change).with_context(|| naming(folder))?;
+        make_folder(folder, change).with_context(|| cannot_write(folder))?;
     }
     for_each_write(plan, reader, |reader, file, change| {
-        write(reader, file, change).with_context(|| naming(file))?;
+        write(reader, file, change).with_context(|| cannot_write(file))?;
         if progress.is_shown() {
             progress.advance(Stat::of(file)?.map_or(0, |stat| stat.size));
         }
         Ok(0)
     })?;
     if !plan.moves.is_empty() {
-        // These name paths that are about to move.
-        settle(plan)?;
+        // This goes by the paths of the plan, so it has to come before the moves.
+        flush_and_set_modes(plan)?;
     }
     for Move { from, to } in &plan.moves {
-        move_back(from, to).with_context(|| naming(to))?;
+        move_back(from, to).with_context(|| cannot_write(to))?;
     }
     last.into_iter().try_for_each(remove)
 }
@@ -177,7 +178,7 @@ fn set_modes(plan: &FilePlan) -> Result<()> {
         .filter(|(_, change)| !change.writes_content())
     {
         if let Value::File { mode, .. } | Value::Folder { mode } = change.want.value {
-            disk::set_mode(file, mode).with_context(|| naming(file))?;
+            disk::set_mode(file, mode).with_context(|| cannot_write(file))?;
         }
     }
     Ok(())
@@ -207,7 +208,7 @@ fn check_unchanged(file: &Path, planned: Option<Stat>) -> Result<()> {
 }
 
 /// Removes what a rename cannot replace.
-fn remove_obstacle(file: &Path, change: &Change) -> Result<()> {
+fn remove_obstacle(file: &Path, change: &PlannedFile) -> Result<()> {
     let Some(now) = change.now.filter(|_| !change.keeps_what_is_there()) else {
         return Ok(());
     };
@@ -220,7 +221,7 @@ fn remove_obstacle(file: &Path, change: &Change) -> Result<()> {
     Ok(())
 }
 
-fn make_folder(folder: &Path, change: &Change) -> Result<()> {
+fn make_folder(folder: &Path, change: &PlannedFile) -> Result<()> {
     let Value::Folder { mode } = change.want.value else {
         return Ok(());
     };
@@ -257,7 +258,7 @@ fn make(reader: &Reader, temporary: &Path, file: &Path, value: &Value) -> Result
     Ok(())
 }
 
-fn write(reader: &Reader, file: &Path, change: &Change) -> Result<()> {
+fn write(reader: &Reader, file: &Path, change: &PlannedFile) -> Result<()> {
     let temporary = temporary_beside(file);
     let write_and_rename = || {
         let make = || make(reader, &temporary, file, &change.want.value);
@@ -265,8 +266,8 @@ fn write(reader: &Reader, file: &Path, change: &Change) -> Result<()> {
         make().or_else(|error| disk::remove_file(&temporary).map_or(Err(error), |()| make()))?;
         let replaced = change.now.filter(|now| !now.is_folder());
         check_unchanged(file, replaced)?;
-        // ext4 answers a rename over a file with a write to disk, and the way back is there already.
-        // But a merge that is run again needs the file.
+        // On ext4 a rename over a file waits for the disk, so remove the file first: the way back has a copy.
+        // A merged file is replaced in one step, since a second try after a crash would have to merge it again.
         if replaced.is_some()
             && !change
                 .want

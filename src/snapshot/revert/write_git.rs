@@ -13,7 +13,6 @@ use super::write_index;
 use crate::git::Repo;
 use crate::git::refs::Refs;
 use crate::platform::disk::{self, if_present};
-
 use crate::snapshot::git_write::lock::{self, Locks};
 use crate::snapshot::git_write::ref_edits::{self, RefEditor};
 
@@ -124,7 +123,14 @@ pub fn apply(plan: &GitPlan, repo: &Repo, locks: &Locks, files: &FilePlan) -> Re
         )?;
     }
     editor.delete(&last)?;
-    // A file's new name, or its absence, is on disk only once its folder is.
+    if !plan.only_adds_history() {
+        flush_ref_folders(plan, repo)?;
+    }
+    Ok(())
+}
+
+/// A file's new name, or its absence, is on disk only once its folder is.
+fn flush_ref_folders(plan: &GitPlan, repo: &Repo) -> Result<()> {
     let changed = plan
         .ref_changes()
         .map(|(name, ..)| name.as_bstr())
@@ -144,10 +150,7 @@ pub fn apply(plan: &GitPlan, repo: &Repo, locks: &Locks, files: &FilePlan) -> Re
                 .map(ToOwned::to_owned),
         );
     }
-    if !plan.only_adds_history() {
-        disk::flush(&Vec::from_iter(folders))?;
-    }
-    Ok(())
+    Ok(disk::flush(&Vec::from_iter(folders))?)
 }
 
 /// Other refs may move meanwhile, as when a fetch runs. Linked worktrees share theirs, so the plan of
@@ -156,7 +159,8 @@ fn check_unmoved(plan: &GitPlan, now: &Refs) -> Result<()> {
     fn is_as_planned<T: PartialEq>(now: T, before: T, after: T) -> bool {
         before == after || now == before || now == after
     }
-    let (before, after) = (&plan.before, &plan.after);
+    let before = &plan.before;
+    let after = &plan.after;
     let is_unmoved = plan
         .ref_changes()
         .all(|(name, before, after)| is_as_planned(now.named.get(name), before, after))

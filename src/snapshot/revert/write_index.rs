@@ -97,7 +97,8 @@ fn replace_entries(index: &mut State, changes: &[IndexChange]) -> Result<()> {
                 Flags::EXTENDED,
                 flags.intersects(Flags::INTENT_TO_ADD | Flags::SKIP_WORKTREE),
             );
-            let (mode, path) = (Mode::from_bits_retain(stage.mode), as_bytes(&change.path));
+            let mode = Mode::from_bits_retain(stage.mode);
+            let path = as_bytes(&change.path);
             index.dangerously_push_entry(Default::default(), stage.id, flags, mode, &path);
         }
         forget_cached_trees(index.tree_mut(), &change.path);
@@ -120,7 +121,8 @@ fn record_status(index: &mut State, changes: &[IndexChange], root: &Path, files:
         .flat_map(|path| range_of(index, path).map(move |position| (position, path)))
         .collect();
     let status = |(position, path): (usize, &Path)| {
-        let (entry, file) = (index.entry(position), root.join(path));
+        let entry = index.entry(position);
+        let file = root.join(path);
         let written = files
             .changes
             .get(&file)

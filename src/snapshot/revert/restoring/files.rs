@@ -22,15 +22,21 @@ use crate::snapshot::revert::selection::Extent;
 /// Tracked paths that follow a commit, each with what that commit has.
 pub type Committed = BTreeMap<PathBuf, Option<Leaf>>;
 
+struct Candidate {
+    change: FileChange,
+    /// It comes back.
+    is_chosen: bool,
+}
+
 pub struct Files<'a> {
     restoring: &'a Restoring<'a>,
-    /// All that the snapshot lists or saw go, by absolute path, each with whether it comes back.
-    held: BTreeMap<PathBuf, (FileChange, bool)>,
+    /// All that the snapshot lists or saw go, by absolute path.
+    held: BTreeMap<PathBuf, Candidate>,
     /// What a commit implies, and is as it should be.
     settled: Vec<PathBuf>,
 }
 
-/// A committed file that the call put back is nothing that it made: the deletion was the work.
+/// The person had deleted this committed file and the command brought it back, so a restore deletes it again.
 pub fn is_put_back(change: &FileChange) -> bool {
     change.before == Value::Absent && change.after.blob().is_some()
 }
@@ -112,10 +118,10 @@ impl Restoring<'_> {
 
 impl<'a> Files<'a> {
     pub(super) fn new(restoring: &'a Restoring<'a>) -> Self {
-        let mut held = BTreeMap::<PathBuf, (FileChange, bool)>::new();
-        let left = |seen: Option<&FileChange>| {
-            seen.filter(|_| restoring.operation.is_sure())
-                .map_or(Value::Unknown, |it| it.after.clone())
+        let mut held = BTreeMap::<PathBuf, Candidate>::new();
+        let left = |seen: Option<&FileChange>| match seen {
+            Some(seen) if restoring.operation.is_sure() => seen.after.clone(),
+            _ => Value::Unknown,
         };
         for part in &restoring.sources.parts {
             for entry in &part.files {
@@ -137,14 +143,15 @@ impl<'a> Files<'a> {
                     )
                 };
                 if is_chosen || !held.contains_key(&file) {
-                    held.insert(file, (change, is_chosen));
+                    held.insert(file, Candidate { change, is_chosen });
                 }
             }
         }
         for seen in restoring.seen.files.iter().filter(|it| comes_back(it)) {
             let change = FileChange::new(seen.path.clone(), seen.before.clone(), left(Some(seen)));
+            let is_chosen = restoring.extent.includes(&seen.path, true);
             held.entry(seen.path.clone())
-                .or_insert((change, restoring.extent.includes(&seen.path, true)));
+                .or_insert(Candidate { change, is_chosen });
         }
         Self {
             restoring,
@@ -173,13 +180,13 @@ impl<'a> Files<'a> {
                     .is_none_or(|id| Some(id) == leaf.map(|leaf| leaf.id))
             };
             match self.held.get(&file) {
-                Some((listed, _)) if is_current(listed) => {
+                Some(listed) if is_current(&listed.change) => {
                     let from_here = self.held.range_mut(file.clone()..);
                     from_here
                         .take_while(|(other, _)| other.starts_with(&file))
-                        .for_each(|(_, it)| it.1 = true);
+                        .for_each(|(_, it)| it.is_chosen = true);
                 }
-                Some((_, true)) => {}
+                Some(listed) if listed.is_chosen => {}
                 _ => {
                     check_worktree_path(repo, path)?;
                     let value =
@@ -192,7 +199,13 @@ impl<'a> Files<'a> {
                             follows_head: true,
                             ..FileChange::new(file.clone(), value, Value::Unknown)
                         };
-                        self.held.insert(file.clone(), (change, true));
+                        self.held.insert(
+                            file.clone(),
+                            Candidate {
+                                change,
+                                is_chosen: true,
+                            },
+                        );
                     }
                 }
             }
@@ -241,7 +254,7 @@ impl<'a> Files<'a> {
 
     fn choose_at_and_above(&mut self, folder: &Path, is_needed: impl Fn(&FileChange) -> bool) {
         for above in folder.ancestors() {
-            if let Some((change, is_chosen)) = self.held.get_mut(above) {
+            if let Some(Candidate { change, is_chosen }) = self.held.get_mut(above) {
                 *is_chosen = *is_chosen || is_needed(change);
             }
         }
@@ -249,10 +262,14 @@ impl<'a> Files<'a> {
 
     /// With the saved folders above them. Also returns the settled paths.
     pub fn finish(mut self) -> (Vec<FileChange>, Vec<PathBuf>) {
-        let chosen = self.held.values().filter(|it| it.1);
+        let chosen = self
+            .held
+            .values()
+            .filter(|it| it.is_chosen)
+            .map(|it| &it.change);
         let mut folders: Vec<_> = chosen
-            .filter(|(it, _)| !(it.follows_head && it.before == Value::Absent))
-            .filter_map(|(it, _)| Some((it.path.parent()?.to_owned(), it.before == Value::Absent)))
+            .filter(|it| !(it.follows_head && it.before == Value::Absent))
+            .filter_map(|it| Some((it.path.parent()?.to_owned(), it.before == Value::Absent)))
             .collect();
         folders.dedup();
         for (folder, is_absent) in folders {
@@ -261,8 +278,8 @@ impl<'a> Files<'a> {
                 it.before.is_folder() && (!is_absent || !it.path.exists())
             });
         }
-        let chosen = self.held.into_values().filter(|it| it.1);
-        (chosen.map(|it| it.0).collect(), self.settled)
+        let chosen = self.held.into_values().filter(|it| it.is_chosen);
+        (chosen.map(|it| it.change).collect(), self.settled)
     }
 }
 
@@ -283,12 +300,10 @@ fn filter_note(repo: &Repo, from_blobs: &[&PathBuf]) -> Result<Option<String>> {
 
 /// Points to the clean files that a script deleted along with a checkpoint's work.
 fn missing_note(part: &Part, repo: &Repo, state: &GitState, id: &str) -> Result<Option<String>> {
-    let Some(tree) = repo
-        .trees
-        .of_commit(state.head_commit)
-        .ok()
-        .filter(|_| state.is_whole)
-    else {
+    if !state.is_whole {
+        return Ok(None);
+    }
+    let Ok(tree) = repo.trees.of_commit(state.head_commit) else {
         return Ok(None);
     };
     let mut missing = Vec::new();

@@ -86,7 +86,8 @@ impl Restoring<'_> {
         source: &Source,
         notes: &mut Vec<String>,
     ) -> Result<GitChange> {
-        let (repo, seen) = (&source.repo, self.seen.git_at(&part.root));
+        let repo = &source.repo;
+        let seen = self.seen.git_at(&part.root);
         let meant = self.meant_in(part, state, repo)?;
         let mut wanted = meant.clone();
         if *self.extent != Extent::Stake {
@@ -99,18 +100,21 @@ impl Restoring<'_> {
         }
         let mut change = GitChange::at_stake(&part.root, state, &wanted);
         change.in_progress.take_if(|_| !state.is_under_way());
-        for (path, staged) in seen
-            .iter()
-            .filter(|_| self.operation.is_sure())
-            .flat_map(|it| &it.index)
+        if self.operation.is_sure()
+            && let Some(seen) = seen
         {
-            if change.index.contains_key(path) || !(staged.follows_head || staged.before.is_empty())
-            {
-                change.index.insert(path.clone(), staged.clone());
+            for (path, staged) in &seen.index {
+                if change.index.contains_key(path)
+                    || !(staged.follows_head || staged.before.is_empty())
+                {
+                    change.index.insert(path.clone(), staged.clone());
+                }
             }
         }
         if source.stands_in {
-            (change.head, change.in_progress, change.index) = Default::default();
+            change.head = None;
+            change.in_progress = None;
+            change.index.clear();
         }
         if self.extent.is_of_paths() || self.is_export {
             keep_paths(&mut change, self.extent);
@@ -133,7 +137,8 @@ impl Restoring<'_> {
 
     /// What was at stake, corrected by what the call was seen to do.
     fn meant_in(&self, part: &Part, state: &GitState, repo: &Repo) -> Result<Stakes> {
-        let (mut meant, is_sure) = (part.stakes.clone(), self.operation.is_sure());
+        let mut meant = part.stakes.clone();
+        let is_sure = self.operation.is_sure();
         let seen = self.seen.git_at(&part.root);
         // The index of a worktree that went was not compared, and can have changed before it did.
         let has_gone = seen.is_none() && self.seen.file(&part.root.join(".git")).is_some();
@@ -182,7 +187,8 @@ impl Restoring<'_> {
         Ok(meant)
     }
 
-    /// A ref that comes back only along with all else must not stand in the way of that.
+    /// Leaves out, with a note, a ref that comes back only with the whole snapshot, if git has pruned its commit
+    /// or another worktree has it checked out.
     fn spare_refs(
         &self,
         change: &mut GitChange,
@@ -196,7 +202,8 @@ impl Restoring<'_> {
             .retain(|name, it| it.before.as_ref() != now.get(name));
         for (name, moved) in change.refs.clone() {
             let Some(target) = moved.before else { continue };
-            let (words, is_meant) = (ref_name(name.as_bstr()), meant.refs.contains(&name));
+            let words = ref_name(name.as_bstr());
+            let is_meant = meant.refs.contains(&name);
             // Its files would stay as they are, and whoever works there has lost nothing.
             if (self.operation.kind == Kind::Manual || !is_meant)
                 && now.contains_key(&name)

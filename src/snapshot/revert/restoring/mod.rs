@@ -71,12 +71,15 @@ pub fn select(
         (Extent::Stake, Kind::Manual) => &Extent::All,
         _ => extent,
     };
-    let settled = match selection.operation.kind {
-        Kind::Restore => keep_extent(&mut selection, extent),
-        _ => choose(&mut selection, extent, is_export)?,
+    let settled = if selection.operation.kind == Kind::Restore {
+        keep_extent(&mut selection, extent);
+        Vec::new()
+    } else {
+        choose(&mut selection, extent, is_export)?
     };
     if is_export {
-        (selection.changes.git, selection.changes.moves) = Default::default();
+        selection.changes.git.clear();
+        selection.changes.moves.clear();
     }
     do_without_lost_repositories(&mut selection, extent, is_export)?;
     for part in &selection.sources.parts {
@@ -129,7 +132,8 @@ fn narrow(
             .as_ref()
             .and_then(|it| seen.file(&it.common_dir));
         if common_dir.is_some_and(|it| it.before.is_folder()) {
-            (part.git, part.repository) = (None, None);
+            part.git = None;
+            part.repository = None;
         }
     }
     Ok(())
@@ -137,10 +141,12 @@ fn narrow(
 
 /// For a project or a worktree that went while no call ran, as when a client removes it at exit.
 fn what_went_with_its_repository(parts: &[Part], vault: &Vault) -> Result<Vec<FileChange>> {
-    let (mut changes, repos, progress) = (Vec::new(), Repos::default(), Progress::unlimited());
+    let mut changes = Vec::new();
+    let repos = Repos::default();
+    let progress = Progress::unlimited();
     for part in parts
         .iter()
-        .filter(|part| lost_repository::is_wrecked(part, None, vault, &repos))
+        .filter(|part| lost_repository::is_lost(part, None, vault, &repos))
     {
         let saver = FileSaver::new(vault, &progress);
         changes.extend(lost_repository::survey(part, parts, &saver, vault)?.into_changes());
@@ -151,15 +157,16 @@ fn what_went_with_its_repository(parts: &[Part], vault: &Vault) -> Result<Vec<Fi
 }
 
 /// A revert's changes are complete, and all of them are meant.
-fn keep_extent(selection: &mut Selection, extent: &Extent) -> Vec<PathBuf> {
+fn keep_extent(selection: &mut Selection, extent: &Extent) {
     let changes = &mut selection.changes;
     selection.manner = Manner::WayBack;
     changes.files.retain(|it| extent.includes(&it.path, true));
     changes.moves.retain(|it| extent.includes(&it.from, true));
-    for change in changes.git.iter_mut().filter(|_| extent.is_of_paths()) {
-        git::keep_paths(change, extent);
+    if extent.is_of_paths() {
+        for change in &mut changes.git {
+            git::keep_paths(change, extent);
+        }
     }
-    Vec::new()
 }
 
 /// Returns the paths that are in the extent and need no change.
@@ -189,12 +196,9 @@ fn choose(selection: &mut Selection, extent: &Extent, is_export: bool) -> Result
         if !source.stands_in {
             let committed = restoring.committed_files(part, &source.repo, state, &change)?;
             let implied = files.add_committed(part, &source.repo, state, committed, notes)?;
-            git::add_committed(
-                &mut change,
-                &source.repo,
-                state,
-                implied.into_iter().filter(|_| !extent.is_of_paths()),
-            )?;
+            if !extent.is_of_paths() {
+                git::add_committed(&mut change, &source.repo, state, implied.into_iter())?;
+            }
             let knew_of_none =
                 matches!(operation.kind, Kind::Override | Kind::Manual) && !state.is_under_way();
             if knew_of_none && !is_export && in_progress::is_under_way(&source.repo) {
@@ -208,14 +212,16 @@ fn choose(selection: &mut Selection, extent: &Extent, is_export: bool) -> Result
                 .remote
                 .iter()
                 .any(|tip| remote::is_tag(&tip.name));
-            notes.extend(has_tag.then(|| remote::TAGS_ARE_UNKNOWN.to_owned()));
+            if has_tag {
+                notes.push(remote::TAGS_ARE_UNKNOWN.to_owned());
+            }
         }
-        changes
-            .git
-            .extend((!extent.is_of_paths() || !change.is_empty()).then_some(change));
+        if !extent.is_of_paths() || !change.is_empty() {
+            changes.git.push(change);
+        }
     }
-    let settled;
-    (changes.files, settled) = files.finish();
+    let (chosen, settled) = files.finish();
+    changes.files = chosen;
     Ok(settled)
 }
 
@@ -246,7 +252,8 @@ fn do_without_lost_repositories(
                     .holder(&it.path)
                     .is_some_and(|holder| holder.root == part.root)
         };
-        let (root, stakes) = (path_from(Path::new(""), &part.root), &part.stakes);
+        let root = path_from(Path::new(""), &part.root);
+        let stakes = &part.stakes;
         let has_stake =
             !(stakes.whole.is_empty() && stakes.refs.is_empty() && stakes.remote.is_empty());
         let needs_state = part.git.is_some()
