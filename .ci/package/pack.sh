@@ -41,8 +41,8 @@ archive=guard-v$version-$target
 mkdir -p "$stage/$archive/completions" "$stage/main/bin" "$stage/binary/bin"
 cp "$binary" "$stage/$archive/$program"
 cp "$binary" "$stage/binary/bin/$program"
-cp -R "$checkout/README.md" "$checkout/docs" "$stage/$archive"
-cp -R "$checkout/README.md" "$checkout/docs" "$stage/main"
+cp -R "$checkout"/{README.md,CHANGELOG.md,docs} "$stage/$archive"
+cp -R "$checkout"/{README.md,CHANGELOG.md,docs} "$stage/main"
 cp "$checkout/.ci/package/launcher.js" "$stage/main/bin/guard.js"
 
 cd "$stage/$archive"
