@@ -10,15 +10,16 @@ use crate::secrets::variables::Name;
 pub fn texts(result: Fields<'_>) -> Vec<String> {
     let mut texts = Vec::new();
     each_text(&mut result.0.clone(), "", &mut |key, text| {
-        text.insert_str(0, &heading(key));
+        text.insert_str(0, &name_prefix(key));
         texts.push(std::mem::take(text));
     });
     texts
 }
 
-/// A member's name may be all that tells that its text is a secret.
-fn heading(key: &str) -> String {
-    if Name::of(key).is_telling() {
+/// `password: ` for a member of that name. The masker sees only texts, and without the name it
+/// could not tell that this one is a secret.
+fn name_prefix(key: &str) -> String {
+    if Name::of(key).is_conclusive() {
         format!("{key}: ")
     } else {
         String::new()
@@ -31,7 +32,7 @@ pub fn replaced(result: Fields<'_>, answer: &Answer) -> Option<Value> {
     let mut result = result.0.clone();
     each_text(&mut result, "", &mut |key, text| {
         let new = texts.next().map_or("", String::as_str);
-        new.strip_prefix(&heading(key))
+        new.strip_prefix(&name_prefix(key))
             .unwrap_or(new)
             .clone_into(text);
     });
@@ -45,7 +46,8 @@ pub fn withheld(result: Fields<'_>, notice: &str) -> Option<Vec<String>> {
     each_text(&mut result.0.clone(), "", &mut |key, text| {
         // A host checks these against its schema, or acts on them.
         if listed("mode status filePath backgroundTaskId agentId", key) {
-            return texts.push(std::mem::take(text));
+            texts.push(std::mem::take(text));
+            return;
         }
         longest = longest.max(Some((text.len(), texts.len())));
         // A model's API refuses a part with no text.

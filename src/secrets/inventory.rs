@@ -21,7 +21,7 @@ const MAX_EARLIER: usize = 20;
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inventory {
-    /// Of all files that may be secret, with their content. While it holds, none is read again.
+    /// A hash of the paths and contents of all candidates. While it is the same, none is read again.
     digest: String,
     files: Vec<Version>,
     /// What the files held before, newest first.
@@ -64,9 +64,9 @@ impl Inventory {
             .to_hex()
             .to_string();
         let is_saved = |it: &Version| it.saved.is_some();
-        if digest == last.digest && candidates.iter().all(is_saved)
-            || candidates.is_empty() && last.digest.is_empty()
-        {
+        let is_unchanged = digest == last.digest && candidates.iter().all(is_saved);
+        let never_had_any = candidates.is_empty() && last.digest.is_empty();
+        if is_unchanged || never_had_any {
             return Ok(());
         }
         candidates.retain(|it| secrets.kind_of(&it.path, places).is_some());
@@ -85,7 +85,8 @@ impl Inventory {
             .create(folder(places))?;
         let mut file = tempfile::NamedTempFile::new_in(folder(places))?;
         io::Write::write_all(&mut file, &serde_json::to_vec(&inventory)?)?;
-        Ok(file.persist(Self::path(root, places)).map(drop)?)
+        file.persist(Self::path(root, places))?;
+        Ok(())
     }
 
     /// Each version that a look has seen lately.
@@ -94,32 +95,24 @@ impl Inventory {
     }
 }
 
-/// Those of the last look, those in the project's root and the call's folder, and the env files
-/// above that, which loaders search for, or in the main worktree.
+/// The secret files that the last look found, and those now in the project's root and the call's
+/// folder. Loaders also reach a `.env` above that folder, and the env files of the main worktree.
 pub fn secret_files(secrets: &Secrets, places: &Places) -> BTreeSet<PathBuf> {
     let noted = Inventory::of(&places.project, places).files;
     let mut paths = BTreeSet::from_iter(noted.into_iter().map(|it| it.path));
     for folder in BTreeSet::from([&places.project, &places.cwd]) {
-        let listed = Vec::from_iter(
-            folder
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .take(MAX_LISTED),
-        );
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        let listed: Vec<_> = entries.take(MAX_LISTED).collect();
         if listed.len() == MAX_LISTED {
             paths.extend(USUAL_NAMES.map(|name| folder.join(name)));
         }
         paths.extend(listed.iter().map(|entry| entry.path()));
     }
-    if let Some((common_dir, true)) = common_dir_of(&places.project) {
-        paths.extend(
-            USUAL_NAMES
-                .map(|name| common_dir.with_file_name(name))
-                .into_iter()
-                .filter(|it| it.is_file()),
-        );
+    if let Some((common_dir, is_linked)) = common_dir_of(&places.project)
+        && is_linked
+    {
+        let in_main_worktree = USUAL_NAMES.map(|name| common_dir.with_file_name(name));
+        paths.extend(in_main_worktree.into_iter().filter(|it| it.is_file()));
     }
     let above = places.cwd.ancestors().map(|folder| folder.join(".env"));
     paths.extend(above.filter(|path| path.is_file()));

@@ -4,6 +4,7 @@ pub mod content;
 pub mod env_file;
 pub mod inventory;
 pub mod listing;
+mod logins;
 pub mod mask;
 mod names;
 mod randomness;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::content::{self, Test};
+use super::logins::{ends_with, is_login};
 use super::mask::Masker;
 use crate::model::globs::Globs;
 use crate::model::places::{self, Places};
@@ -36,53 +37,6 @@ pub struct Secret {
 
 const TEMPLATE_ENDINGS: [&str; 4] = ["example", "sample", "template", "dist"];
 
-/// Where a tool keeps a login: the file's names, its folders, and the variable that moves them.
-#[rustfmt::skip]
-const LOGINS: &[(&[&str], &[&str], Option<&str>)] = &[
-    (&["credentials"], &[".aws"], None),
-    (&["config"], &[".kube"], None),
-    (&["config.json"], &[".docker"], Some("DOCKER_CONFIG")),
-    (&["application_default_credentials.json", "credentials.db", "access_tokens.db"], &["gcloud"], Some("CLOUDSDK_CONFIG")),
-    (&["hosts.yml"], &[".config/gh", "github cli"], Some("GH_CONFIG_DIR")),
-    (&[".credentials.json"], &[".claude"], Some("CLAUDE_CONFIG_DIR")),
-    (&["auth.json"], &[".codex"], Some("CODEX_HOME")),
-    (&["auth.json"], &["share/opencode", "share/kilo", ".config/cursor", ".cursor", ".factory", ".pi/agent"], None),
-    (&["oauth_creds.json", "mcp-oauth-tokens.json"], &[".gemini", ".qwen"], None),
-    (&["apps.json", "hosts.json"], &["github-copilot"], None),
-    (&[".credentials.json"], &[".codex"], Some("CODEX_HOME")),
-    (&["mcp-auth.json"], &["share/opencode", "share/kilo"], None),
-    (&["gemini-credentials.json", "mcp-oauth-tokens-v2.json"], &[".gemini"], None),
-    (&["secrets.json"], &["share/amp", ".cline/data"], None),
-    (&["credentials", "credentials.toml"], &[".cargo"], Some("CARGO_HOME")),
-    (&["credentials"], &[".gem", "share/gem"], None),
-    (&["credentials.tfrc.json"], &[".terraform.d", "terraform.d"], None),
-    (&["credentials.json"], &[".pulumi"], Some("PULUMI_HOME")),
-    (&["msal_token_cache.json", "accesstokens.json", "service_principal_entries.json"], &[".azure"], Some("AZURE_CONFIG_DIR")),
-    (&["keys.txt"], &["sops/age"], None),
-    (&["token", "stored_tokens"], &[".cache/huggingface", ".huggingface"], Some("HF_HOME")),
-    (&["auth.json"], &["com.vercel.cli", ".config/containers"], None),
-    (&["default.toml"], &[".wrangler/config"], None),
-    (&["config.yml"], &[".fly", "glab-cli"], None),
-    (&["config.json"], &[".config/netlify", "preferences/netlify", ".railway"], None),
-    (&["config.yaml"], &["doctl"], None),
-    (&["config.toml"], &[".config/stripe"], None),
-    (&["rclone.conf"], &["rclone"], None),
-    (&["access-token"], &[".supabase"], None),
-    (&["firebase-tools.json"], &["configstore"], None),
-];
-
-/// Each JSON file in these holds a login.
-const LOGIN_FOLDERS: [&str; 3] = [".aws/sso/cache", ".aws/cli/cache", ".aws/login/cache"];
-const LOGIN_FILES: [&str; 7] = [
-    ".netrc",
-    "_netrc",
-    ".git-credentials",
-    ".pgpass",
-    "pgpass.conf",
-    ".mylogin.cnf",
-    ".vault-token",
-];
-
 impl Secrets {
     /// Knows the values of the project's secret files and of the environment, as they are when first asked.
     pub fn masker(&self, places: &Places) -> &Masker {
@@ -94,15 +48,6 @@ impl Secrets {
     pub fn is_secret(&self, path: &Path, places: &Places) -> bool {
         let on_disk = |test: Test| content::read_text(path).map_or(true, |text| test(&text));
         self.judge(path, places, on_disk).is_some()
-    }
-
-    /// Changes when the config makes other files secret.
-    pub fn fingerprint(&self) -> u64 {
-        foldhash::quality::FixedState::default().hash_one((
-            &self.deny,
-            &self.allow,
-            &self.project_allow,
-        ))
     }
 
     /// The same for a stored version of the file.
@@ -120,6 +65,15 @@ impl Secrets {
     pub fn kind_of(&self, path: &Path, places: &Places) -> Option<Kind> {
         let on_disk = |test: Test| content::read_text(path).is_ok_and(|text| test(&text));
         self.judge(path, places, on_disk)
+    }
+
+    /// Changes when the config makes other files secret.
+    pub fn fingerprint(&self) -> u64 {
+        foldhash::quality::FixedState::default().hash_one((
+            &self.deny,
+            &self.allow,
+            &self.project_allow,
+        ))
     }
 
     fn judge(&self, path: &Path, places: &Places, holds: impl Fn(Test) -> bool) -> Option<Kind> {
@@ -147,10 +101,7 @@ fn built_in(path: &Path, holds: impl Fn(Test) -> bool) -> Option<Kind> {
         return Some(Kind::Env);
     }
     let name = without_backup_ending(&name);
-    let credentials = LOGIN_FILES.contains(&name)
-        || (name.ends_with(".json") && LOGIN_FOLDERS.iter().any(|end| ends_with(folder, end)))
-        || (name == "credentials" && is_git_config_folder(folder))
-        || is_login(name, folder)
+    let credentials = is_login(name, folder)
         || is_private_key(name, ends_with(folder, ".ssh"))
         || content::test_for(name, folder).is_some_and(holds);
     credentials.then_some(Kind::Credentials)
@@ -187,21 +138,6 @@ pub fn has_env_format(path: &Path) -> bool {
     folded_name(path).is_some_and(|name| names_env_file(&name) || name.contains(".env."))
 }
 
-fn is_login(name: &str, folder: &Path) -> bool {
-    let mut rows = LOGINS.iter().filter(|(names, ..)| names.contains(&name));
-    let is_listed = rows.any(|(_, folders, variable)| {
-        let moved = || variable.and_then(places::folder_from);
-        folders.iter().any(|end| ends_with(folder, end)) || moved().is_some_and(|it| it == folder)
-    });
-    is_listed || (folder.parent()).is_some_and(|up| ends_with(up, "gcloud/legacy_credentials"))
-}
-
-fn ends_with(folder: &Path, end: &str) -> bool {
-    let mut names = folder.iter().rev();
-    end.rsplit('/')
-        .all(|part| names.next().is_some_and(|it| it.eq_ignore_ascii_case(part)))
-}
-
 /// The templates that exist beside a `.env` file, its own before the folder's `.env.example`.
 pub fn templates_of(path: &Path) -> impl Iterator<Item = PathBuf> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -221,16 +157,6 @@ pub fn templates_of(path: &Path) -> impl Iterator<Item = PathBuf> {
 
 pub fn is_template(path: &Path) -> bool {
     folded_name(path).is_some_and(|name| names_template(&name))
-}
-
-fn is_git_config_folder(folder: &Path) -> bool {
-    let above = folder
-        .parent()
-        .and_then(Path::file_name)
-        .unwrap_or_default();
-    let above = above.to_string_lossy();
-    // As written in `${XDG_CONFIG_HOME:-$HOME/.config}`, too.
-    folder.ends_with("git") && (above.starts_with(".config") || above.contains("XDG_CONFIG_HOME"))
 }
 
 /// `.env.example`, a backup of it, and also `app.example.env`.

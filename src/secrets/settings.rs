@@ -15,13 +15,14 @@ fn setting(line: &str) -> (String, String) {
         let is_padding = value.trim_matches('=').is_empty() && !name.contains('_');
         !is_padding && !name.contains("://")
     });
-    let named = [assigned, line.split_once(": "), line.split_once("\":")];
-    let (name, value) = (named
+    let splits = [assigned, line.split_once(": "), line.split_once("\":")];
+    let earliest = splits
         .into_iter()
         .flatten()
-        .min_by_key(|(name, _)| name.len()))
-    .or_else(|| Some(("password", password_in(line)?)))
-    .unwrap_or(("", line));
+        .min_by_key(|(name, _)| name.len());
+    let (name, value) = earliest
+        .or_else(|| Some(("password", password_in(line)?)))
+        .unwrap_or(("", line));
     let bare = |text: &str| {
         text.trim_matches([' ', '\t', '"', '\'', ',', ';'])
             .to_owned()
@@ -31,11 +32,11 @@ fn setting(line: &str) -> (String, String) {
     let quoted = value
         .strip_prefix(['"', '\''])
         .and_then(|rest| rest.rsplit_once(&value[..1]));
-    let uncommented = || value.split(" #").next().unwrap_or(value);
-    (
-        bare(name),
-        bare(quoted.map_or_else(uncommented, |(inside, _)| inside)),
-    )
+    let value = match quoted {
+        Some((inside, _)) => inside,
+        None => value.split(" #").next().unwrap_or(value),
+    };
+    (bare(name), bare(value))
 }
 
 /// In a line of `.netrc` or `.pgpass`.
@@ -55,8 +56,10 @@ fn password_in(line: &str) -> Option<&str> {
 }
 
 pub fn json_settings(text: &str) -> Option<Vec<(String, String)>> {
-    let object = Some(text).filter(|text| text.trim_start().starts_with('{'))?;
-    let mut pending = vec![(String::new(), serde_json::from_str(object).ok()?)];
+    if !text.trim_start().starts_with('{') {
+        return None;
+    }
+    let mut pending = vec![(String::new(), serde_json::from_str(text).ok()?)];
     let mut found = Vec::new();
     while let Some((name, value)) = pending.pop() {
         match value {

@@ -11,7 +11,8 @@ use super::{content, templates_of};
 use crate::git::Repos;
 use crate::model::text_file;
 
-/// Each value and each secret part of one. A random secret that is not committed there was pasted by mistake, and is left out.
+/// The values in the templates of these files, and the secret-like parts of those values.
+/// One that looks random and is not committed may be a real secret, pasted by mistake, and is left out.
 pub fn public_values<'a>(env_files: impl IntoIterator<Item = &'a Path>) -> BTreeSet<String> {
     let mut public = BTreeSet::new();
     for path in BTreeSet::from_iter(env_files.into_iter().flat_map(templates_of)) {
@@ -27,10 +28,8 @@ pub fn public_values<'a>(env_files: impl IntoIterator<Item = &'a Path>) -> BTree
         for (name, value) in entries.chain(settings(template.text())) {
             let parts = secret_parts(&name, &value, Source::SecretFile);
             let parts = Vec::from_iter(parts.into_iter().map(|it| it.text));
-            if parts
-                .iter()
-                .all(|it| !looks_random(it) || committed.contains(it))
-            {
+            let is_harmless = |part: &String| !looks_random(part) || committed.contains(part);
+            if parts.iter().all(is_harmless) {
                 public.extend(parts.into_iter().chain([value]));
             }
         }

@@ -19,7 +19,7 @@ pub struct Format {
     letters: Option<fn(&u8) -> bool>,
     /// What it must hold.
     infix: &'static str,
-    /// Names of files, branches and variables start this way too, or stretches of base64.
+    /// The prefix also turns up in names of files, branches or variables, or by chance in base64.
     is_common: bool,
 }
 
@@ -42,7 +42,7 @@ impl Format {
     }
 
     fn accepts(&self, tail: &[u8]) -> bool {
-        let is_telling = || {
+        let is_unmistakable = || {
             self.letters.is_some()
                 || !self.is_common
                 || tail.split(|byte| b"-.".contains(byte)).any(is_random)
@@ -50,7 +50,7 @@ impl Format {
         (self.least..=self.most).contains(&tail.len())
             && tail.contains_str(self.infix)
             && self.has_its_letters(tail)
-            && is_telling()
+            && is_unmistakable()
             && !is_placeholder(tail)
     }
 

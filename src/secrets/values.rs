@@ -19,30 +19,33 @@ pub enum Source {
     Environment,
 }
 
+/// The [`Part::lead`] of each line but the first in a value of several lines.
+pub const LINE_START: &str = "\n";
+
 /// A piece of a value that must not be shown.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Part {
     pub text: String,
-    /// What stands before it in its own line: its name, a URL's user, or the end of the line before.
+    /// What stands before it in its own line: its name, a URL's user, or [`LINE_START`].
     pub lead: String,
     /// It does not turn up in other text by chance, so it is secret wherever it stands.
     pub is_distinctive: bool,
     /// Its name or its form leaves no doubt that it is a secret.
-    pub is_telling: bool,
+    pub is_conclusive: bool,
 }
 
 impl Part {
-    fn new(text: &str, lead: &str, is_telling: bool) -> Self {
+    fn new(text: &str, lead: &str, is_conclusive: bool) -> Self {
         let is_identifier = text
             .chars()
             .all(|c| c.is_alphabetic() || " -_./:".contains(c));
         let is_passphrase = text.len() >= 20 && !Name::of(text).has(STAND_INS);
         let is_number = text.len() < 12 && text.bytes().all(|it| it.is_ascii_digit());
-        let is_no_word = is_telling && !is_number && (!is_identifier || is_passphrase);
+        let is_no_word = is_conclusive && !is_number && (!is_identifier || is_passphrase);
         Self {
             text: text.to_owned(),
             lead: lead.to_owned(),
-            is_telling,
+            is_conclusive,
             is_distinctive: text.len() >= MIN_LENGTH && (is_no_word || looks_random(text)),
         }
     }
@@ -51,14 +54,13 @@ impl Part {
 /// All of the value, each of its lines, or the credentials in a URL, a connection string or JSON.
 pub fn secret_parts(name: &str, value: &str, source: Source) -> Vec<Part> {
     let value = value.trim();
-    if !is_given(value) {
+    if !could_be_secret(value) {
         return Vec::new();
     }
-    let is_token = |text: &str| {
-        is_mixed_case_token(text) || source == Source::SecretFile && is_one_case_token(text)
-    };
     let mut parts = Vec::new();
-    if let Some((user, password)) = url_login(value).filter(|(_, password)| is_given(password)) {
+    if let Some((user, password)) =
+        url_login(value).filter(|(_, password)| could_be_secret(password))
+    {
         let decoded = percent_encoding::percent_decode_str(password).decode_utf8_lossy();
         parts.extend([password, &decoded].map(|it| Part::new(it, user, true)));
     }
@@ -66,7 +68,7 @@ pub fn secret_parts(name: &str, value: &str, source: Source) -> Vec<Part> {
         let pieces = value.split(['/', ':', '@', '?', '&', '=', ' ', ',', '"', '\'']);
         parts.extend(
             pieces
-                .filter(|it| is_token(it))
+                .filter(|it| is_token(it, source))
                 .map(|it| Part::new(it, "", true)),
         );
     }
@@ -75,43 +77,53 @@ pub fn secret_parts(name: &str, value: &str, source: Source) -> Vec<Part> {
     }
     let found = tokens::tokens(value.as_bytes()).into_iter();
     parts.extend(found.map(|token| Part::new(&value[token], name, true)));
-    // A token often follows an id or a label, as in `123:TOKEN` or `key-TOKEN`.
+    let is_token_like = is_token_like(value, source);
+    let words = Name::of(name);
+    let is_key = value.contains("PRIVATE KEY-----");
+    let is_named = words.is_secret_like() && !is_path(value) && !is_address(value);
+    if is_named || is_key || is_token_like && !words.rules_out_secret() {
+        let is_conclusive = words.is_conclusive() || is_key || is_token_like;
+        for (at, line) in secret_lines(value).into_iter().enumerate() {
+            let lead = if at == 0 { name } else { LINE_START };
+            parts.push(Part::new(line, lead, is_conclusive));
+        }
+    }
+    parts.dedup();
+    parts
+}
+
+fn is_token(text: &str, source: Source) -> bool {
+    is_mixed_case_token(text) || source == Source::SecretFile && is_one_case_token(text)
+}
+
+/// A token, alone or after an id or a label, as in `123:TOKEN` or `key-TOKEN`.
+fn is_token_like(value: &str, source: Source) -> bool {
     let is_labelled_token = |(label, rest): (&str, &str)| {
         source == Source::SecretFile
             && label.len() <= 12
             && !label.starts_with("sha")
             && !rest.starts_with('/')
-            && is_token(rest)
+            && is_token(rest, source)
     };
-    let mut labelled = [':', '-']
+    let mut splits = [':', '-']
         .into_iter()
         .filter_map(|mark| value.split_once(mark));
-    let is_token_like = !is_path(value)
+    !is_path(value)
         && !is_public_id(value)
-        && (is_token(value) || labelled.any(is_labelled_token));
-    let words = Name::of(name);
-    let is_key = value.contains("PRIVATE KEY-----");
-    let is_named = words.is_secret_like() && !is_path(value) && !is_address(value);
-    if is_named || is_key || is_token_like && !words.describes() {
-        let is_telling = words.is_telling() || is_key || is_token_like;
-        let mut lines = Vec::from_iter(value.lines().map(str::trim));
-        if value.contains("-----") {
-            lines = lines.into_iter().flat_map(|it| it.split("\\n")).collect();
-        }
-        let is_whole = lines.len() == 1;
-        lines.retain(|it| {
-            !it.is_empty() && !it.starts_with("-----") && (is_whole || !it.contains("\": "))
-        });
-        let leads = [name].into_iter().chain(std::iter::repeat("\n"));
-        parts.extend(
-            lines
-                .into_iter()
-                .zip(leads)
-                .map(|(it, lead)| Part::new(it, lead, is_telling)),
-        );
+        && (is_token(value, source) || splits.any(is_labelled_token))
+}
+
+/// The lines of a secret value, without a key's `-----` lines or the members of multi-line JSON.
+fn secret_lines(value: &str) -> Vec<&str> {
+    let mut lines = Vec::from_iter(value.lines().map(str::trim));
+    if value.contains("-----") {
+        lines = lines.into_iter().flat_map(|it| it.split("\\n")).collect();
     }
-    parts.dedup();
-    parts
+    let is_one_line = lines.len() == 1;
+    lines.retain(|it| {
+        !it.is_empty() && !it.starts_with("-----") && (is_one_line || !it.contains("\": "))
+    });
+    lines
 }
 
 /// The settings within a value, as in JSON, a query or a connection string.
@@ -125,22 +137,21 @@ fn fields(value: &str) -> Vec<(String, String)> {
 
 /// Whether the setting alone makes a file secret, which `sort_key = "name"` and `password: CHANGE_ME` do not.
 pub fn is_surely_secret(name: &str, value: &str) -> bool {
-    let is_sure = |part: &Part| {
-        let words = Name::of(&part.text);
-        let is_label = part
-            .text
-            .chars()
-            .all(|c| c.is_alphabetic() || " _-".contains(c))
-            && (words.has_only(STAND_INS)
-                || words.is_secret_like()
-                    && (part.text.contains(' ') || !part.text.contains(char::is_lowercase)));
-        (part.is_distinctive || part.is_telling) && !is_label
-    };
+    let is_sure =
+        |part: &Part| (part.is_distinctive || part.is_conclusive) && !is_label(&part.text);
     let has_form = url_login(value).is_some() || !tokens::tokens(value.as_bytes()).is_empty();
     (has_form || !name.is_empty())
         && secret_parts(name, value, Source::SecretFile)
             .iter()
             .any(is_sure)
+}
+
+/// Words that only say what belongs in their place, as `CHANGE_ME` or `the API key` do.
+fn is_label(text: &str) -> bool {
+    let words = Name::of(text);
+    let is_phrase_or_constant = text.contains(' ') || !text.contains(char::is_lowercase);
+    text.chars().all(|c| c.is_alphabetic() || " _-".contains(c))
+        && (words.has_only(STAND_INS) || words.is_secret_like() && is_phrase_or_constant)
 }
 
 /// Random, but made to be seen: an id or a publishable key of Stripe's, or an address on a chain.
@@ -152,7 +163,7 @@ pub fn is_public_id(value: &str) -> bool {
 }
 
 /// False for a flag, a public key, and what only says where the value comes from.
-pub fn is_given(value: &str) -> bool {
+pub fn could_be_secret(value: &str) -> bool {
     const NOTHING: &str = "true false 0 1 null none inherit read write { [ {} [] |";
     const REFERENCES: [&str; 14] = [
         "${",
@@ -183,12 +194,14 @@ pub fn is_given(value: &str) -> bool {
 
 /// As `changeme`, `your_password` or `xxxx`.
 pub fn is_stand_in(value: &str) -> bool {
-    let is_filler = value.chars().all(|c| "xX*.…".contains(c));
-    is_filler
-        || !looks_random(value) && {
-            let words = Name::of(value);
-            words.has(STAND_INS) || words.has_part("pass secret")
-        }
+    if value.chars().all(|c| "xX*.…".contains(c)) {
+        return true;
+    }
+    if looks_random(value) {
+        return false;
+    }
+    let words = Name::of(value);
+    words.has(STAND_INS) || words.has_part("pass secret")
 }
 
 /// Whether the value is a flag, a port or a mode, which anyone may see.

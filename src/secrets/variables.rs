@@ -43,9 +43,13 @@ fn is_secret_word(word: &str) -> bool {
 
 impl Name {
     pub fn of(name: &str) -> Self {
-        let (mut words, mut previous) = (Vec::<String>::new(), ' ');
         // The shell's own `PWD` is a folder.
-        for c in name.chars().filter(|_| name != "PWD") {
+        if name == "PWD" {
+            return Self(Vec::new());
+        }
+        let mut words = Vec::<String>::new();
+        let mut previous = ' ';
+        for c in name.chars() {
             if c.is_alphabetic() {
                 match words.last_mut() {
                     Some(word) if previous.is_uppercase() => word.push(c.to_ascii_lowercase()),
@@ -78,21 +82,21 @@ impl Name {
 
     pub fn is_secret_like(&self) -> bool {
         let is_secret = |word: &String| is_secret_word(word) || listed(VAGUE_WORDS, word);
-        self.0.iter().any(is_secret) && !self.describes()
+        self.0.iter().any(is_secret) && !self.rules_out_secret()
     }
 
     /// Whether it leaves no doubt, as `DB_PASSWORD` and `API_KEY` do.
-    pub fn is_telling(&self) -> bool {
+    pub fn is_conclusive(&self) -> bool {
         let mut words = self.0.iter().rev().skip_while(|it| listed(VARIANTS, it));
-        let is_telling = match words.next().map(String::as_str) {
+        let is_conclusive = match words.next().map(String::as_str) {
             Some("key" | "keys") => words.next().is_some_and(|it| listed(KINDS_OF_KEY, it)),
             last => last.is_some_and(is_secret_word),
         };
-        is_telling && !self.describes()
+        is_conclusive && !self.rules_out_secret()
     }
 
     /// Whether it says that the value is no secret, or only something about one.
-    pub fn describes(&self) -> bool {
+    pub fn rules_out_secret(&self) -> bool {
         self.ends_in(DESCRIBING_WORDS)
             || self.has("max min num")
             || self.has("public publishable") && !self.has("secret private")
@@ -101,7 +105,7 @@ impl Name {
     /// Whether the value is made to be sent to every browser.
     pub fn is_for_browsers(&self) -> bool {
         let has_prefix = matches!(&self.0[..], [first, ..] if listed("vite react gatsby", first));
-        (has_prefix && !self.is_telling() || self.has("public publishable anon sentry firebase"))
+        (has_prefix && !self.is_conclusive() || self.has("public publishable anon sentry firebase"))
             && !self.has("secret private token")
     }
 }

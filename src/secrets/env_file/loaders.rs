@@ -49,9 +49,12 @@ fn node_dotenv(text: &str) -> Variables {
                 .strip_prefix(':')?
                 .strip_prefix(char::is_whitespace)
         });
-        let Some(after_sign) = after_sign.filter(|_| !name.is_empty()) else {
-            rest = split_line(line).1;
-            continue;
+        let after_sign = match after_sign {
+            Some(after_sign) if !name.is_empty() => after_sign,
+            _ => {
+                rest = split_line(line).1;
+                continue;
+            }
         };
         let (written, after) = node_dotenv_quoted(after_sign.trim_start()).unwrap_or_else(|| {
             let end = after_sign.find(['#', '\n']).unwrap_or(after_sign.len());
@@ -124,11 +127,11 @@ fn python_quoted(text: &str) -> Option<(String, &str)> {
         match chars.next()? {
             '\\' => {
                 let escaped = chars.next()?;
-                let control = "abtnvfr".find(escaped).filter(|_| mark == '"');
-                match control {
-                    Some(at) => value.push(char::from(b'\x07' + at as u8)),
-                    None if ['\\', '\'', mark].contains(&escaped) => value.push(escaped),
-                    None => value.extend(['\\', escaped]),
+                // These letters stand for the bytes 7 to 13, in order.
+                match "abtnvfr".find(escaped) {
+                    Some(at) if mark == '"' => value.push(char::from(b'\x07' + at as u8)),
+                    _ if ['\\', '\'', mark].contains(&escaped) => value.push(escaped),
+                    _ => value.extend(['\\', escaped]),
                 }
             }
             c if c == mark => return Some((value, chars.as_str())),

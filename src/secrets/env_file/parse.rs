@@ -98,7 +98,10 @@ fn quoted(text: &str) -> Option<(Quote, usize)> {
         closes
     });
     // In `'C:\temp\'`, the backslash escapes nothing.
-    let first = text[1..].find(mark).filter(|_| quote != Quote::Double);
+    let first = match quote {
+        Quote::Double => None,
+        _ => text[1..].find(mark),
+    };
     let mut lengths = unescaped.into_iter().chain(first).map(|inside| inside + 2);
     let length = lengths.find(|length| {
         let rest = text[*length..line_end(text, *length)].trim();

@@ -6,7 +6,7 @@ use gix::bstr::ByteSlice;
 
 use super::{Basis, Found};
 use crate::secrets::randomness::looks_random;
-use crate::secrets::values::{is_given, is_public_id, is_stand_in};
+use crate::secrets::values::{could_be_secret, is_public_id, is_stand_in};
 use crate::secrets::variables::Name;
 
 const SHORTEST: usize = 12;
@@ -29,21 +29,16 @@ fn ends_value(byte: &u8) -> bool {
     !byte.is_ascii_graphic() || is_quote(byte) || *byte == b'\\'
 }
 
-fn run(text: &[u8], from: usize, most: usize, test: impl Fn(&u8) -> bool) -> usize {
-    from + text[from..]
-        .iter()
-        .take(most)
-        .take_while(|it| test(it))
-        .count()
+/// The position after the bytes that pass `test`, at most `most` bytes on.
+fn skip_forward(text: &[u8], from: usize, most: usize, test: impl Fn(&u8) -> bool) -> usize {
+    let bytes = text[from..].iter().take(most);
+    from + bytes.take_while(|it| test(it)).count()
 }
 
-fn run_back(text: &[u8], to: usize, most: usize, test: impl Fn(&u8) -> bool) -> usize {
-    to - text[..to]
-        .iter()
-        .rev()
-        .take(most)
-        .take_while(|it| test(it))
-        .count()
+/// The position before the bytes that pass `test`, at most `most` bytes back.
+fn skip_back(text: &[u8], from: usize, most: usize, test: impl Fn(&u8) -> bool) -> usize {
+    let bytes = text[..from].iter().rev().take(most);
+    from - bytes.take_while(|it| test(it)).count()
 }
 
 /// Random-looking values under secret-like names, and the passwords in URLs.
@@ -68,8 +63,8 @@ pub fn find(text: &[u8], found: &mut Vec<Found>) {
 
 /// The secret-like name before a `=` or `:`, and the value after it.
 fn assignment(text: &[u8], sign: usize) -> Option<(&str, Range<usize>)> {
-    let mut start = run(text, sign + 1, 40, |it| b" \t>".contains(it));
-    let opening = run(text, start, 4, |it| is_quote(it) || *it == b'\\');
+    let mut start = skip_forward(text, sign + 1, 40, |it| b" \t>".contains(it));
+    let opening = skip_forward(text, start, 4, |it| is_quote(it) || *it == b'\\');
     let is_quoted = opening > start;
     start = opening;
     let schemes = ["Bearer ", "bearer ", "Basic ", "Token ", "token "];
@@ -77,7 +72,7 @@ fn assignment(text: &[u8], sign: usize) -> Option<(&str, Range<usize>)> {
         .iter()
         .find(|it| text[start..].starts_with(it.as_bytes()));
     start += scheme.map_or(0, |it| it.len());
-    if run(text, start, SHORTEST, |it| !ends_value(it)) < start + SHORTEST {
+    if skip_forward(text, start, SHORTEST, |it| !ends_value(it)) < start + SHORTEST {
         return None;
     }
 
@@ -96,17 +91,19 @@ fn assignment(text: &[u8], sign: usize) -> Option<(&str, Range<usize>)> {
         return None;
     }
     // A URL's own parts are judged next.
-    if text[start..run(text, start, 32, |it| !ends_value(it))].contains_str("://") {
+    if text[start..skip_forward(text, start, 32, |it| !ends_value(it))].contains_str("://") {
         return None;
     }
     let is_in_token = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=_-.~%".contains(byte);
     let is_whole_word = !is_in_query && (is_quoted || is_variable && start == sign + 1);
     let end = if is_whole_word {
-        run(text, start, usize::MAX, |it| !ends_value(it))
+        skip_forward(text, start, usize::MAX, |it| !ends_value(it))
     } else {
-        run(text, start, usize::MAX, is_in_token)
+        skip_forward(text, start, usize::MAX, is_in_token)
     };
-    let end = run_back(text, end, usize::from(!is_quoted), |it| b".,;".contains(it));
+    // Outside quotes, a mark at the end belongs to the text around the value.
+    let has_mark = !is_quoted && matches!(text[..end], [.., b'.' | b',' | b';']);
+    let end = if has_mark { end - 1 } else { end };
     Some((name, start..end.max(start)))
 }
 
@@ -124,25 +121,25 @@ fn is_code(value: &str, is_bare: bool, next: Option<&u8>) -> bool {
 }
 
 fn name_before(text: &[u8], sign: usize) -> Range<usize> {
-    let end = run_back(text, sign, 40, |it| b" \t\\]".contains(it) || is_quote(it));
-    let start = run_back(text, end, LONGEST_NAME, is_in_name);
+    let end = skip_back(text, sign, 40, |it| b" \t\\]".contains(it) || is_quote(it));
+    let start = skip_back(text, end, LONGEST_NAME, is_in_name);
     // The letter of a `\n` is no part of it, and nor are an option's dashes.
     let start = start + usize::from(start < end && text[..start].ends_with(b"\\"));
-    run(text, start, end - start, |it| *it == b'-')..end
+    skip_forward(text, start, end - start, |it| *it == b'-')..end
 }
 
 /// The `X` of `{"name": "X", "value": …}`, in JSON or YAML.
 fn paired_name(text: &[u8], value_field: usize) -> Option<Range<usize>> {
     let is_between = |it: &u8| it.is_ascii_whitespace() || is_quote(it) || b",\\".contains(it);
-    let end = run_back(text, value_field, 80, is_between);
-    let start = run_back(text, end, LONGEST_NAME, |it| is_in_name(it) || *it == b'/');
-    let sign = run_back(text, start, 8, is_between).checked_sub(1)?;
+    let end = skip_back(text, value_field, 80, is_between);
+    let start = skip_back(text, end, LONGEST_NAME, |it| is_in_name(it) || *it == b'/');
+    let sign = skip_back(text, start, 8, is_between).checked_sub(1)?;
     let field = &text[name_before(text, sign)];
     let is_name = field.eq_ignore_ascii_case(b"name") || field.eq_ignore_ascii_case(b"key");
     (text[sign] == b':' && is_name).then_some(start..end)
 }
 
-/// Cheap, since most names are asked nothing more.
+/// A quick test that rules out most names before [`is_secret`] splits them into words.
 fn may_be_secret(name: &str) -> bool {
     name.as_bytes().array_windows().any(|triple: &[u8; 3]| {
         matches!(
@@ -155,7 +152,7 @@ fn may_be_secret(name: &str) -> bool {
 /// A bare `key` in code or JSON is mostly a map's.
 fn is_secret(name: &str, is_variable: bool, is_in_query: bool) -> bool {
     let words = Name::of(name);
-    let is_secret = words.is_telling()
+    let is_secret = words.is_conclusive()
         || is_variable && words.is_secret_like()
         || is_in_query && words.ends_in("key auth sig signature");
     is_secret
@@ -168,7 +165,7 @@ fn is_generated(value: &str) -> bool {
     const MADE_UP: &str = "example abcdef 123456 xxxxx your dummy fake blah deadbeef a-z 0-9]";
     let folded = value.to_ascii_lowercase();
     value.len() >= SHORTEST
-        && is_given(value)
+        && could_be_secret(value)
         && !is_public_id(value)
         && !MADE_UP.split(' ').any(|it| folded.contains(it))
         && looks_random(value)
@@ -176,7 +173,7 @@ fn is_generated(value: &str) -> bool {
 
 fn url_password(text: &[u8], sign: usize) -> Option<Found> {
     let start = sign + 3;
-    let end = run(text, start, LONGEST_LOGIN, |it| {
+    let end = skip_forward(text, start, LONGEST_LOGIN, |it| {
         !ends_value(it) && !b"/<>".contains(it)
     });
     let (login, host) = text[start..end].to_str().ok()?.rsplit_once('@')?;
@@ -208,8 +205,8 @@ fn is_made_up(host: &str) -> bool {
 
 /// Where a value starts that more text could complete.
 pub fn unfinished(text: &[u8]) -> Option<usize> {
-    let word = run_back(text, text.len(), 8192, |it| !ends_value(it));
-    let line = &text[run_back(text, word, 120, |it| *it != b'\n')..];
+    let word = skip_back(text, text.len(), 8192, |it| !ends_value(it));
+    let line = &text[skip_back(text, word, 120, |it| *it != b'\n')..];
     let is_open = |sign: usize| {
         let name = line[name_before(line, sign)].to_str_lossy();
         line[sign..].starts_with(b"://")

@@ -23,6 +23,7 @@ enum Layout {
     Bare,
 }
 
+/// Visits the lines under a diff's header, `head`'s `==> PATH <==`, or a path above numbered lines.
 pub fn under_headings(text: &[u8], select: Select, visit: Visit) {
     let mut heading: Option<(PathBuf, Layout)> = None;
     let mut previous = &b""[..];
@@ -57,6 +58,7 @@ pub fn under_headings(text: &[u8], select: Select, visit: Visit) {
     }
 }
 
+/// Visits what follows the path in lines such as `PATH:text`, `PATH:12:text` and `PATH-13-text`.
 pub fn after_paths(text: &[u8], select: Select, visit: Visit) {
     let mut searched = BTreeMap::new();
     // A search prints the same path line after line.
@@ -80,8 +82,11 @@ pub fn after_paths(text: &[u8], select: Select, visit: Visit) {
             searched.insert(&line[..end], file);
         }
     }
+    if searched.is_empty() {
+        return;
+    }
     // The lines around a match have a dash in place of the colon.
-    for (start, line) in lines(text).take_while(|_| !searched.is_empty()) {
+    for (start, line) in lines(text) {
         for end in line[..line.len().min(LONGEST_PATH)].find_iter("-") {
             if let Some(file) = searched.get(&line[..end]) {
                 visit_after(file, (start, line), end);
@@ -128,9 +133,8 @@ fn heading_in<'a>(line: &'a [u8], previous: &'a [u8]) -> Option<(&'a [u8], Layou
     if line.starts_with(b"diff ") || line.starts_with(b"Index: ") {
         return Some((last_word(line).trim_with(|c| c == '"'), Layout::Diff));
     }
-    if let Some(new) = line
-        .strip_prefix(b"+++ ")
-        .filter(|_| previous.starts_with(b"--- "))
+    if let Some(new) = line.strip_prefix(b"+++ ")
+        && previous.starts_with(b"--- ")
     {
         let name = if new.starts_with(b"/dev/null") {
             &previous[4..]
@@ -150,22 +154,21 @@ fn heading_in<'a>(line: &'a [u8], previous: &'a [u8]) -> Option<(&'a [u8], Layou
         && !previous.is_empty()
         && previous != b"--"
         && number_in(previous).is_none();
-    is_first.then(|| {
-        (
-            last_word(previous).trim_end_with(|c| c == ':'),
-            Layout::Numbered,
-        )
-    })
+    if !is_first {
+        return None;
+    }
+    let name = last_word(previous).trim_end_with(|c| c == ':');
+    Some((name, Layout::Numbered))
 }
 
 /// Where the setting starts in a line such as `+DB_PASSWORD=hunter2`, when a filter has taken the diff's headings away.
 fn changed_variable(line: &[u8]) -> Option<usize> {
-    let at = number_in(line).unwrap_or(0) + 1;
-    let setting = line
-        .get(at..)
-        .filter(|_| b"+- ".contains(&line[at - 1]))?
-        .to_str()
-        .ok()?;
+    let mark = number_in(line).unwrap_or(0);
+    if !b"+- ".contains(line.get(mark)?) {
+        return None;
+    }
+    let at = mark + 1;
+    let setting = line[at..].to_str().ok()?;
     let (name, value) = setting.trim_start_matches("export ").split_once('=')?;
     let is_variable = name
         .bytes()
@@ -183,6 +186,11 @@ fn number_in(line: &[u8]) -> Option<usize> {
     let digits = rest.iter().take_while(|it| it.is_ascii_digit()).count();
     (digits > 0 && b":-\t".contains(rest.get(digits)?))
         .then(|| line.len() - rest.len() + digits + 1)
+}
+
+fn starts_with_assignment(line: &[u8]) -> bool {
+    let mut first_word = line.iter().take_while(|it| **it != b' ');
+    line.starts_with(b"export ") || first_word.any(|it| *it == b'=')
 }
 
 impl Layout {
@@ -214,15 +222,7 @@ impl Layout {
             (Self::Diff, [b'+' | b'-' | b' ' | b'<' | b'>' | b'!', ..]) => Some(1),
             // With `--word-diff`, a line has no mark.
             (Self::Diff, [b'#', ..] | [b'[', b'-', ..] | [b'{', b'+', ..]) => Some(0),
-            (Self::Diff, _)
-                if line.starts_with(b"export ")
-                    || line
-                        .split(|it| *it == b' ')
-                        .next()
-                        .is_some_and(|it| it.contains(&b'=')) =>
-            {
-                Some(0)
-            }
+            (Self::Diff, _) if starts_with_assignment(line) => Some(0),
             (Self::Diff, _) => {
                 let is_range = line.iter().all(|it| b"0123456789,acd".contains(it));
                 (is_range || HEADERS.iter().any(|it| line.starts_with(it.as_bytes())))

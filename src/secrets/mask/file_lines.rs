@@ -13,6 +13,9 @@ use crate::secrets::Secrets;
 use crate::secrets::settings::settings;
 use crate::secrets::variables::Name;
 
+/// Given in place of a variable's name, so that its value surely counts as a secret.
+const SECRET_NAME: &str = "secret";
+
 #[derive(Clone)]
 pub struct FileLines {
     pub secrets: Secrets,
@@ -70,12 +73,8 @@ fn versions_in(line: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
             .unwrap_or(piece);
         let start = *at + piece.len() - text.len();
         *at += piece.len() + BETWEEN.len();
-        Some((
-            start,
-            text.strip_suffix(b"+}")
-                .or(text.strip_suffix(b"-]"))
-                .unwrap_or(text),
-        ))
+        let inside = text.strip_suffix(b"+}").or(text.strip_suffix(b"-]"));
+        Some((start, inside.unwrap_or(text)))
     })
 }
 
@@ -83,21 +82,20 @@ fn versions_in(line: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 pub fn secrets_in(line: &[u8], offset: usize, file: &Path) -> Vec<Found> {
     let mut found = Vec::new();
     for (name, value) in settings(&line.to_str_lossy()) {
-        // Its name may hold the same letters, and so may a URL's user.
-        let named = line.find(&name).map_or(0, |at| at + name.len());
+        // The value is looked for after its name or a URL's user, which may hold the same letters.
+        let after_name = line.find(&name).map_or(0, |at| at + name.len());
         let is_variable = !name.contains(char::is_lowercase) && Name::of(&name).is_secret_like();
-        let parts = parts_of_setting(if is_variable { "secret" } else { &name }, &value);
-        for part in parts {
-            let led = line
-                .find(&part.lead)
-                .map_or(named, |at| at + part.lead.len());
-            let from = if part.lead == "secret" { named } else { led };
-            let start = line[from..]
-                .find(&part.text)
-                .map(|at| from + at)
-                .or_else(|| line.rfind(&part.text));
-            let range = start.map(|start| offset + start..offset + start + part.text.len());
-            found.extend(range.map(|it| Found::new(it, &label_for(&name, file), Basis::FileLine)));
+        let judged_name = if is_variable { SECRET_NAME } else { &name };
+        for part in parts_of_setting(judged_name, &value) {
+            let from = match line.find(&part.lead) {
+                Some(at) if part.lead != SECRET_NAME => at + part.lead.len(),
+                _ => after_name,
+            };
+            let after_lead = line[from..].find(&part.text).map(|at| from + at);
+            if let Some(start) = after_lead.or_else(|| line.rfind(&part.text)) {
+                let range = offset + start..offset + start + part.text.len();
+                found.push(Found::new(range, &label_for(&name, file), Basis::FileLine));
+            }
         }
     }
     found

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
-
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -14,11 +14,11 @@ use super::{Basis, Found, label_of};
 use crate::secrets::env_file::{self, Entry, EnvFile};
 use crate::secrets::randomness::looks_random;
 use crate::secrets::settings::settings;
-use crate::secrets::values::{self, Part, Source};
+use crate::secrets::values::{self, LINE_START, Part, Source};
 use crate::secrets::variables::{Name, is_secret_name};
 use crate::secrets::{has_env_format, templates};
 
-/// So much of a random value's start or end is no accident.
+/// If this many bytes of a random value's start or end appear in a text, that is not by chance.
 const PIECE: usize = 10;
 
 /// Holds secrets, so it has no `Debug`.
@@ -80,39 +80,44 @@ impl Known {
         Ok(())
     }
 
-    fn add(&mut self, label: &str, parts: Vec<Part>) {
+    fn add(&mut self, name: &str, parts: Vec<Part>) {
         for part in parts {
-            let label = label_of(label);
-            let is_stand_in = values::is_stand_in(&part.text);
-            let is_publishable = !(part.is_distinctive || part.is_telling)
-                || is_stand_in
-                || Name::of(&label).is_for_browsers();
-            // Keys, JWTs and URLs share their start with others.
-            let is_own =
-                part.lead != "\n" && !part.text.starts_with("eyJ") && !part.text.contains(':');
-            let is_found_in_pieces =
-                is_own && part.text.len() > PIECE + 4 && looks_random(&part.text);
-            for spelling in spellings(&part.text) {
-                let is_found_in_pieces = is_found_in_pieces && spelling == part.text;
-                let value = self.values.entry(spelling).or_insert_with(|| Value {
-                    label: label.clone(),
-                    leads: Some(Vec::new()),
-                    is_found_in_pieces,
-                    is_publishable,
+            self.add_part(&label_of(name), &part);
+        }
+    }
+
+    fn add_part(&mut self, label: &str, part: &Part) {
+        let is_stand_in = values::is_stand_in(&part.text);
+        let is_publishable = !(part.is_distinctive || part.is_conclusive)
+            || is_stand_in
+            || Name::of(label).is_for_browsers();
+        // Keys, JWTs and URLs start as others of their kind do.
+        let has_common_start =
+            part.lead == LINE_START || part.text.starts_with("eyJ") || part.text.contains(':');
+        let is_found_in_pieces =
+            !has_common_start && part.text.len() > PIECE + 4 && looks_random(&part.text);
+        for spelling in spellings(&part.text) {
+            let is_found_in_pieces = is_found_in_pieces && spelling == part.text;
+            let value = self.values.entry(spelling).or_insert_with(|| Value {
+                label: label.to_owned(),
+                leads: Some(Vec::new()),
+                is_found_in_pieces,
+                is_publishable,
+            });
+            value.is_publishable &= is_publishable;
+            let Some(leads) = &mut value.leads else {
+                continue;
+            };
+            if part.is_distinctive {
+                value.label = label.to_owned();
+                value.leads = None;
+            } else if !part.lead.is_empty() {
+                let is_common_word = is_stand_in && part.text.chars().all(char::is_lowercase);
+                leads.push(Lead {
+                    text: part.lead.clone(),
+                    label: label.to_owned(),
+                    is_conclusive: part.is_conclusive && !is_common_word,
                 });
-                value.is_publishable &= is_publishable;
-                match &mut value.leads {
-                    Some(_) if part.is_distinctive => {
-                        (value.label, value.leads) = (label.clone(), None)
-                    }
-                    Some(leads) if !part.lead.is_empty() => leads.push(Lead {
-                        text: part.lead.clone(),
-                        label: label.clone(),
-                        is_telling: part.is_telling
-                            && !(is_stand_in && part.text.chars().all(char::is_lowercase)),
-                    }),
-                    _ => {}
-                }
             }
         }
     }
@@ -148,32 +153,11 @@ impl Known {
     /// The start or the end of a random value that was cut short.
     pub fn find_pieces(&self, text: &[u8], found: &mut Vec<Found>) {
         for (spelling, value) in self.values.iter().filter(|(_, it)| it.is_found_in_pieces) {
-            let whole = spelling.as_bytes();
-            let same = |(a, b): &(&u8, &u8)| a == b;
-            // A prefix such as `sk_live_` is no secret.
-            let least = whole[..PIECE + 4]
-                .rfind_byteset(b"_-")
-                .map_or(0, |at| at + 9);
-            let starts = text
-                .find_iter(&whole[..PIECE])
-                .map(|at| at..at + text[at..].iter().zip(whole).take_while(same).count());
-            let ends = text.find_iter(&whole[whole.len() - PIECE..]).map(|at| {
-                let end = at + PIECE;
-                end - text[..end]
-                    .iter()
-                    .rev()
-                    .zip(whole.iter().rev())
-                    .take_while(same)
-                    .count()..end
-            });
-            let pieces = starts
-                .filter(|it| it.len() >= least)
-                .chain(ends)
-                .filter(|it| it.len() < whole.len());
-            let pieces = pieces.filter(|it| {
-                looks_random(&text[it.clone()].to_str_lossy()) && !self.is_public(spelling)
-            });
-            found.extend(pieces.map(|it| Found::new(it, &value.label, Basis::KnownValue)));
+            for piece in pieces_of(spelling.as_bytes(), text) {
+                if looks_random(&text[piece.clone()].to_str_lossy()) && !self.is_public(spelling) {
+                    found.push(Found::new(piece, &value.label, Basis::KnownValue));
+                }
+            }
         }
     }
 
@@ -207,7 +191,31 @@ impl Known {
     }
 }
 
-/// A stray line can split at an `=` of its own, and no mask may show the first half.
+/// Where `text` has the start or the end of `whole`, but not all of it.
+fn pieces_of<'a>(whole: &'a [u8], text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
+    let same = |(a, b): &(&u8, &u8)| a == b;
+    // A prefix such as `sk_live_` is no secret, so 8 more bytes must follow it.
+    let prefix_end = whole[..PIECE + 4].rfind_byteset(b"_-");
+    let shortest_start = prefix_end.map_or(0, |at| at + 9);
+    let starts = text.find_iter(&whole[..PIECE]).map(move |start| {
+        let pairs = text[start..].iter().zip(whole);
+        start..start + pairs.take_while(same).count()
+    });
+    let ends = text
+        .find_iter(&whole[whole.len() - PIECE..])
+        .map(move |at| {
+            let end = at + PIECE;
+            let pairs = text[..end].iter().rev().zip(whole.iter().rev());
+            end - pairs.take_while(same).count()..end
+        });
+    starts
+        .filter(move |it| it.len() >= shortest_start)
+        .chain(ends)
+        .filter(move |it| it.len() < whole.len())
+}
+
+/// The name for a mask. A line of a key can hold an `=`, and then its "name" is half of the secret,
+/// so the file's name takes the place of any that does not look like a variable's.
 pub fn label_for(name: &str, file: &Path) -> String {
     let is_variable =
         name.len() < 40 && (name.contains('_') || name.bytes().all(|it| it.is_ascii_uppercase()));
@@ -222,7 +230,7 @@ pub fn label_for(name: &str, file: &Path) -> String {
 
 /// For a line that may be a comment, where `Note: the key is here` sets nothing.
 pub fn parts_of_setting(name: &str, value: &str) -> Vec<Part> {
-    let is_prose = value.contains(' ') && !Name::of(name).is_telling();
+    let is_prose = value.contains(' ') && !Name::of(name).is_conclusive();
     values::secret_parts(if is_prose { "" } else { name }, value, Source::SecretFile)
 }
 
@@ -232,15 +240,11 @@ fn parts_of_entry(entry: &Entry) -> Vec<Part> {
     let mut parts = parts_of(&entry.value);
     let is_read_alike = |byte: u8| byte.is_ascii_alphanumeric() || b"-_./:@=+".contains(&byte);
     if !parts.is_empty() && !entry.value.bytes().all(is_read_alike) {
-        // One that only keeps the quotes or the comment is masked with the value in it.
+        // A reading that only adds the quotes or the comment needs no mask of its own.
         let differs = |it: &String| !it.contains(&entry.value) && !it.starts_with(['"', '\'']);
-        parts.extend(
-            entry
-                .readings()
-                .into_iter()
-                .filter(differs)
-                .flat_map(|it| parts_of(&it)),
-        );
+        for reading in entry.readings().into_iter().filter(differs) {
+            parts.extend(parts_of(&reading));
+        }
     }
     parts
 }

@@ -135,29 +135,26 @@ impl Masker {
             return self.find_in_stripped(text);
         };
         let mut found = self.find_in_stripped(&plain.text);
-        found
-            .iter_mut()
-            .for_each(|it| it.range = plain.original(&it.range));
+        for secret in &mut found {
+            secret.range = plain.original(&secret.range);
+        }
         found
     }
 
     fn find_in_stripped(&self, text: &[u8]) -> Vec<Found> {
         let mut found = Vec::new();
-        found.extend(tokens::tokens(text).into_iter().map(|token| {
+        for token in tokens::tokens(text) {
             let is_jwt = text[token.start..].starts_with(b"eyJ");
-            Found::new(
-                token,
-                "token",
-                if is_jwt {
-                    Basis::Session
-                } else {
-                    Basis::Format
-                },
-            )
-        }));
-        found.extend(
-            tokens::private_keys(text).map(|it| Found::new(it, "private-key", Basis::Format)),
-        );
+            let basis = if is_jwt {
+                Basis::Session
+            } else {
+                Basis::Format
+            };
+            found.push(Found::new(token, "token", basis));
+        }
+        for key in tokens::private_keys(text) {
+            found.push(Found::new(key, "private-key", Basis::Format));
+        }
         assigned::find(text, &mut found);
         if let Some(lines) = &self.file_lines {
             lines.find(text, &mut found);
@@ -222,7 +219,8 @@ fn joined(mut found: Vec<Found>) -> Vec<Found> {
         if overlaps {
             kept.range.end = kept.range.end.max(next.range.end);
             if next.basis < kept.basis {
-                (kept.label, kept.basis) = (std::mem::take(&mut next.label), next.basis);
+                kept.label = std::mem::take(&mut next.label);
+                kept.basis = next.basis;
             }
         }
         overlaps
