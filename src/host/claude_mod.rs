@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::claude::{self, SETUP};
 use super::setup::{
-    Launch, Problem, Registration, SCOPES, Scope, plugin, read_if_present, remove_file,
-    replace_file,
+    Launch, Problem, Registration, SCOPES, Scope, plugin, read_if_present,
+    remove_empty_folders_above, remove_file, replace_file,
 };
 use crate::model::places::{Places, folder_from, launch_folder, resolve};
 use crate::platform::paths::find_program;
@@ -42,7 +42,7 @@ pub fn folder(scope: Scope, places: &Places) -> PathBuf {
 }
 
 /// Whether one of the fixed files is there with another text.
-fn differs(scope: Scope, places: &Places) -> bool {
+fn has_changed_file(scope: Scope, places: &Places) -> bool {
     FIXED_FILES.iter().any(|(name, text)| {
         let found = fs::read_to_string(file(name, scope, places));
         found.is_ok_and(|found| found.trim_end() != text.trim_end())
@@ -53,7 +53,7 @@ fn differs(scope: Scope, places: &Places) -> bool {
 fn is_foreign(scope: Scope, places: &Places) -> Result<bool> {
     let script = file(SCRIPT, scope, places);
     let is_ours = plugin::registration(&script, SOURCE, scope)?.is_some();
-    Ok(!is_ours && (script.exists() || differs(scope, places)))
+    Ok(!is_ours && (script.exists() || has_changed_file(scope, places)))
 }
 
 /// Returns whether anything changed.
@@ -86,9 +86,8 @@ pub fn remove(scope: Scope, places: &Places) -> Result<bool> {
             remove_file(&file)?;
             was_there = true;
         }
-        for folder in file.ancestors().skip(1).take(3).filter(|_| was_there) {
-            // It fails on a folder that holds anything.
-            let _ = fs::remove_dir(folder);
+        if was_there {
+            remove_empty_folders_above(&file, 3);
         }
     }
     Ok(was_there)
@@ -98,8 +97,10 @@ pub fn remove(scope: Scope, places: &Places) -> Result<bool> {
 fn installed(places: &Places) -> Option<Registration> {
     SCOPES.into_iter().find_map(|scope| {
         let has_all = (FIXED_FILES.iter()).all(|(name, _)| file(name, scope, places).is_file());
-        let found = plugin::registration(&file(SCRIPT, scope, places), SOURCE, scope);
-        found.ok()?.filter(|_| has_all)
+        if !has_all {
+            return None;
+        }
+        plugin::registration(&file(SCRIPT, scope, places), SOURCE, scope).ok()?
     })
 }
 
@@ -128,7 +129,7 @@ pub fn problem(scope: Scope, places: &Places) -> Option<Problem> {
         return is_needed.then(|| unmasked("guard's mod is not installed", &install(scope)));
     };
     let (file, program) = (found.file.display(), &found.launch.program);
-    if found.gap.is_some() || differs(found.scope, places) {
+    if found.gap.is_some() || has_changed_file(found.scope, places) {
         let what = format!(
             "{} is not this version's mod",
             folder(found.scope, places).display()
@@ -139,7 +140,10 @@ pub fn problem(scope: Scope, places: &Places) -> Option<Problem> {
         let what = format!("{file} runs {program}, which has moved or is gone");
         return Some(Problem::new(what, install(found.scope)));
     }
-    obstacle(&found, places).filter(|_| is_needed)
+    if !is_needed {
+        return None;
+    }
+    obstacle(&found, places)
 }
 
 fn obstacle(installed: &Registration, places: &Places) -> Option<Problem> {

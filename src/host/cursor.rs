@@ -25,7 +25,7 @@ const BEFORE_READ: &str = "beforeReadFile";
 /// Cursor reads no reply to it.
 const AFTER_FAILURE: &str = "postToolUseFailure";
 
-/// By the file whose entry started guard.
+/// Cursor runs the hooks in its own settings and in Claude Code's. This says which started guard.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Cursor {
     OwnEntry,
@@ -133,14 +133,15 @@ impl Protocol for Cursor {
 }
 
 impl Cursor {
-    /// Where guard also has the entry that can ask, that one judges a command, and is told no id.
+    /// Only `beforeShellExecution` can ask the person, so if guard has that entry, it alone judges
+    /// a command. It gets no call id, so the other events drop theirs to pair up with it.
     fn leave_to_shell_entry(&self, call: &mut Call) {
         let found = registrations(&call.cwd);
-        let has_it = |registration: &Registration| {
+        let has_shell_entry = |registration: &Registration| {
             let mut entries = registration.entries.iter();
             entries.any(|it| it.event == BEFORE_SHELL && it.matcher.is_none())
         };
-        if found.is_empty() || !found.iter().all(has_it) {
+        if found.is_empty() || !found.iter().all(has_shell_entry) {
             return;
         }
         call.call_id = None;

@@ -13,7 +13,7 @@ use super::{ALL, CLAUDE, Host, Moment, Protocol, copilot, notes, salvage, unchec
 use crate::model::call::{Answer, Call, Verdict};
 
 const PAYLOAD_LIMIT: usize = 16 << 20;
-/// A payload after a call may be larger, since a reply that withholds its result needs the shape.
+/// A payload after a call may be larger: to withhold a result, guard must reply in that result's shape.
 pub const READ_LIMIT: usize = 128 << 20;
 
 /// How the hook's process answers.
@@ -81,7 +81,7 @@ fn answer_to_failure(
     if !moment.has_output() {
         return failure(moment, error);
     }
-    // Read as an ending, a payload needs nothing but its folder and conversation.
+    // Only the folder and the conversation are wanted, and `Moment::End` needs no other field.
     let call = host.call(payload, Moment::End).ok();
     let mut answer = Answer::default();
     if unchecked::is_masking_on(call.as_ref()) {
@@ -103,7 +103,8 @@ fn sender<'a>(entry: &'a dyn Host, payload: Fields<'_>) -> &'a dyn Protocol {
     if entry.name() != CLAUDE.name() {
         return entry;
     }
-    // Other hosts' marks can also fit the payloads of the first two, and Devin's fit many.
+    // The order matters: another host's test can also match a payload of Grok or VS Code, and
+    // Devin's test matches the payloads of many hosts.
     let first: [&dyn Protocol; 3] = [&Guest::Grok, &VsCode, &Cursor::ClaudesEntry];
     let hosts = ALL.map(|host| host as &dyn Protocol);
     let last: &dyn Protocol = &Guest::Devin;

@@ -76,23 +76,25 @@ pub fn each_text(file: &Path, mut visit: impl FnMut(&str, &str)) -> Result<usize
     each_row(file, |row, cwd| {
         for text in super::output::texts(row) {
             // Codex keeps a call's arguments and output as JSON in a string.
-            let inner = text
-                .starts_with('{')
-                .then(|| serde_json::from_str::<Value>(&text).ok());
-            let inner = inner.flatten().map(|it| super::output::texts(Fields(&it)));
-            inner
-                .iter()
-                .flatten()
-                .chain([&text])
-                .for_each(|text| visit(text, cwd));
+            if text.starts_with('{')
+                && let Ok(json) = serde_json::from_str::<Value>(&text)
+            {
+                for inner in super::output::texts(Fields(&json)) {
+                    visit(&inner, cwd);
+                }
+            }
+            visit(&text, cwd);
         }
     })
 }
 
+/// Visits each row with the last folder that a row has named. Returns the number of lines that are not JSON.
 fn each_row(file: &Path, mut visit: impl FnMut(Fields<'_>, &str)) -> Result<usize> {
     let cannot_read = || format!("cannot read {}", file.display());
-    let (mut cwd, mut unreadable) = (String::new(), 0);
-    let (mut is_transcript, mut is_empty) = (false, true);
+    let mut cwd = String::new();
+    let mut unreadable = 0;
+    let mut is_transcript = false;
+    let mut is_empty = true;
     for line in BufReader::new(File::open(file).with_context(cannot_read)?).split(b'\n') {
         let line = line.with_context(cannot_read)?;
         let line = String::from_utf8_lossy(&line);
@@ -143,7 +145,8 @@ fn codex_payload(item: Fields<'_>, cwd: &str) -> Option<Value> {
         "local_shell_call" => ("shell", item.0["action"].clone()),
         _ => return None,
     };
-    let (arguments, mut cwd) = (Fields(&input), PathBuf::from(cwd));
+    let arguments = Fields(&input);
+    let mut cwd = PathBuf::from(cwd);
     let name = match (item.label("namespace"), name) {
         (Some(server), _) if server.starts_with("mcp__") => {
             format!("{}__{name}", server.trim_end_matches('_'))

@@ -116,7 +116,8 @@ pub trait Protocol: std::fmt::Debug + Sync {
 
     fn tools(&self) -> &'static Tools;
 
-    /// Gives the result in a payload that breaks off a shape that the host takes back, or drops it.
+    /// For a payload that was cut off: replaces its partial result with one in a shape that the
+    /// host accepts in a reply, or with null if there is no such shape.
     fn mend_result(&self, _payload: &mut Value) {}
 
     fn call(&self, payload: Fields<'_>, moment: Moment) -> Result<Call>;

@@ -3,7 +3,7 @@
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-/// All that comes before the fault, with `filler` for the value that it is in.
+/// The JSON up to its first error. The value that the error is in becomes `filler`.
 pub fn leading_part(json: &[u8], filler: &Value) -> Value {
     let mut value = Value::Null;
     let slot = Slot {
@@ -80,7 +80,9 @@ impl<'de> Visitor<'de> for Slot<'_> {
                 Ok(Some(())) => items.push(item),
                 Ok(None) => break Ok(()),
                 Err(error) => {
-                    items.extend(Some(item).filter(|it| !it.is_null()));
+                    if !item.is_null() {
+                        items.push(item);
+                    }
                     break Err(error);
                 }
             }

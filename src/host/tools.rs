@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::payload::Fields;
 use super::{Moment, output, unknown_commands, unknown_tools};
 use crate::model::call::{Action, Event, Tool, ToolKind};
+use crate::model::text::listed;
 
 /// What a shell or a file tool does. None for any other tool.
 pub type Actions = Option<Result<Vec<Action>>>;
@@ -68,9 +69,11 @@ impl Tools {
             tool.actions.extend(commands.actions);
             workdir = commands.workdir;
         }
-        for key in self.workdir.iter().filter(|_| tool.kind == ToolKind::Shell) {
-            let named = input.optional(key).with_context(bad_arguments)?;
-            workdir = workdir.or(named.filter(|it| !it.is_empty()).map(PathBuf::from));
+        if tool.kind == ToolKind::Shell {
+            for key in self.workdir {
+                let named = input.optional(key).with_context(bad_arguments)?;
+                workdir = workdir.or(named.filter(|it| !it.is_empty()).map(PathBuf::from));
+            }
         }
         let event = match moment {
             Moment::AfterTool => Event::AfterTool {
@@ -102,7 +105,7 @@ impl Tools {
     }
 
     pub fn is_inert(&self, name: &str) -> bool {
-        self.inert.split_whitespace().any(|it| it == name)
+        listed(self.inert, name)
     }
 }
 

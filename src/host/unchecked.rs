@@ -2,7 +2,7 @@
 
 use std::panic::catch_unwind;
 
-use anyhow::{Error, Result, ensure};
+use anyhow::{Error, Result, bail};
 
 use super::payload::Fields;
 use super::{Protocol, output};
@@ -26,12 +26,8 @@ pub fn limit_output(call: &mut Call) -> Result<()> {
     let size: usize = lists.iter().flat_map(|it| it.iter()).map(String::len).sum();
     if size > OUTPUT_LIMIT {
         lists.into_iter().for_each(Vec::clear);
+        bail!("it is over the limit of {} MB", OUTPUT_LIMIT >> 20);
     }
-    ensure!(
-        size <= OUTPUT_LIMIT,
-        "it is over the limit of {} MB",
-        OUTPUT_LIMIT >> 20
-    );
     Ok(())
 }
 

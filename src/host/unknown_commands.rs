@@ -48,36 +48,36 @@ pub struct Commands {
 }
 
 pub fn of(tool: &str, input: Fields<'_>) -> Commands {
-    let name = Name {
+    let name = ToolName {
         own: words_in(tool.rsplit("__").next().unwrap_or(tool)),
         whole: words_in(tool),
     };
     let mut commands = Commands::default();
-    let is_dry_run = has(&name.own, "dry") || input.flag("dry_run") || input.flag("dryRun");
+    let is_dry_run = has_word(&name.own, "dry") || input.flag("dry_run") || input.flag("dryRun");
     // `EXPLAIN ANALYZE` runs its statement.
-    let runs = has(&name.own, RUNS) || input.flag("analyze");
-    if !is_dry_run && (runs || !has(&name.own, HANDLES_TEXT)) {
+    let runs = has_word(&name.own, RUNS) || input.flag("analyze");
+    if !is_dry_run && (runs || !has_word(&name.own, HANDLES_TEXT)) {
         commands.collect(&name, input.0);
     }
     commands
 }
 
 /// The words of a tool's name, without and with its server's.
-struct Name {
+struct ToolName {
     own: Vec<String>,
     whole: Vec<String>,
 }
 
-impl Name {
+impl ToolName {
     fn searches(&self) -> bool {
-        let runs_sql = has(&self.own, RUNS) || has(&self.own, "sql");
-        has(&self.own, SEARCHES)
-            || (has(&self.whole, SEARCHES) && !runs_sql)
-            || (has(&self.whole, MAY_SEARCH) && !self.says_sql())
+        let runs_sql = has_word(&self.own, RUNS) || has_word(&self.own, "sql");
+        has_word(&self.own, SEARCHES)
+            || (has_word(&self.whole, SEARCHES) && !runs_sql)
+            || (has_word(&self.whole, MAY_SEARCH) && !self.says_sql())
     }
 
     fn says_sql(&self) -> bool {
-        has(&self.own, RUNS) || has(&self.whole, DATABASES)
+        has_word(&self.own, RUNS) || has_word(&self.whole, DATABASES)
     }
 
     /// `gcloud` for `run_gcloud_command`.
@@ -93,8 +93,8 @@ impl Name {
     }
 
     fn runs_code(&self) -> bool {
-        has(&self.own, RUNS)
-            || has(&self.own, INTERPRETS)
+        has_word(&self.own, RUNS)
+            || has_word(&self.own, INTERPRETS)
             || self
                 .own
                 .last()
@@ -102,12 +102,12 @@ impl Name {
     }
 }
 
-fn has(words: &[String], list: &str) -> bool {
+fn has_word(words: &[String], list: &str) -> bool {
     words.iter().any(|word| listed(list, word))
 }
 
 impl Commands {
-    fn collect(&mut self, tool: &Name, value: &Value) {
+    fn collect(&mut self, tool: &ToolName, value: &Value) {
         let members = match value {
             Value::Object(members) => members,
             Value::Array(items) => return items.iter().for_each(|it| self.collect(tool, it)),
@@ -130,7 +130,7 @@ impl Commands {
 }
 
 struct Arguments<'a> {
-    tool: &'a Name,
+    tool: &'a ToolName,
     members: &'a Map<String, Value>,
 }
 
@@ -166,7 +166,7 @@ impl Arguments<'_> {
             _ if listed(COMMANDS, name) => (texts.join("\n"), self.dialect_of_line(texts[0])),
             _ => return None,
         };
-        let is_elsewhere = has(&self.tool.whole, ON_ANOTHER_MACHINE)
+        let is_elsewhere = has_word(&self.tool.whole, ON_ANOTHER_MACHINE)
             || self.text(MACHINE).is_some_and(|it| it != "localhost");
         match dialect {
             Dialect::Posix | Dialect::Argv if is_elsewhere => Some((command, Dialect::Remote)),
@@ -175,7 +175,7 @@ impl Arguments<'_> {
     }
 
     fn dialect_of_line(&self, line: &str) -> Dialect {
-        let of_database = has(&self.tool.whole, DATABASES).then_some(Dialect::Sql);
+        let of_database = has_word(&self.tool.whole, DATABASES).then_some(Dialect::Sql);
         let by_tool = self.tool.dialect().or(of_database);
         let by_tool = by_tool.filter(|dialect| match dialect {
             Dialect::Sql => starts_as_sql(line),
@@ -187,13 +187,13 @@ impl Arguments<'_> {
     }
 
     fn dialect_of_code(&self, name: &str) -> Option<Dialect> {
-        if !self.tool.runs_code() || has(&self.tool.whole, OTHER_SCRIPTS) {
+        if !self.tool.runs_code() || has_word(&self.tool.whole, OTHER_SCRIPTS) {
             return None;
         }
         if let Some(language) = self.text(LANGUAGE) {
             return dialect_named(language);
         }
-        // Code in no named language is a notebook's.
+        // With no language named, a script is taken for shell, and other code for a notebook's Python.
         self.tool.dialect().or(Some(match name {
             "script" => Dialect::Posix,
             _ => Dialect::Code(Language::Python),
@@ -204,17 +204,19 @@ impl Arguments<'_> {
     fn command(&self, texts: Vec<&str>, is_list: bool) -> (String, Dialect) {
         let args = self.get("args arguments").filter(|it| it.is_array());
         let args = args.and_then(texts_in).unwrap_or_default();
-        let mut words = texts.iter().map(|it| it.to_string()).collect();
-        if !is_list {
-            match shlex::split(texts[0]).filter(|_| !args.is_empty()) {
-                Some(program) => words = program,
-                None => return (texts.concat(), self.dialect_of_line(texts[0])),
-            }
-        }
+        let words: Vec<String> = if is_list {
+            texts.iter().map(|it| it.to_string()).collect()
+        } else if !args.is_empty()
+            && let Some(words) = shlex::split(texts[0])
+        {
+            words
+        } else {
+            return (texts.concat(), self.dialect_of_line(texts[0]));
+        };
         let words: Vec<_> = words.iter().map(String::as_str).chain(args).collect();
         match words[..] {
             [line] => (line.to_owned(), Dialect::Posix),
-            // This is the only place in such a list for a comment.
+            // Unwrapped, so that an override comment in the line counts.
             [shell, "-c" | "-lc", line]
                 if let Some(dialect @ (Dialect::Posix | Dialect::Zsh)) = dialect_named(shell) =>
             {

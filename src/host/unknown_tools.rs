@@ -89,11 +89,13 @@ fn verb_in(tool: &str) -> Verb {
 /// In lower case, from `read_file`, `readFile` or `runSQL`.
 pub fn words_in(name: &str) -> Vec<String> {
     let mut spaced = String::new();
-    let mut follows_small = false;
+    let mut follows_lower_case = false;
     for letter in name.chars() {
-        spaced.extend((follows_small && letter.is_ascii_uppercase()).then_some(' '));
+        if follows_lower_case && letter.is_ascii_uppercase() {
+            spaced.push(' ');
+        }
         spaced.push(letter.to_ascii_lowercase());
-        follows_small = letter.is_ascii_lowercase();
+        follows_lower_case = letter.is_ascii_lowercase();
     }
     let words = spaced.split(|letter: char| !letter.is_ascii_alphabetic());
     words.map(str::to_owned).collect()

@@ -104,7 +104,7 @@ pub struct Database {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Destroys {
     pub depth: Depth,
-    /// In small letters, each word that may be the name of one of those tables. None for any table.
+    /// The words, in lower case, that may name a table that it destroys. None if it may destroy any.
     pub tables: Option<BTreeSet<String>>,
 }
 
@@ -129,11 +129,10 @@ impl Destroys {
 
     pub fn add(&mut self, other: Self) {
         self.depth = self.depth.max(other.depth);
-        self.tables = self
-            .tables
-            .take()
-            .zip(other.tables)
-            .map(|(own, other)| &own | &other);
+        match (&mut self.tables, other.tables) {
+            (Some(tables), Some(more)) => tables.extend(more),
+            _ => self.tables = None,
+        }
     }
 
     pub fn may_name(&self, table: &str) -> bool {
@@ -196,16 +195,15 @@ impl Database {
             _ if value.is_empty() => {}
             "dbname" | "database" => self.name = value.to_owned(),
             "host" if value.contains(',') => return Err("it names several hosts".to_owned()),
-            "host" if value.starts_with('/') => {
-                (self.host, self.socket) = (None, Some(value.into()))
-            }
+            "host" if value.starts_with('/') => self.use_socket(value),
             "host" => {
                 self.host = Some(value.to_owned());
-                self.socket.take_if(|_| self.engine == Engine::Postgres);
+                // To PostgreSQL, the host and the socket's folder are one setting.
+                if self.engine == Engine::Postgres {
+                    self.socket = None;
+                }
             }
-            "socket" | "unix_socket" | "socketPath" => {
-                (self.host, self.socket) = (None, Some(value.into()));
-            }
+            "socket" | "unix_socket" | "socketPath" => self.use_socket(value),
             "port" => self.port = Some(value.parse().map_err(|_| "its port is not a number")?),
             "user" => self.user = Some(value.to_owned()),
             "password" => self.password = Some(Password(value.to_owned())),
@@ -216,6 +214,11 @@ impl Database {
             _ => {}
         }
         Ok(())
+    }
+
+    fn use_socket(&mut self, path: &str) {
+        self.host = None;
+        self.socket = Some(path.into());
     }
 
     /// Sets each part that `scheme://user:password@host:port/name?key=value` has.
@@ -229,9 +232,11 @@ impl Database {
         }
         let (login, address) = authority.rsplit_once('@').unwrap_or(("", authority));
         let (user, password) = login.split_once(':').unwrap_or((login, ""));
-        let (host, port) = (address.rsplit_once(':'))
-            .filter(|_| !address.ends_with(']'))
-            .unwrap_or((address, ""));
+        let (host, port) = match address.rsplit_once(':') {
+            // The colons of `[::1]` start no port.
+            Some(host_and_port) if !address.ends_with(']') => host_and_port,
+            _ => (address, ""),
+        };
         let parts = [
             ("user", user),
             ("password", password),
@@ -251,19 +256,18 @@ impl Database {
         starts.iter().any(|start| argument.starts_with(start))
     }
 
-    /// For two whose addresses a server has confirmed, whoever logs in.
+    /// Whether both are one database, whichever user logs in. A server must have confirmed both addresses.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        let place = |it: &Self| (it.engine, it.name.clone(), it.port, it.socket.clone());
-        let container = |it: &Self| {
-            it.container
-                .as_ref()
-                .map(|it| (it.engine.clone(), it.name.clone()))
+        let is_same_server = match (&self.container, &other.container) {
+            (Some(own), Some(others)) => own.engine == others.engine && own.name == others.name,
+            (None, None) => {
+                self.port == other.port
+                    && self.socket == other.socket
+                    && (self.socket.is_some() || self.host == other.host)
+            }
+            _ => false,
         };
-        if self.container.is_some() || other.container.is_some() {
-            return (self.engine, &self.name, container(self))
-                == (other.engine, &other.name, container(other));
-        }
-        place(self) == place(other) && (self.socket.is_some() || self.host == other.host)
+        is_same_server && self.engine == other.engine && self.name == other.name
     }
 
     pub fn port_or_default(&self) -> u16 {

@@ -132,7 +132,7 @@ impl Glob {
 }
 
 impl Candidate<'_> {
-    /// From the project or the home folder, what lies above them is the empty path.
+    /// A folder above the project or the home is the empty path from there, which no glob matches.
     fn parent(&self) -> Option<Self> {
         Some(Self {
             from_root: self.from_root.parent()?,

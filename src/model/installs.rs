@@ -59,35 +59,29 @@ fn command_for<'a>(
 ) -> Option<(&'a Path, String)> {
     let (folder, name) = (file.parent()?, file.file_name()?.to_str()?);
     if name.starts_with("requirements") && name.ends_with(".txt") {
-        return exists(file).then(|| {
-            (
-                folder,
-                format!("pip install -r {}", quoted_path(Path::new(name))),
-            )
-        });
+        let command = format!("pip install -r {}", quoted_path(Path::new(name)));
+        return exists(file).then_some((folder, command));
     }
     let (manifest, ..) = TOOLS
         .iter()
         .find(|(manifest, lock, _)| [*manifest, *lock].contains(&name))?;
-    let is_installed = folder
+    let is_of_a_dependency = folder
         .strip_prefix(project)
         .ok()?
         .iter()
         .any(|it| it == "node_modules" || it == "vendor");
-    if is_installed || !exists(&folder.join(manifest)) {
+    if is_of_a_dependency || !exists(&folder.join(manifest)) {
         return None;
     }
-    let mut tools = TOOLS.iter().filter(|it| it.0 == *manifest);
+    let tools = || TOOLS.iter().filter(|(each, ..)| each == manifest);
     // A workspace has its lock file at its top.
-    let locked = folder
-        .ancestors()
-        .take_while(|it| it.starts_with(project))
-        .find_map(|top| {
-            let found = tools
-                .clone()
-                .find(|(_, lock, _)| !lock.is_empty() && exists(&top.join(lock)))?;
-            Some((top, found))
-        });
-    let (folder, (.., command)) = locked.or_else(|| Some((folder, tools.next_back()?)))?;
+    for top in folder.ancestors().take_while(|it| it.starts_with(project)) {
+        for (_, lock, command) in tools() {
+            if !lock.is_empty() && exists(&top.join(lock)) {
+                return Some((top, (*command).to_owned()));
+            }
+        }
+    }
+    let (.., command) = tools().next_back()?;
     Some((folder, (*command).to_owned()))
 }

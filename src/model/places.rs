@@ -97,7 +97,8 @@ impl Places {
         if let Some(workdir) = workdir {
             self.cwd = resolve(&self.tool_path(workdir));
             if let Some(worktree) = worktree_of(&self.cwd) {
-                (self.project, self.in_repository) = (worktree.to_owned(), true);
+                self.project = worktree.to_owned();
+                self.in_repository = true;
             }
         }
         self

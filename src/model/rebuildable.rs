@@ -154,7 +154,7 @@ pub fn is_tools_file(name: &OsStr, is_ignored: bool) -> bool {
         || (is_ignored && ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }
 
-/// A by-product by a name that no one gives to their work. Being in `out` or `tmp` is not enough.
+/// Whether the file or a folder above it has a name that only tools use. `out` and `tmp` do not count.
 pub fn is_tool_made(path: &Path) -> bool {
     path.file_name()
         .is_some_and(|name| is_tools_file(name, true))

@@ -7,10 +7,8 @@ use crate::platform::clock;
 
 /// `20m`, `2h`, `3 days ago`, `yesterday`, `today`, `14:30`, `2026-03-01` or a full timestamp.
 pub fn parse(text: &str) -> Result<Timestamp> {
-    let (now, text) = (
-        clock::now().to_zoned_datetime(TimeZone::system()),
-        text.trim(),
-    );
+    let now = clock::now().to_zoned_datetime(TimeZone::system());
+    let text = text.trim();
     let local = |time: civil::DateTime| time.to_zoned_datetime(now.time_zone().clone()).ok();
     let ago = |text: &str| now.checked_sub(text.parse::<Span>().ok()?.abs()).ok();
     let zoned = match text.to_lowercase().as_str() {

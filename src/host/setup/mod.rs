@@ -25,7 +25,9 @@ pub use entries::{Entry, Layout, Shape};
 pub use launch::Launch;
 pub use pairing::{pair_git_permissions, unpair_git_permissions};
 pub use probe::Workbench;
-pub use settings::{Settings, Syntax, read_if_present, remove_file, replace_file};
+pub use settings::{
+    Settings, Syntax, read_if_present, remove_empty_folders_above, remove_file, replace_file,
+};
 
 /// Several hosts run the call when a hook times out, so this is far above a snapshot's own limit.
 pub const TIMEOUT_SECONDS: u64 = 120;
@@ -171,15 +173,13 @@ impl Setup {
 
     /// The user's and the project's.
     pub fn registrations(&self, places: &Places) -> impl Iterator<Item = Result<Registration>> {
-        // A file that is there for another client says nothing about one that is not installed.
-        let has_any = self.own_folder.is_none() || self.is_present(places);
-        SCOPES
-            .into_iter()
-            .filter(move |_| has_any)
-            .flat_map(move |scope| {
-                let files = self.files(scope, places).into_iter();
-                files.filter_map(move |file| self.registration(&file, scope).transpose())
-            })
+        // A client that shares another's files has no registration unless it is installed itself.
+        let is_absent = self.own_folder.is_some() && !self.is_present(places);
+        let scopes: &[Scope] = if is_absent { &[] } else { &SCOPES };
+        scopes.iter().flat_map(move |&scope| {
+            let files = self.files(scope, places).into_iter();
+            files.filter_map(move |file| self.registration(&file, scope).transpose())
+        })
     }
 
     /// A problem for each of the host's files in which one of these JSON pointers leads to `true`.

@@ -122,7 +122,15 @@ pub fn remove_file(path: &Path) -> Result<()> {
     fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))
 }
 
-/// What `text` keeps of [`read_if_present`] keeps its bytes, and the file keeps its encoding.
+/// Removes up to `levels` folders above a file that is gone, if they are empty.
+pub fn remove_empty_folders_above(file: &Path, levels: usize) {
+    for folder in file.ancestors().skip(1).take(levels) {
+        // It fails on a folder that holds anything.
+        let _ = fs::remove_dir(folder);
+    }
+}
+
+/// Keeps the file's encoding, and any invalid bytes that came into `text` from [`read_if_present`].
 pub fn replace_file(path: &Path, text: &str) -> Result<()> {
     let (_, storage) = read_to_edit(path)?.unwrap_or_default();
     write(path, &storage.encode(text))

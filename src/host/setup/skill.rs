@@ -1,11 +1,10 @@
 //! The skill that teaches an agent to use guard. Each host reads skills from a folder beside its settings.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::settings::{read_if_present, remove_file, replace_file};
+use super::settings::{read_if_present, remove_empty_folders_above, remove_file, replace_file};
 use super::{Scope, Setup};
 use crate::model::places::Places;
 
@@ -24,9 +23,10 @@ pub enum Installed {
 pub fn file(setup: &Setup, scope: Scope, places: &Places) -> Option<PathBuf> {
     let folder = match scope {
         Scope::User => setup.folder(places),
-        Scope::Project => places
-            .project
-            .join(Path::new(setup.files.project.first()?).iter().next()?),
+        Scope::Project => {
+            let settings_file = Path::new(setup.files.project.first()?);
+            places.project.join(settings_file.iter().next()?)
+        }
     };
     Some(folder.join("skills").join("guard").join("SKILL.md"))
 }
@@ -36,7 +36,10 @@ pub fn add(file: &Path) -> Result<Installed> {
     Ok(match read_if_present(file)? {
         Some(old) if old == text => Installed::Already,
         Some(old) if !old.contains(MARK) => Installed::No,
-        _ => replace_file(file, &text).map(|()| Installed::Now)?,
+        _ => {
+            replace_file(file, &text)?;
+            Installed::Now
+        }
     })
 }
 
@@ -46,9 +49,6 @@ pub fn remove(file: &Path) -> Result<bool> {
         return Ok(false);
     }
     remove_file(file)?;
-    for folder in file.ancestors().skip(1).take(2) {
-        // It fails on a folder that holds anything.
-        let _ = fs::remove_dir(folder);
-    }
+    remove_empty_folders_above(file, 2);
     Ok(true)
 }

@@ -18,18 +18,15 @@ pub fn register(file: &Path, events: &[&str], launch: Option<&Launch>) -> Result
     let hooks = document.get("hooks").unwrap_or(&Item::None);
     let tables = hooks.as_array_of_tables().into_iter().flatten();
     let mut new = old.clone();
-    for span in Vec::from_iter(tables.filter_map(span_if_guards))
-        .into_iter()
-        .rev()
-    {
+    let spans: Vec<_> = tables.filter_map(span_if_ours).collect();
+    for span in spans.into_iter().rev() {
         new.replace_range(with_blank_line_before(&old, lines_around(&old, span)), "");
     }
     if let Some(launch) = launch {
         // TOML cannot add a table to a list that is written inline.
-        if let Some(span) = hooks
-            .as_array()
-            .filter(|it| it.is_empty())
-            .and_then(|it| it.span())
+        if let Some(list) = hooks.as_array()
+            && list.is_empty()
+            && let Some(span) = list.span()
         {
             new.replace_range(lines_around(&old, span), "");
         }
@@ -65,14 +62,14 @@ pub fn registration(file: &Path, events: &[&str], scope: Scope) -> Result<Option
         let for_all = |hook: &Value| hook["matcher"].as_str().is_none_or(str::is_empty);
         ours.iter().any(|it| it["event"] == event && for_all(it))
     };
+    let Some(launch) = ours.first().and_then(|it| launch_of(it)) else {
+        return Ok(None);
+    };
     let lacking = events.iter().find(|event| !covers(event));
-    Ok(ours
-        .first()
-        .and_then(|it| launch_of(it))
-        .map(|launch| Registration {
-            gap: lacking.map(|event| format!("has no {event} entry for all tools")),
-            ..Registration::new(file, scope, launch)
-        }))
+    Ok(Some(Registration {
+        gap: lacking.map(|event| format!("has no {event} entry for all tools")),
+        ..Registration::new(file, scope, launch)
+    }))
 }
 
 fn invalid(file: &Path) -> String {
@@ -84,7 +81,7 @@ fn launch_of(hook: &Value) -> Option<Launch> {
 }
 
 /// From its header to its last value. Comments after that belong to the next table.
-fn span_if_guards(table: &Table) -> Option<Range<usize>> {
+fn span_if_ours(table: &Table) -> Option<Range<usize>> {
     Launch::parse(table.get("command")?.as_str()?)?;
     let values = table.get_values();
     let end = values
