@@ -145,24 +145,14 @@ impl Walker {
     /// `${COMPOSE:-docker compose} down` runs its default, unless the variable is set outside.
     fn run_default(&mut self, first: &Word, args: &[Word], site: &mut CallSite, state: &State) {
         let written = self.holes.shown(&first.text);
-        let inner = written
-            .strip_prefix("${")
-            .and_then(|it| it.strip_suffix('}'));
-        let default = inner.and_then(|it| it.split_once(['-', '=']));
-        let default = default.filter(|(name, _)| {
-            let mut name = name.trim_end_matches(':').chars();
-            name.all(|c| c.is_alphanumeric() || c == '_')
+        let Some(default) = literal_default(&written) else {
+            return;
+        };
+        let mut words: Vec<_> = default.split_whitespace().map(Word::literal).collect();
+        words.extend_from_slice(args);
+        self.in_subshell(state.clone(), |walker, state| {
+            walker.run_program(&words, site, state)
         });
-        if let Some((_, default)) = default.filter(|(_, it)| !it.contains(['$', '`'])) {
-            let words = default.trim_matches(['"', '\'']).split_whitespace();
-            let words: Vec<_> = words
-                .map(Word::literal)
-                .chain(args.iter().cloned())
-                .collect();
-            self.in_subshell(state.clone(), |walker, state| {
-                walker.run_program(&words, site, state)
-            });
-        }
     }
 
     /// make's `$(shell command -v podman || echo docker) rm` runs any program that it may print.
@@ -256,6 +246,17 @@ impl Walker {
             walker.run_script(&text, state)
         })
     }
+}
+
+/// The `text` of `${NAME:-text}` or `${NAME:=text}`, unless it has an expansion of its own.
+fn literal_default(written: &str) -> Option<&str> {
+    let inner = written.strip_prefix("${")?.strip_suffix('}')?;
+    let (name, default) = inner.split_once(['-', '='])?;
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    if !name.trim_end_matches(':').chars().all(is_in_name) || default.contains(['$', '`']) {
+        return None;
+    }
+    Some(default.trim_matches(['"', '\'']))
 }
 
 /// The letters of a shell's short options, and its operands.

@@ -43,7 +43,9 @@ impl Filter {
         filter.without_matches = filter.with_dependencies && cut_end(&mut text, "^");
         filter.with_dependents = cut_start(&mut text, "...");
         filter.without_matches |= filter.with_dependents && cut_start(&mut text, "^");
-        if let Some((before, _)) = text.split_once('[').filter(|_| text.ends_with(']')) {
+        if let Some((before, _)) = text.split_once('[')
+            && text.ends_with(']')
+        {
             filter.is_unsure = true;
             text = before.trim_end_matches("...");
         }
@@ -101,7 +103,8 @@ impl Filter {
                 )
             });
         }
-        // Whether a plain range means the member is up to settings, so both ways are allowed for.
+        // Settings decide whether a range without `workspace:` means the member. To miss no script,
+        // it counts as a dependency when including packages, and not when excluding them.
         let needs = |one: usize, other: usize| {
             let range =
                 packages[one].range_of(packages[other].name(), !self.without_dev_dependencies);
@@ -163,9 +166,17 @@ fn reached(start: &Chosen, count: usize, is_step: impl Fn(usize, usize) -> bool)
 }
 
 fn cut_start(text: &mut &str, start: &str) -> bool {
-    text.strip_prefix(start).map(|rest| *text = rest).is_some()
+    let Some(rest) = text.strip_prefix(start) else {
+        return false;
+    };
+    *text = rest;
+    true
 }
 
 fn cut_end(text: &mut &str, end: &str) -> bool {
-    text.strip_suffix(end).map(|rest| *text = rest).is_some()
+    let Some(rest) = text.strip_suffix(end) else {
+        return false;
+    };
+    *text = rest;
+    true
 }

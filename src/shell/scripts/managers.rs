@@ -56,7 +56,7 @@ pub struct CommandLine<'a> {
     workspace: Option<&'a str>,
     /// `yarn workspaces run`, `pnpm recursive` or turbo, which leave out the monorepo's top.
     is_for_members: bool,
-    /// `yarn workspaces foreach`, which takes it in.
+    /// `yarn workspaces foreach`, which includes the monorepo's top.
     is_for_each: bool,
     pub says_run: bool,
     /// From the script's name on. For npm, from the subcommand on.
@@ -139,7 +139,7 @@ impl<'a> CommandLine<'a> {
     }
 
     /// Whether it picks packages of a monorepo, in place of the nearest one.
-    pub fn selects(&self) -> bool {
+    pub fn selects_packages(&self) -> bool {
         self.is_for_members
             || self.is_for_each
             || self.workspace.is_some()
@@ -151,7 +151,7 @@ impl<'a> CommandLine<'a> {
     /// The packages that it runs in.
     pub fn packages(&self, walker: &mut Walker, state: &State) -> Vec<Package> {
         let nearest = Package::nearest(walker, state);
-        if !self.selects() {
+        if !self.selects_packages() {
             let is_at_top = self.has("workspace-root");
             let top = is_at_top.then(|| workspaces::top(walker, state)).flatten();
             return Vec::from_iter(top.or(nearest));
@@ -205,18 +205,18 @@ impl<'a> CommandLine<'a> {
 
     /// Each glob is for a package's name, or for its folder from the top.
     fn yarn_filters(&self, nearest: Option<Package>) -> Vec<Filter> {
-        let listed = |option| {
+        let filters_of = |option| {
             let globs = self.values(option).flat_map(glob::alternatives);
             globs.flat_map(|it| [Filter::named(&it), Filter::at(PathBuf::from(it))])
         };
         let mut filters = Vec::from_iter(self.workspace.map(Filter::named));
-        filters.extend(listed("include"));
+        filters.extend(filters_of("include"));
         if filters.is_empty() && self.has("recursive") {
-            let here = nearest.filter(|_| !self.has("from"));
-            let starts = listed("from").chain(here.map(|it| Filter::at(it.folder)));
+            let here = if self.has("from") { None } else { nearest };
+            let starts = filters_of("from").chain(here.map(|it| Filter::at(it.folder)));
             filters.extend(starts.map(Filter::with_dependencies));
         }
-        for mut filter in listed("exclude") {
+        for mut filter in filters_of("exclude") {
             filter.excludes = true;
             filters.push(filter);
         }

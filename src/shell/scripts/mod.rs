@@ -36,8 +36,8 @@ pub struct Scripts {
 pub fn run_tasks(walker: &mut Walker, program: &str, args: &[Word], source: &str, state: &State) {
     match program {
         _ if state.location.is_remote() => {}
-        "make" | "gmake" => apart(walker, |it| make::run(it, args, state)),
-        "just" => apart(walker, |it| just::run(it, args, state)),
+        "make" | "gmake" => isolated(walker, |it| make::run(it, args, state)),
+        "just" => isolated(walker, |it| just::run(it, args, state)),
         "npm" | "pnpm" | "yarn" | "bun" => packages::run(walker, program, args, source, state),
         "npm-run-all" | "run-s" | "run-p" => packages::run_all(walker, args, state),
         "turbo" => packages::run_turbo(walker, args, state),
@@ -91,7 +91,7 @@ pub fn run_stdin(walker: &mut Walker, shell: &str, args: &[Word], state: &State)
 /// The shell finds `text` as it would a file that the command had written.
 fn run_file(walker: &mut Walker, path: PathBuf, text: String, words: &[Word], state: &State) {
     let name = path_from(&walker.scripts.project, &path);
-    apart(walker, |walker| {
+    isolated(walker, |walker| {
         walker.files.contents.insert(path, text.into());
         within(walker, name, |walker| {
             walker.run_program(words, &mut CallSite::new(""), state.clone());
@@ -114,7 +114,7 @@ pub fn source(walker: &mut Walker, file: &str, mut state: State) -> Vec<State> {
         if walker.is_in_script() {
             within(walker, name, run);
         } else {
-            apart(walker, |walker| {
+            isolated(walker, |walker| {
                 within(walker, name.clone(), run);
                 walker
                     .scripts
@@ -135,8 +135,10 @@ pub fn source(walker: &mut Walker, file: &str, mut state: State) -> Vec<State> {
 pub fn run_sourced_function(walker: &mut Walker, words: &[Word], state: &State) {
     let defines = |(_, functions): &(String, Functions)| functions.has(&words[0].text);
     let at = walker.scripts.sourced.iter().rposition(defines);
-    if let Some(at) = at.filter(|_| !walker.is_in_script()) {
-        apart(walker, |walker| {
+    if let Some(at) = at
+        && !walker.is_in_script()
+    {
+        isolated(walker, |walker| {
             walker.functions = mem::take(&mut walker.scripts.sourced[at].1);
             within(walker, walker.scripts.sourced[at].0.clone(), |walker| {
                 functions::run_defined(walker, words, state);
@@ -147,7 +149,7 @@ pub fn run_sourced_function(walker: &mut Walker, words: &[Word], state: &State) 
 }
 
 /// What `work` defines or writes is forgotten after it, and it spends the scripts' budget.
-fn apart(walker: &mut Walker, work: impl FnOnce(&mut Walker)) {
+fn isolated(walker: &mut Walker, work: impl FnOnce(&mut Walker)) {
     let is_outermost = !walker.is_in_script();
     let swap_budgets = |walker: &mut Walker| {
         if is_outermost {
@@ -156,13 +158,13 @@ fn apart(walker: &mut Walker, work: impl FnOnce(&mut Walker)) {
     };
     swap_budgets(walker);
     if walker.budget.spend(walker.files.size() * STEP) {
-        let outer = (
-            mem::take(&mut walker.functions),
-            walker.files.clone(),
-            walker.script.not_parsed,
-        );
+        let functions = mem::take(&mut walker.functions);
+        let files = walker.files.clone();
+        let not_parsed = walker.script.not_parsed;
         work(walker);
-        (walker.functions, walker.files, walker.script.not_parsed) = outer;
+        walker.functions = functions;
+        walker.files = files;
+        walker.script.not_parsed = not_parsed;
     }
     swap_budgets(walker);
 }
@@ -205,7 +207,10 @@ fn read_script(walker: &Walker, file: &str, state: &State) -> Option<(PathBuf, S
     } else {
         installed::is_installed(&path)
     };
-    let text = (!is_installed).then(|| read(walker, &path))??;
+    if is_installed {
+        return None;
+    }
+    let text = read(walker, &path)?;
     Some((path, text))
 }
 
@@ -213,9 +218,10 @@ fn read_script(walker: &Walker, file: &str, state: &State) -> Option<(PathBuf, S
 pub fn possible_outputs(walker: &mut Walker, command: &str, state: &State) -> Vec<String> {
     let mut listening = state.clone().in_new_shell();
     listening.stdout = Some(Default::default());
-    let (outer, mut ends) = (mem::take(&mut walker.script), Vec::new());
+    let outer = mem::take(&mut walker.script);
+    let mut ends = Vec::new();
     within(walker, command.to_owned(), |walker| {
-        apart(walker, |walker| ends = walker.run_text(command, listening));
+        isolated(walker, |walker| ends = walker.run_text(command, listening));
     });
     walker.script = outer;
     let outputs = ends
@@ -225,6 +231,11 @@ pub fn possible_outputs(walker: &mut Walker, command: &str, state: &State) -> Ve
     outputs.sort();
     outputs.dedup();
     outputs
+}
+
+/// Whether the file is on disk, or the command has written it.
+fn exists(walker: &Walker, path: &Path) -> bool {
+    path.is_file() || walker.files.contents.contains_key(path)
 }
 
 /// The file as the command has left it. A pipe or a device might never end, and is not read.

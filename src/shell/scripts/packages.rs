@@ -6,7 +6,7 @@ use fancy_regex::Regex;
 use serde_json::Value;
 
 use super::managers::{CommandLine, is_own_command};
-use super::{apart, read, run_text, task_name, within};
+use super::{isolated, read, run_text, task_name, within};
 use crate::model::word::{Word, texts};
 use crate::shell::eval::command::command_line;
 use crate::shell::eval::{CallSite, State, Walker};
@@ -78,10 +78,12 @@ impl Package {
         state.dir = Some(self.folder.as_path().into());
         for (stage, args) in [("pre", &[][..]), ("", args), ("post", &[])] {
             let name = format!("{stage}{name}");
-            if let Some(script) = self.script(&name).filter(|_| hooks || stage.is_empty()) {
+            if (hooks || stage.is_empty())
+                && let Some(script) = self.script(&name)
+            {
                 let text = format!("{script} {}", command_line(args));
                 let name = task_name(walker, &name, &self.folder.join("package.json"));
-                apart(walker, |walker| {
+                isolated(walker, |walker| {
                     within(walker, name, |it| run_text(it, &text, &state))
                 });
             }
@@ -110,14 +112,15 @@ pub fn run(walker: &mut Walker, manager: &str, args: &[Word], source: &str, stat
     if line.has("several") {
         return run_several(walker, &line, &state);
     }
-    let (words, hooks) = (&line.words, !line.has("ignore-scripts"));
+    let words = &line.words;
+    let hooks = !line.has("ignore-scripts");
     let names_no_package = words.iter().skip(1).all(|it| it.text.starts_with('-'));
     let (name, rest) = match (&texts(words)[..], manager) {
         (["run" | "run-script" | "rum" | "urn", name, ..], "npm") => (*name, &words[2..]),
         (["test" | "t" | "tst", ..], "npm" | "pnpm") if !line.says_run => ("test", &words[1..]),
         ([name @ ("start" | "stop" | "restart"), ..], _) => (*name, &words[1..]),
         (["install" | "i" | "ci", ..], _) | ([], "yarn") if !line.says_run && names_no_package => {
-            if let Some(package) = Package::nearest(walker, &state).filter(|_| hooks) {
+            if hooks && let Some(package) = Package::nearest(walker, &state) {
                 for name in ON_INSTALL {
                     package.run(walker, name, &[], true, &state);
                 }
@@ -132,7 +135,10 @@ pub fn run(walker: &mut Walker, manager: &str, args: &[Word], source: &str, stat
         _ => return,
     };
     let rest = rest.strip_prefix(&[Word::literal("--")]).unwrap_or(rest);
-    let regex = script_regex(name).filter(|_| manager == "pnpm");
+    let regex = match manager {
+        "pnpm" => script_regex(name),
+        _ => None,
+    };
     let is_meant = |script: &&str| match &regex {
         Some(regex) => regex.is_match(*script).unwrap_or(true),
         None => *script == name,
@@ -146,7 +152,9 @@ pub fn run(walker: &mut Walker, manager: &str, args: &[Word], source: &str, stat
     }
     // As in `pnpm prisma migrate`: with no script of that name, it is a program.
     if !is_script && manager != "npm" && line.may_name_program(name) {
-        state.dir.take_if(|_| line.selects());
+        if line.selects_packages() {
+            state.dir = None;
+        }
         walker.in_subshell(state, |walker, state| {
             walker.run_program(words, &mut CallSite::new(source), state)
         });
@@ -166,7 +174,7 @@ fn run_several(walker: &mut Walker, line: &CommandLine, state: &State) {
         for package in &packages {
             is_script |= package.run_matching(walker, &word.text, state);
         }
-        if !is_script && !line.selects() {
+        if !is_script && !line.selects_packages() {
             run_text(walker, &word.text, state);
         }
     }
@@ -189,12 +197,10 @@ pub fn run_turbo(walker: &mut Walker, args: &[Word], state: &State) {
         return;
     }
     for package in line.packages(walker, state) {
-        for task in line
-            .words
-            .iter()
-            .filter(|it| package.script(&it.text).is_some())
-        {
-            package.run(walker, &task.text, &[], true, state);
+        for task in &line.words {
+            if package.script(&task.text).is_some() {
+                package.run(walker, &task.text, &[], true, state);
+            }
         }
     }
 }

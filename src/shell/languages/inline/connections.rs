@@ -71,10 +71,12 @@ impl Reader<'_> {
             || listed("sqlite3 aiosqlite duckdb", receiver)
             || listed("Database DatabaseSync SQLite3", name);
         if is_file && !address.contains([':', '=']) {
-            // The code may change its folder later.
-            let path = self.state.path(&address).filter(|_| !address.is_empty());
-            let path = path.map(|it| self.walker.holes.name(it));
-            return Some(format!("file:{}", path.unwrap_or(address)));
+            // Made absolute now, since the code may change its folder later.
+            let path = match self.state.path(&address) {
+                Some(path) if !address.is_empty() => self.walker.holes.name(path),
+                _ => address,
+            };
+            return Some(format!("file:{path}"));
         }
         let has_parts = PART_KEYS.split(' ').any(|key| keyword(args, key).is_some());
         self.databases.is_unsure |= connects && has_parts;
@@ -104,7 +106,7 @@ impl Reader<'_> {
     }
 
     /// Follows an assignment of a connection or a cursor.
-    pub fn bind_database(&mut self, name: &str, value: &[Token]) {
+    pub fn bind_connection(&mut self, name: &str, value: &[Token]) {
         if matches!(value, [] | [Text { .. }, ..]) {
             return;
         }

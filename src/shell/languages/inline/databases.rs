@@ -43,7 +43,7 @@ struct Sent {
 
 impl Reader<'_> {
     pub fn bind_for_databases(&mut self, name: &str, value: &[Token]) {
-        self.bind_database(name, value);
+        self.bind_connection(name, value);
         match self.file_read_by(value) {
             Some(file) => self.databases.loaded.insert(name.to_owned(), file),
             None => self.databases.loaded.remove(name),
@@ -73,8 +73,9 @@ impl Reader<'_> {
         self.framework_command(receiver, name, after, args);
 
         if self.empties_table(receiver, name, args) {
-            let statements = &mut self.sent_to(receiver).statements;
-            return statements.push(format!("TRUNCATE {UNKNOWN}"));
+            let truncation = format!("TRUNCATE {UNKNOWN}");
+            self.sent_to(receiver).statements.push(truncation);
+            return;
         }
         let is_regex = matches!(receiver, [Name("regex" | "re" | "pattern")]);
         let (connection, sql) = if listed(TAKE_SQL, name) && !is_regex {
@@ -193,29 +194,40 @@ impl Reader<'_> {
             start.is_some_and(|it| it.eq_ignore_ascii_case(verb))
         };
         for (address, mut sent) in databases.sent {
-            // Where there are both, a branch chooses between them.
+            // Code that both commits and rolls back does so in different branches, so assume the commit.
             if databases.commits || sent.statements.iter().any(|it| is_statement(it, "commit")) {
                 sent.statements.retain(|it| !is_statement(it, "rollback"));
             }
-            let console = self.console.as_ref();
-            let console = console.filter(|_| address.is_none() && databases.opened.is_empty());
-            let mut words = console.and_then(|it| it.sql_shell()).unwrap_or_else(|| {
-                let mut words = vec![Word::literal(SQL_DRIVER)];
-                if address.is_none() || databases.is_unsure {
-                    words.push(Word::literal("--unsure"));
-                }
-                match address {
-                    Some(address) => words.push(Word::literal(address)),
-                    None => words.extend(databases.opened.iter().map(Word::literal)),
-                }
-                words
-            });
+            let uses_own_connection = address.is_some() || !databases.opened.is_empty();
+            let framework_shell = match self.console {
+                Some(console) if !uses_own_connection => console.sql_shell(),
+                _ => None,
+            };
+            let mut words = framework_shell
+                .unwrap_or_else(|| driver_command(address, &databases.opened, databases.is_unsure));
             let files = sent.files.iter();
             words.extend(files.map(|it| Word::literal(format!("--file={it}"))));
             let text = sent.statements.join("\n;\n");
             sql::record(self.walker, &words, &text, self.source, state.clone());
         }
     }
+}
+
+/// The arguments that [`SQL_DRIVER`] documents. With no address, any opened database may be meant.
+fn driver_command(
+    address: Option<String>,
+    opened: &BTreeSet<String>,
+    is_unsure: bool,
+) -> Vec<Word> {
+    let mut words = vec![Word::literal(SQL_DRIVER)];
+    if address.is_none() || is_unsure {
+        words.push(Word::literal("--unsure"));
+    }
+    match address {
+        Some(address) => words.push(Word::literal(address)),
+        None => words.extend(opened.iter().map(Word::literal)),
+    }
+    words
 }
 
 /// The statements of one word that bear on what the others lose.

@@ -88,7 +88,8 @@ fn read(
     let mut comments = Vec::new();
     if walker.budget.spend(code.len() * 8) {
         let mut state = state.clone().in_new_shell();
-        (state.stdin, state.stdout) = (None, None);
+        state.stdin = None;
+        state.stdout = None;
         match tokens::read(code, language, &mut comments) {
             Ok(tokens) => {
                 let mut reader = calls::Reader::new(walker, language, source, state);

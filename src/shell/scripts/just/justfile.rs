@@ -21,7 +21,7 @@ pub struct Justfile {
     definitions: BTreeMap<String, String>,
     exported: Vec<String>,
     /// Values from the command line.
-    pub given: Scope,
+    pub given: Bindings,
     pub files: Vec<PathBuf>,
 }
 
@@ -38,7 +38,8 @@ pub struct Recipe {
     pub body: Vec<String>,
 }
 
-pub type Scope = BTreeMap<String, String>;
+/// Values by the name of their variable or parameter.
+pub type Bindings = BTreeMap<String, String>;
 
 impl Recipe {
     pub fn has(&self, attribute: &str) -> bool {
@@ -63,10 +64,9 @@ impl Justfile {
                 return;
             }
             if line.starts_with([' ', '\t']) {
-                self.recipes
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|it| it.body.push(line.clone()));
+                if let Some(recipe) = self.recipes.last_mut() {
+                    recipe.body.push(line);
+                }
                 continue;
             }
             let words = tokens(&line);
@@ -76,10 +76,10 @@ impl Justfile {
                     let import = file.with_file_name(name.trim_matches(['"', '\'']));
                     walker.deeper(|walker| self.read(walker, &import, depth + 1));
                 }
-                ["set", name] => drop(
+                ["set", name] => {
                     self.definitions
-                        .insert(format!("set {name}"), "true".into()),
-                ),
+                        .insert(format!("set {name}"), "true".into());
+                }
                 _ if let Some(at) = words.iter().position(|it| it == ":=") => {
                     let name = words[..at].join(" ");
                     self.exported
@@ -158,7 +158,7 @@ impl Justfile {
         for name in
             names.filter(|it| self.setting("export").is_some() || self.exported.contains(it))
         {
-            let value = self.value(walker, name, &Scope::new(), outer, 0);
+            let value = self.value(walker, name, &Bindings::new(), outer, 0);
             state.export(name, vec![value]);
         }
         state
@@ -169,7 +169,7 @@ impl Justfile {
         &self,
         walker: &mut Walker,
         expression: &str,
-        scope: &Scope,
+        parameters: &Bindings,
         state: &State,
         depth: usize,
     ) -> String {
@@ -185,15 +185,15 @@ impl Justfile {
                 (text, _) if text.starts_with(['"', '\'']) => {
                     text.trim_matches(|c| text.starts_with(c)).to_owned()
                 }
-                (name, _) if let Some(value) = scope.get(name).or(self.given.get(name)) => {
+                (name, _) if let Some(value) = parameters.get(name).or(self.given.get(name)) => {
                     value.clone()
                 }
                 (name, _) if let Some(expression) = self.definitions.get(name) => {
-                    self.value(walker, expression, &Scope::new(), state, depth + 1)
+                    self.value(walker, expression, &Bindings::new(), state, depth + 1)
                 }
                 (_, Some(("just_executable", _))) => "just".to_owned(),
                 (_, Some(("" | "quote", inside))) => {
-                    self.value(walker, inside, scope, state, depth + 1)
+                    self.value(walker, inside, parameters, state, depth + 1)
                 }
                 (_, Some(("env" | "env_var" | "env_var_or_default", inside))) => {
                     let mut parts = inside

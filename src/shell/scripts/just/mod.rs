@@ -5,8 +5,8 @@ mod justfile;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use self::justfile::{Justfile, Recipe, Scope};
-use super::{names_shell, run_text, task_name, within};
+use self::justfile::{Bindings, Justfile, Recipe};
+use super::{exists, names_shell, run_text, task_name, within};
 use crate::model::word::{Word, texts};
 use crate::programs::options::Options;
 use crate::shell::eval::{ARGUMENTS, State, Walker};
@@ -21,7 +21,7 @@ pub fn run(walker: &mut Walker, args: &[Word], state: &State) {
     let paired = with_paired_sets(args);
     let options = Options::leading(SYNTAX, &paired);
     let set: Vec<_> = options.values("set").map(|it| it.text.to_owned()).collect();
-    let mut given: Scope = set
+    let mut given: Bindings = set
         .chunks_exact(2)
         .map(|it| (it[0].clone(), it[1].clone()))
         .collect();
@@ -39,9 +39,12 @@ pub fn run(walker: &mut Walker, args: &[Word], state: &State) {
             .path(folder)
             .and_then(|it| nearest_justfile(walker, &it)),
     };
-    let Some(file) = file.filter(|_| !options.has("dry-run")) else {
+    let Some(file) = file else {
         return;
     };
+    if options.has("dry-run") {
+        return;
+    }
     let mut justfile = Justfile::default();
     justfile.given = given;
     justfile.read(walker, &file, 0);
@@ -51,7 +54,7 @@ pub fn run(walker: &mut Walker, args: &[Word], state: &State) {
         justfile: &justfile,
         state,
         seen: HashSet::new(),
-        follows: !options.has("no-deps"),
+        runs_dependencies: !options.has("no-deps"),
     };
     if let (Some(default), []) = (justfile.default_recipe(), words) {
         run.recipe(walker, default, &[]);
@@ -97,14 +100,14 @@ fn nearest_justfile(walker: &Walker, folder: &Path) -> Option<PathBuf> {
     let mut paths = folder
         .ancestors()
         .flat_map(|it| FILES.map(|name| it.join(name)));
-    paths.find(|path| path.is_file() || walker.files.contents.contains_key(path))
+    paths.find(|path| exists(walker, path))
 }
 
 struct Run<'a> {
     justfile: &'a Justfile,
     state: State,
     seen: HashSet<(String, Vec<String>)>,
-    follows: bool,
+    runs_dependencies: bool,
 }
 
 impl Run<'_> {
@@ -112,57 +115,69 @@ impl Run<'_> {
         if !self.seen.insert((recipe.name.clone(), args.to_vec())) {
             return;
         }
-        let (justfile, mut state, mut scope) = (self.justfile, self.state.clone(), Scope::new());
+        let justfile = self.justfile;
+        let mut state = self.state.clone();
+        let mut parameters = Bindings::new();
         for (at, parameter) in recipe.parameters.iter().enumerate() {
             let (written, default) = parameter.split_once('=').unwrap_or((parameter, ""));
             let value = match args.get(at) {
                 Some(_) if written.starts_with(['*', '+']) => args[at..].join(" "),
                 Some(value) => value.clone(),
-                None => justfile.value(walker, default, &scope, &state, 0),
+                None => justfile.value(walker, default, &parameters, &state, 0),
             };
             let name = written.trim_start_matches(['*', '+', '$']);
             if written.contains('$') || justfile.setting("export").is_some() {
                 state.export(name, vec![value.clone()]);
             }
-            scope.insert(name.to_owned(), value);
+            parameters.insert(name.to_owned(), value);
         }
         state.export(ARGUMENTS, args.to_vec());
         if recipe.has("no-cd") || recipe.has("working-directory") {
             state.dir = None;
         }
-        within(
-            walker,
-            task_name(walker, &recipe.name, &justfile.files[0]),
-            |walker| {
-                let value = |walker: &mut Walker, text: &str| {
-                    justfile.value(walker, text, &scope, &state, 0)
-                };
-                for (name, args) in recipe.dependencies.iter().filter_map(|it| it.split_first()) {
-                    let args: Vec<_> = args.iter().map(|it| value(walker, it)).collect();
-                    if let Some(dependency) = justfile.recipe(name).filter(|_| self.follows) {
-                        self.recipe(walker, dependency, &args);
-                    }
+        let name = task_name(walker, &recipe.name, &justfile.files[0]);
+        within(walker, name, |walker| {
+            let value = |walker: &mut Walker, text: &str| {
+                justfile.value(walker, text, &parameters, &state, 0)
+            };
+            for (name, args) in recipe.dependencies.iter().filter_map(|it| it.split_first()) {
+                let args: Vec<_> = args.iter().map(|it| value(walker, it)).collect();
+                if self.runs_dependencies
+                    && let Some(dependency) = justfile.recipe(name)
+                {
+                    self.recipe(walker, dependency, &args);
                 }
-                let mut lines = Vec::new();
-                for line in &recipe.body {
-                    let mut pieces = line.trim_start().split("{{");
-                    let mut text = pieces.next().unwrap_or_default().to_owned();
-                    for (expression, after) in
-                        pieces.map(|it| it.split_once("}}").unwrap_or(("", it)))
-                    {
-                        text += &(value(walker, expression) + after);
-                    }
-                    lines.push(text);
-                }
-                match lines.first().and_then(|line| line.strip_prefix("#!")) {
-                    Some(first) if names_shell(first) => {
-                        run_text(walker, &lines.join("\n"), &state)
-                    }
-                    Some(_) => {}
-                    None => (lines.iter())
-                        .for_each(|it| run_text(walker, it.trim_start_matches(['@', '-']), &state)),
-                }
-            },
-        );
+            }
+            let mut lines = Vec::new();
+            for line in &recipe.body {
+                lines.push(interpolated(line, |expression| value(walker, expression)));
+            }
+            run_body(walker, &lines, &state);
+        });
+    }
+}
+
+/// A line of a recipe, with its value in place of each `{{expression}}`.
+fn interpolated(line: &str, mut value: impl FnMut(&str) -> String) -> String {
+    let mut pieces = line.trim_start().split("{{");
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (expression, after) = piece.split_once("}}").unwrap_or(("", piece));
+        text += &value(expression);
+        text += after;
+    }
+    text
+}
+
+/// A body that starts with `#!` is one script. In any other, each line gets a shell of its own.
+fn run_body(walker: &mut Walker, lines: &[String], state: &State) {
+    match lines.first().and_then(|line| line.strip_prefix("#!")) {
+        Some(interpreter) if names_shell(interpreter) => run_text(walker, &lines.join("\n"), state),
+        Some(_) => {}
+        None => {
+            for line in lines {
+                run_text(walker, line.trim_start_matches(['@', '-']), state);
+            }
+        }
     }
 }

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use self::parse::{Makefile, Rule, with_recipes};
 use self::variables::Variables;
-use super::{inherited, run_text, task_name, within};
+use super::{exists, inherited, run_text, task_name, within};
 use crate::model::word::Word;
 use crate::programs::options::Options;
 use crate::shell::eval::{State, Walker};
@@ -31,17 +31,12 @@ pub fn run(walker: &mut Walker, args: &[Word], state: &State) {
         .filter_map(|it| state.path(it.text))
         .collect();
     if !options.has("file") {
-        let exists = |path: &PathBuf| path.is_file() || walker.files.contents.contains_key(path);
-        files.extend(
-            DEFAULT_FILES
-                .iter()
-                .filter_map(|name| state.path(name))
-                .find(exists),
-        );
+        let mut defaults = DEFAULT_FILES.iter().filter_map(|name| state.path(name));
+        files.extend(defaults.find(|path| exists(walker, path)));
     }
-    let Some(first) = files.first().filter(|_| !options.has("help")) else {
+    if files.is_empty() || options.has("help") {
         return;
-    };
+    }
     let is_dry_run = options.has("dry-run") || inherits_dry_run(&state);
     let mut makefile = Makefile::new(state);
     let mut goals = Vec::new();
@@ -60,7 +55,7 @@ pub fn run(walker: &mut Walker, args: &[Word], state: &State) {
     }
     let mut build = Build {
         makefile: &makefile,
-        file: first.clone(),
+        file: files[0].clone(),
         always: options.has("always-make"),
         is_dry_run,
         seen: HashSet::new(),
@@ -127,23 +122,23 @@ impl Build<'_> {
     }
 
     fn is_up_to_date(&self, target: &str, prerequisites: &[String]) -> bool {
+        if self.always {
+            return false;
+        }
         let phony = self.makefile.rules_for(".PHONY");
         let modified = |name: &str| -> Option<SystemTime> {
-            let mut names = phony.iter().flat_map(|(rule, _)| &rule.prerequisites);
-            let path = self
-                .makefile
-                .state
-                .path(name)
-                .filter(|_| !names.any(|it| it == name))?;
+            let mut phony_names = phony.iter().flat_map(|(rule, _)| &rule.prerequisites);
+            if phony_names.any(|it| it == name) {
+                return None;
+            }
+            let path = self.makefile.state.path(name)?;
             path.metadata().ok()?.modified().ok()
         };
-        modified(target)
-            .filter(|_| !self.always)
-            .is_some_and(|made| {
-                prerequisites
-                    .iter()
-                    .all(|name| modified(name).is_some_and(|it| it <= made))
-            })
+        let Some(made) = modified(target) else {
+            return false;
+        };
+        let is_older = |name: &String| modified(name).is_some_and(|it| it <= made);
+        prerequisites.iter().all(is_older)
     }
 
     fn run_recipe(&self, walker: &mut Walker, rule: &Rule, variables: &Variables) {
@@ -169,11 +164,10 @@ impl Build<'_> {
                 runs_in_dry_run: lines.iter().any(|it| it.runs_in_dry_run),
             }];
         }
-        for line in lines
-            .iter()
-            .filter(|it| it.runs_in_dry_run || !self.is_dry_run)
-        {
-            run_text(walker, &line.text, &state);
+        for line in lines {
+            if line.runs_in_dry_run || !self.is_dry_run {
+                run_text(walker, &line.text, &state);
+            }
         }
     }
 }

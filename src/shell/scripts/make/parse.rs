@@ -29,7 +29,7 @@ pub struct Rule {
     pub assignment: Option<String>,
     /// With `::`, its recipe adds to the earlier ones for its target, and otherwise it replaces them.
     adds: bool,
-    /// Some of its recipe is under no condition that is in doubt.
+    /// At least one line of its recipe is outside any `ifeq` whose outcome is unknown.
     has_sure_recipe: bool,
 }
 
@@ -69,8 +69,9 @@ impl Makefile {
             let is_skipped = conditions.iter().any(|it| it.holds == Some(false));
             let is_sure = conditions.iter().all(|it| it.holds == Some(true));
             if let (Some(command), Some(rule)) = (line.strip_prefix('\t'), self.rules.last_mut()) {
-                rule.recipe
-                    .extend((!is_skipped).then(|| command.to_owned()));
+                if !is_skipped {
+                    rule.recipe.push(command.to_owned());
+                }
                 rule.has_sure_recipe |= is_sure;
                 continue;
             }
@@ -87,10 +88,9 @@ impl Makefile {
                 }
                 "else" => {
                     let holds = self.test(walker, rest.trim());
-                    conditions
-                        .last_mut()
-                        .into_iter()
-                        .for_each(|it| it.turn(holds));
+                    if let Some(condition) = conditions.last_mut() {
+                        condition.enter_else(holds);
+                    }
                 }
                 "endif" => drop(conditions.pop()),
                 "define" => {
@@ -172,9 +172,10 @@ impl Makefile {
             rule.assignment = Some(rest.trim().to_owned());
         } else {
             rule.prerequisites = names(head);
-            rule.recipe
-                .extend((!command.is_empty()).then(|| command.to_owned()));
-            rule.has_sure_recipe = is_sure && !command.is_empty();
+            if !command.is_empty() {
+                rule.recipe.push(command.to_owned());
+                rule.has_sure_recipe = is_sure;
+            }
         }
         self.rules.push(rule);
     }
@@ -234,7 +235,7 @@ fn split_names(text: &str) -> Vec<String> {
 
 impl Condition {
     /// Goes on to an `else`, which may have a test of its own.
-    fn turn(&mut self, test: Option<bool>) {
+    fn enter_else(&mut self, test: Option<bool>) {
         self.held_earlier = match (self.held_earlier, self.holds) {
             (Some(true), _) | (_, Some(true)) => Some(true),
             (earlier, Some(false)) => earlier,
