@@ -220,7 +220,7 @@ impl File<'_> {
         let mut limits = self.config.snapshots.clone();
         for field in self.fields(&field.value, "\"snapshots\"", SNAPSHOT_KEYS) {
             let selection = &mut limits.selection;
-            let (limit, least) = match field.name.as_str() {
+            match field.name.as_str() {
                 "exclude" => {
                     let globs = self.loosening_globs(field, "keeps out of checkpoints");
                     if self.from_project {
@@ -228,39 +228,32 @@ impl File<'_> {
                     } else {
                         selection.exclude.add_list(globs);
                     }
-                    continue;
                 }
                 name if self.from_project => {
-                    self.report(
-                        field,
-                        format!("\"{name}\" counts only in the user's config"),
-                    );
-                    continue;
+                    let cause = format!("\"{name}\" counts only in the user's config");
+                    self.report(field, cause);
                 }
                 "include" => {
                     let globs = self.strings(field).into_iter().map(|(glob, _)| glob);
                     selection.include.add_list(globs);
-                    continue;
                 }
-                "ignored" => {
-                    selection.ignored = self.boolean(field).unwrap_or(selection.ignored);
-                    continue;
-                }
-                "databases" => {
-                    limits.databases = self.boolean(field).unwrap_or(limits.databases);
-                    continue;
-                }
-                "maxBytes" => (&mut limits.max_bytes, 1),
-                "maxFiles" => (&mut limits.max_files, 1),
-                "keepDays" => (&mut limits.keep_days, 0),
-                "maxVaultBytes" => (&mut limits.max_vault_bytes, 1),
-                _ => {
-                    limits.checkpoints = self.boolean(field).unwrap_or(limits.checkpoints);
-                    continue;
-                }
-            };
-            *limit = self.whole_number(field, least).unwrap_or(*limit);
+                "ignored" => self.set_boolean(field, &mut selection.ignored),
+                "databases" => self.set_boolean(field, &mut limits.databases),
+                "maxBytes" => self.set_number(field, 1, &mut limits.max_bytes),
+                "maxFiles" => self.set_number(field, 1, &mut limits.max_files),
+                "keepDays" => self.set_number(field, 0, &mut limits.keep_days),
+                "maxVaultBytes" => self.set_number(field, 1, &mut limits.max_vault_bytes),
+                _ => self.set_boolean(field, &mut limits.checkpoints),
+            }
         }
         self.config.snapshots = limits;
+    }
+
+    fn set_boolean(&mut self, field: &ObjectProp, setting: &mut bool) {
+        *setting = self.boolean(field).unwrap_or(*setting);
+    }
+
+    fn set_number(&mut self, field: &ObjectProp, least: u64, setting: &mut u64) {
+        *setting = self.whole_number(field, least).unwrap_or(*setting);
     }
 }
