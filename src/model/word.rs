@@ -60,6 +60,11 @@ impl Word {
     pub fn literal(text: impl Into<String>) -> Self {
         Self::new(text, Origin::Literal)
     }
+
+    /// Whether its text is the value that the program gets, and stands for nothing else.
+    pub fn is_known(&self) -> bool {
+        !matches!(self.origin, Origin::Unknown { .. } | Origin::Found(_))
+    }
 }
 
 /// While a command is analysed, a private-use character, a hole, stands for each unknown piece.

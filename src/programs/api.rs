@@ -49,7 +49,9 @@ fn absolute(client: &str, endpoint: &str) -> String {
 }
 
 fn powershell(args: &[Word]) -> Option<Request> {
-    let (mut method, mut url, mut bodies) = ("GET", None, Vec::new());
+    let mut method = "GET";
+    let mut url = None;
+    let mut bodies = Vec::new();
     let mut words = texts(args).into_iter();
     while let Some(word) = words.next() {
         if !word.starts_with('-') {

@@ -10,17 +10,19 @@ pub const MIGRATION: &str = "migration";
 const MIGRATING: &str = "migrate,migrations apply,migration up,migration down,migration:run,migration:revert,\
     migrations:migrate,ecto.migrate,ecto.rollback,db:migrate,db:rollback,db:push,db push,db upgrade,db downgrade,\
     database update,alembic upgrade,alembic downgrade,drizzle-kit push,migration run,migration revert,dbmate up,goose up";
+/// Such a run must start among this many words, the program included.
+const LEADING_WORDS: usize = 6;
 const ONLY_LOOKING: &str = "status diff generate create make add list new --help -h --dry-run --plan --check --create-only";
 
+/// [`PUSH`] or [`MIGRATION`], if the command is one.
 pub fn of(program: &str, args: &[Word]) -> Option<&'static str> {
     let words =
         Vec::from_iter(std::iter::once(program).chain(args.iter().map(|it| it.text.as_str())));
     if program == "git" {
-        let is_push = git::global_options(args)
-            .rest
-            .first()
-            .is_some_and(|it| it.text == "push");
-        return (is_push && !words.iter().any(|it| listed("-n --dry-run", it))).then_some(PUSH);
+        let subcommand = git::global_options(args).rest.first();
+        let is_push = subcommand.is_some_and(|it| it.text == "push");
+        let is_dry_run = || words.iter().any(|it| listed("-n --dry-run", it));
+        return (is_push && !is_dry_run()).then_some(PUSH);
     }
     // `migrate:latest` and `db:migrate:redo` count, and `migrate:status` does not.
     let is_word = |word: &str, known: &str| {
@@ -36,7 +38,7 @@ pub fn of(program: &str, args: &[Word]) -> Option<&'static str> {
     let migrates = || {
         MIGRATING
             .split(',')
-            .any(|phrase| (0..words.len().min(6)).any(|at| starts_at(at, phrase)))
+            .any(|phrase| (0..words.len().min(LEADING_WORDS)).any(|at| starts_at(at, phrase)))
     };
     let only_looks = || {
         words

@@ -141,11 +141,9 @@ impl TakingBack {
                 words.extend(undo.id.iter().map(quoted_word));
                 words.extend(undo.call.then(|| "--call".to_owned()));
                 words.extend(undo.since.map(|time| format!("--since {time}")));
-                words.extend(
-                    undo.lines
-                        .as_ref()
-                        .map(|it| format!("--lines {}-{}", it.start(), it.end())),
-                );
+                if let Some(lines) = &undo.lines {
+                    words.push(format!("--lines {}-{}", lines.start(), lines.end()));
+                }
                 words.extend(undo.patch.then(|| "--patch".to_owned()));
                 words.extend((undo.data && paths.is_none()).then(|| "--data".to_owned()));
                 words.extend(undo.no_data.then(|| "--no-data".to_owned()));

@@ -18,7 +18,7 @@ pub const OTHER_VERBS: &str = "add browse call cancel checkout clone connect cp 
     pull put query read rename restart resume run scp search serve set shell show ssh start \
     status stop submit switch tail up update upload use view wait";
 
-/// They take no name among the words that can be their subcommand.
+/// Clients that never put a resource's name where a word of the subcommand could stand.
 const TAKE_NO_NAME: &str = "aws az gh glab heroku linode-cli";
 /// What the other clients join to a deleting verb: `bulk-delete`, `delete-vectors`.
 const JOINED_TO_VERB: &str = "all batch bulk instances manifest selective store vectors";

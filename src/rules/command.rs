@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::context::CallContext;
 use super::git_call::Setup;
 use super::paths::find::Search;
-use super::paths::target::{self, Reach, Target, climbs, is_known, path_of};
+use super::paths::target::{self, Reach, Target, climbs, path_of};
 use super::paths::{Change, How};
 use crate::git::{Repo, facts::Facts};
 use crate::model::call::Action;
@@ -104,7 +104,7 @@ impl<'a> Command<'a> {
                 let dir = find.dir.as_deref().filter(|_| !self.run.is_remote());
                 Search::parse(&find.args).targets(dir, reach, self.run.is_remote(), deadline)
             }
-            _ if word.text.is_empty() && is_known(word) => Vec::new(),
+            _ if word.text.is_empty() && word.is_known() => Vec::new(),
             _ => vec![self.locate(word, reach)],
         }
     }
@@ -121,7 +121,7 @@ impl<'a> Command<'a> {
     /// As [`target::locate`], also in a directory of which only the start is known.
     pub fn locate(&self, word: &Word, reach: Reach) -> Target {
         let mut target = target::locate(word, self.dir.as_deref(), reach, self.run.is_remote());
-        let stays_inside = is_known(word) && path_of(word).is_relative() && !climbs(path_of(word));
+        let stays_inside = word.is_known() && path_of(word).is_relative() && !climbs(path_of(word));
         if let (Target::Unknown { prefix, .. }, Some(start)) = (&mut target, &self.run.dir_start)
             && stays_inside
             && !self.name.starts_with("git ")

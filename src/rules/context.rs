@@ -23,11 +23,9 @@ pub struct CallContext<'a> {
     pub text: &'a str,
     /// All that it runs, in order.
     pub invocations: &'a [Invocation],
-
     pub steps: RefCell<EarlierSteps>,
     pub database_writes: RefCell<DatabaseWrites>,
     worktrees: OnceCell<Vec<PathBuf>>,
-
     pub started: Instant,
 }
 
@@ -42,7 +40,6 @@ impl<'a> CallContext<'a> {
             steps: RefCell::default(),
             database_writes: RefCell::default(),
             worktrees: OnceCell::new(),
-
             started: Instant::now(),
         }
     }
@@ -68,13 +65,13 @@ impl<'a> CallContext<'a> {
                 && !roots().any(|root| root.starts_with(path))
         };
         let is_clear = |path: &Path| {
-            let is_in = |kept: &Path| match kept == self.places.home {
+            let is_in = |folder: &Path| match folder == self.places.home {
                 true => self.places.is_at_home(path),
-                false => path.starts_with(kept),
+                false => path.starts_with(folder),
             };
             !self
-                .kept()
-                .any(|kept| is_in(kept) || kept.starts_with(path))
+                .work_folders()
+                .any(|folder| is_in(folder) || folder.starts_with(path))
         };
         match target {
             Target::Path(path) => below_root(path) && is_clear(path),
@@ -82,10 +79,10 @@ impl<'a> CallContext<'a> {
                 (below_root(path) || self.is_temporary_root(path)) && is_clear(path)
             }
             Target::Unknown { prefix, .. } => prefix.as_ref().is_some_and(|prefix| {
-                let may_name = |kept: &Path| as_text(kept).starts_with(prefix);
+                let may_name = |folder: &Path| as_text(folder).starts_with(prefix);
                 below_root(prefix.as_ref())
                     && is_clear(prefix.as_ref())
-                    && !self.kept().any(may_name)
+                    && !self.work_folders().any(may_name)
             }),
             Target::Device(_) => false,
         }
@@ -113,21 +110,22 @@ impl<'a> CallContext<'a> {
     /// Its linked worktrees count too.
     pub fn is_in_project(&self, path: &Path) -> bool {
         let mut folders = self
-            .kept()
+            .work_folders()
             .filter(|it| *it != self.places.home || *it == self.places.project);
         folders.any(|folder| path.starts_with(folder))
     }
 
     /// The project, its linked worktrees and the home folder.
-    pub fn kept(&self) -> impl Iterator<Item = &Path> {
+    pub fn work_folders(&self) -> impl Iterator<Item = &Path> {
         let places = self.places;
         let worktrees = self
             .worktrees
             .get_or_init(|| facts::sibling_worktrees(&places.project));
         let project = places.has_project().then_some(&places.project);
-        let kept = project.into_iter().chain([&places.home]).chain(worktrees);
+        let folders = project.into_iter().chain([&places.home]).chain(worktrees);
         // In a container, the working directory or home can be the root, which holds everything.
-        kept.map(PathBuf::as_path)
+        folders
+            .map(PathBuf::as_path)
             .filter(|path| path.parent().is_some())
     }
 }

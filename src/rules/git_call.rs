@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use super::context::CallContext;
-use super::paths::target::{self, Reach, Target, is_known};
+use super::paths::target::{self, Reach, Target};
 use crate::platform::paths::composed;
 use crate::programs::{self, is_in};
 use crate::shell::{Invocation, Word};
@@ -50,7 +50,9 @@ pub fn resolve<'a>(call: &CallContext, run: &Invocation, args: &'a [Word]) -> Gi
         (run.dir_start.as_ref()).and_then(|it| target::known_start(&Word::literal(it), None));
     git.setup.config.extend(config_from_variables(run));
     git.resolved = git.subcommand(call, Cow::Borrowed(args));
-    git.dir.take_if(|_| git.setup.redirected);
+    if git.setup.redirected {
+        git.dir = None;
+    }
     git
 }
 
@@ -94,7 +96,7 @@ impl<'a> GitCall<'a> {
     /// Under `core.precomposeUnicode` git composes its arguments, names of branches included.
     fn precomposed(&self, call: &CallContext, mut args: Cow<'a, [Word]>) -> Cow<'a, [Word]> {
         let changes =
-            |word: &Word| is_known(word) && composed(word.text.as_ref()) != Path::new(&word.text);
+            |word: &Word| word.is_known() && composed(word.text.as_ref()) != Path::new(&word.text);
         let precomposes = |dir: &PathBuf| call.facts(dir).precomposes();
         if args.iter().any(changes) && self.dir.as_ref().is_some_and(precomposes) {
             for word in args.to_mut().iter_mut().filter(|word| changes(word)) {
@@ -173,7 +175,7 @@ fn with_arguments(body: &str, args: &[Word]) -> String {
         return body.to_owned();
     }
     let quote = |word: &Word| match shlex::try_quote(&word.text) {
-        Ok(quoted) if is_known(word) => quoted.into_owned(),
+        Ok(quoted) if word.is_known() => quoted.into_owned(),
         _ => "\"$ARGUMENT\"".to_owned(),
     };
     let args: Vec<_> = args.iter().map(quote).collect();

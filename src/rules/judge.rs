@@ -8,12 +8,10 @@ use anyhow::{Result, ensure};
 
 use super::command::Command;
 use super::context::CallContext;
-use super::paths::target::Target;
-
 use super::effects::{self, disposable};
 use super::git_call::{self, Resolved};
 use super::packs::{database, git, secrets, strict, system};
-
+use super::paths::target::Target;
 use super::risk::Risk;
 use super::rule::{Class, Finding, Harm, Judgement, Rule};
 use crate::config::Policy;
@@ -216,7 +214,8 @@ impl<'a> Judge<'a> {
             _ => ("git", &[][..]),
         };
         let mut command = Command::new(self.call, run, name, args);
-        (command.dir, command.git) = (git.dir.clone(), git.setup);
+        command.dir = git.dir.clone();
+        command.git = git.setup;
         let mut findings = check(command);
         if let Resolved::Shell(text) = &git.resolved {
             // git runs such an alias at the top of the worktree.
@@ -270,14 +269,16 @@ fn check(mut command: Command) -> Vec<Finding> {
     }
     let is_disposable = disposable::drop_changes(&mut command);
     let command = &command;
-    let matters = |rule: &&Rule| !is_disposable || rule.harm != Harm::WhereItRuns;
     let applies = |rule: &&Rule| rule.commands.is_empty() || rule.commands.contains(&command.name);
     let is_trial = git::trial::is_one(command);
-    let matters = |rule: &&Rule| matters(rule) && !(is_trial && rule.pack == git::PACK.pack);
+    let is_harmless_here = |rule: &Rule| {
+        (is_disposable && rule.harm == Harm::WhereItRuns)
+            || (is_trial && rule.pack == git::PACK.pack)
+    };
     let findings = super::packs::all()
         .filter(|rule| rule.in_scripts || rule.saves_in_scripts || command.run.scripts.is_empty())
         .filter(applies)
-        .filter(matters)
+        .filter(|rule| !is_harmless_here(rule))
         .filter_map(|rule| Some(findings(rule, (rule.check)(command)?, command)))
         .flatten()
         .filter_map(|finding| super::scripts::adjust(finding, command))
@@ -313,7 +314,6 @@ fn finding(rule: &'static Rule, mut risk: Risk, command: &Command) -> Option<Fin
 
     if rule.class == Class::Lossy {
         // A routine command is not worth a warning each time that its target is a variable.
-
         risk.stakes
             .retain(|stake| !matches!(stake, Stake::Unknown(_)));
         if remote || risk.stakes.is_empty() {
@@ -346,22 +346,18 @@ fn finding(rule: &'static Rule, mut risk: Risk, command: &Command) -> Option<Fin
 
 /// Advice on another repository, or with paths from another folder, must not be run where the agent is.
 fn in_its_folder(advice: Option<String>, rule: &Rule, command: &Command) -> Option<String> {
-    let (places, text) = (
-        command.call.places,
-        advice.as_deref().unwrap_or(rule.instead),
-    );
-    let is_elsewhere = |dir: &&PathBuf| {
+    let places = command.call.places;
+    let text = advice.as_deref().unwrap_or(rule.instead);
+    let has_command = text.contains('`');
+    let is_elsewhere = |dir: &Path| {
         let is_fitted = text != rule.instead;
         (is_fitted && command.run.dir.as_ref() != Some(&places.cwd))
             || worktree_of(dir) != worktree_of(&places.cwd)
     };
-    match command
-        .dir
-        .as_ref()
-        .filter(|_| text.contains('`') && rule.harm != Harm::Disclosure)
-        .filter(is_elsewhere)
-    {
-        Some(dir) => Some(format!("in {}: {text}", quoted_path_from(&places.cwd, dir))),
-        None => advice,
+    match &command.dir {
+        Some(dir) if has_command && rule.harm != Harm::Disclosure && is_elsewhere(dir) => {
+            Some(format!("in {}: {text}", quoted_path_from(&places.cwd, dir)))
+        }
+        _ => advice,
     }
 }

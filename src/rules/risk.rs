@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::command::Command;
-use super::paths::target::{is_known, path_of};
+use super::paths::target::path_of;
 use crate::model::stake::Stake;
 use crate::model::text::{quoted_path, quoted_pathspec, quoted_word};
 use crate::shell::Word;
@@ -68,7 +68,7 @@ impl Risk {
         (!risk.stakes.is_empty()).then_some(risk)
     }
 
-    /// For a lossy rule on a delete. What guard cannot know still holds nothing up.
+    /// Moves the known stakes of a lossy rule to `must_save`. An unknown one never stops the command.
     pub fn that_must_be_saved(mut self) -> Self {
         let known = self
             .stakes
@@ -132,7 +132,7 @@ pub fn spelled_for_git(words: &[&Word]) -> Option<String> {
 
 /// None unless the words are few and known.
 fn quoted_with(quote: fn(&Path) -> String, words: &[&Word]) -> Option<String> {
-    let is_usable = |word: &&Word| is_known(word) && !word.text.is_empty();
+    let is_usable = |word: &&Word| word.is_known() && !word.text.is_empty();
     if !(1..=MAX_NAMES).contains(&words.len()) || !words.iter().all(is_usable) {
         return None;
     }

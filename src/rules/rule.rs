@@ -136,9 +136,8 @@ pub struct Judgement {
     /// Empty for a tool that is not a shell.
     pub script: Script,
     pub findings: Vec<Finding>,
-
-    /// When any step may lose something, what the steps move. Its new place does not exist yet, so no
-    /// stake names it. What they replace or delete is in the findings' stakes.
+    /// The paths that the call moves, if any of its steps may lose something. No stake names them,
+    /// since their new places do not exist yet.
     pub touched: Vec<std::path::PathBuf>,
     pub database_writes: DatabaseWrites,
 }

@@ -1,18 +1,19 @@
 //! What a finding on files or git means inside a script, which a person may have written on purpose.
 
 use super::command::Command;
-use super::paths::target::{self, Reach, is_known};
+use super::paths::target::{self, Reach};
 use super::rule::{Class, Finding};
 use crate::model::location::Mount;
 use crate::model::stake::Stake;
 
-/// What can be saved runs, once it is. The rest is judged as if typed, unless its target is not known.
+/// In a script, a command whose loss can be saved needs only that save. Any other is judged as if
+/// it were typed, unless its target is not known.
 pub fn adjust(mut finding: Finding, command: &Command) -> Option<Finding> {
     if command.run.scripts.is_empty() || finding.rule.in_scripts {
         return Some(finding);
     }
     if command.run.is_remote() || finding.class == Class::BeyondUndo {
-        let has_known_targets = command.operands().iter().all(|word| is_known(word));
+        let has_known_targets = command.operands().iter().all(|word| word.is_known());
         return (has_known_targets && !mounts_only_the_project(command)).then_some(finding);
     }
     finding

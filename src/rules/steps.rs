@@ -35,9 +35,10 @@ pub struct EarlierSteps {
     pub rewrote_history: bool,
     pub fetched: bool,
     /// The commits that are merged, picked or tagged, which a later push may send.
-    pub taken_up: Vec<gix::ObjectId>,
-    /// The paths whose entries in the index are made anew, and of those, the ones that are taken out.
+    pub merged_or_tagged: Vec<gix::ObjectId>,
+    /// The paths whose entries in the index change.
     pub restaged: PathSet,
+    /// Those of them that `git rm` takes out of the index.
     pub untracked: PathSet,
     pub config: Vec<(String, String)>,
     /// Each `git worktree add`: the worktree that it runs in, and the new one.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::containers::{ENGINE_OPTIONS, ENGINES};
 use crate::model::containers::{EngineCommand, Exec};
-use crate::model::word::{Origin, Word, is_known};
+use crate::model::word::{Word, is_known};
 use crate::programs::listed;
 use crate::programs::options::Options;
 
@@ -15,14 +15,11 @@ const EXEC_OPTIONS: &str =
 
 /// None if one of them is not known.
 pub fn known_texts(words: &[Word]) -> Option<Vec<String>> {
-    let text = |word: &Word| {
-        let is_plain = !matches!(word.origin, Origin::Unknown { .. } | Origin::Found(_));
-        (is_plain && is_known(&word.text)).then(|| word.text.clone())
-    };
+    let text = |word: &Word| (word.is_known() && is_known(&word.text)).then(|| word.text.clone());
     words.iter().map(text).collect()
 }
 
-/// With the words from its verb on.
+/// Also returns the rest of `args`, which starts with the verb.
 pub fn engine_command<'a>(
     program: &str,
     args: &'a [Word],
@@ -33,7 +30,8 @@ pub fn engine_command<'a>(
     }
     let engine = program.trim_end_matches("-compose");
     let mut command = EngineCommand::plain(engine, folder.to_owned());
-    let (mut start, mut rest) = (vec![program.to_owned()], args);
+    let mut start = vec![program.to_owned()];
+    let mut rest = args;
     if engine == program {
         rest = Options::leading(ENGINE_OPTIONS, args).rest;
         command.options = known_texts(&args[..args.len() - rest.len()])?;
@@ -45,7 +43,7 @@ pub fn engine_command<'a>(
     }
     let options = Options::leading(COMPOSE_OPTIONS, rest);
     let own = known_texts(&rest[..rest.len() - options.rest.len()])?;
-    // Its file may be its input, which guard cannot give it again.
+    // With `-f -` the Compose file comes from stdin, so guard could not repeat the command.
     if options.has_any(&["host", "context"]) || own.iter().any(|it| it == "-") {
         return None;
     }

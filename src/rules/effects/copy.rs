@@ -100,7 +100,7 @@ fn landing(command: &Command, source: &Word, from: &Target, to: &Word, sources: 
         Target::Path(_) if command.options.has_any(&["parents", "relative"]) => {
             Some(typed.strip_prefix("/").unwrap_or(typed).as_os_str())
         }
-        Target::Path(_) if target::is_known(source) => typed.file_name(),
+        Target::Path(_) if source.is_known() => typed.file_name(),
         Target::Path(path) => path.file_name(),
         _ => None,
     };

@@ -84,7 +84,7 @@ fn note_folders(command: &Command) {
 fn note_links(command: &Command) {
     let sources = copy::arguments(command).map_or(&[][..], |(_, sources)| sources);
     for (source, change) in sources.iter().zip(&command.changes) {
-        let link = change.target.path().filter(|_| target::is_known(source));
+        let link = change.target.path().filter(|_| source.is_known());
         if let Some((link, folder)) = link.and_then(|it| Some((it, it.parent()?))) {
             let leads_to = resolve(&folder.join(target::path_of(source)));
             let mut steps = command.call.steps.borrow_mut();

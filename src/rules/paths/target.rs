@@ -93,8 +93,8 @@ pub fn locate(word: &Word, dir: Option<&Path>, reach: Reach, remote: bool) -> Ta
         None => typed.is_absolute().then(|| typed.into_owned()),
     };
     match absolute {
-        Some(path) if is_known(word) && !remote => Target::Path(place(&path, reach)),
-        None if is_known(word) => Target::Unknown {
+        Some(path) if word.is_known() && !remote => Target::Path(place(&path, reach)),
+        None if word.is_known() => Target::Unknown {
             cause: format!(
                 "the folder that `{}` is in is not known: spell the path out",
                 word.text
@@ -144,10 +144,6 @@ pub fn not_known(word: &Word) -> String {
         "…" => "the targets come from another command's output: spell them out".to_owned(),
         _ => format!("the target `{}` is not known: spell it out", word.text),
     }
-}
-
-pub fn is_known(word: &Word) -> bool {
-    !matches!(word.origin, Origin::Unknown { .. } | Origin::Found(_))
 }
 
 pub fn path_of(word: &Word) -> &Path {

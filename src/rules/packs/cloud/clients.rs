@@ -8,12 +8,18 @@ pub enum Kind {
     GitHost,
 }
 
-/// A client's kind, how many words its subcommand can have for [`super::verbs`] to judge, and the
-/// [forms](crate::rules::forms) that destroy though their verb and noun do not show it.
+pub struct Client {
+    pub kind: Kind,
+    /// How many words its subcommand can have for [`super::verbs`] to judge.
+    pub depth: usize,
+    /// The [forms](crate::rules::forms) that destroy though their verb and noun do not show it.
+    pub forms: &'static [&'static str],
+}
+
 #[rustfmt::skip]
-pub fn client(name: &str) -> Option<(Kind, usize, &'static [&'static str])> {
+pub fn client(name: &str) -> Option<Client> {
     use Kind::*;
-    Some(match name {
+    let (kind, depth, forms): (_, _, &[&str]) = match name {
         "terraform" | "tofu" | "tflocal" => (Stack, 0, &["destroy", "apply --destroy", "workspace delete --force"]),
         // With one dash, `-destroy` is also found after the `--` of `run --all -- apply`.
         "terragrunt" => (Stack, 0, &["destroy|destroy-all", "run*|stack .. destroy", ".. apply --destroy", ".. apply -destroy", "backend delete"]),
@@ -39,5 +45,6 @@ pub fn client(name: &str) -> Option<(Kind, usize, &'static [&'static str])> {
         "netlify" | "netlify-cli" | "ntl" | "bq" | "gsutil" | "azcopy" | "rclone" | "s3cmd" | "s5cmd" | "mc" => (Service, 1, &[]),
         "gh" | "glab" => (GitHost, 2, &[]),
         _ => return None,
-    })
+    };
+    Some(Client { kind, depth, forms })
 }

@@ -9,7 +9,6 @@ use crate::programs::{hosted, is_in};
 use crate::rules::command::Command;
 use crate::rules::forms;
 use crate::rules::input::{self, Input};
-use crate::rules::paths::target::is_known;
 
 /// Deleting one of these takes data with it, or all that is inside it.
 const KINDS: &str = "ns namespace namespaces project projects pv persistentvolume \
@@ -34,7 +33,7 @@ pub fn deletes(command: &Command) -> bool {
     }
     let options = Options::parse(hosted::KUBECTL, args);
     let is_kind_unknown = (options.operands.get(1))
-        .is_some_and(|word| !is_known(word) && !word.text.starts_with(char::is_alphabetic));
+        .is_some_and(|word| !word.is_known() && !word.text.starts_with(char::is_alphabetic));
     let operands = options.operands.iter().map(|word| word.text.as_str());
     let operands = operands.skip_while(|text| *text != "delete").skip(1);
     let mut kinds = operands.enumerate().flat_map(|(at, text)| {

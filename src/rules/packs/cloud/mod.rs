@@ -102,11 +102,12 @@ fn risk(fires: bool) -> Option<Risk> {
 }
 
 fn destroys(command: &Command, kind: Kind) -> bool {
-    let row = |name: &str| client(name).filter(|row| row.0 == kind);
-    let Some((tool, (_, depth, forms))) = forms::find(command, row) else {
+    let row = |name: &str| client(name).filter(|row| row.kind == kind);
+    let Some((tool, client)) = forms::find(command, row) else {
         return false;
     };
-    let destroys =
-        verbs::destroys(tool, depth) || tool.matches(forms) || sync::deletes(command, tool);
+    let destroys = verbs::destroys(tool, client.depth)
+        || tool.matches(client.forms)
+        || sync::deletes(command, tool);
     destroys && !tool.is_dry_run() && !tool.asks_for_help()
 }

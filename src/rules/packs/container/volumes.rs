@@ -3,12 +3,12 @@
 use crate::model::containers::{EngineCommand, Removed, Volumes};
 use crate::model::stake::Stake;
 use crate::model::text_file;
+use crate::model::word::Word;
 use crate::programs::options::Options;
 use crate::programs::wrappers::engines::{engine_command, known_texts};
 use crate::programs::wrappers::uses_other_engine;
 use crate::rules::command::Command;
 use crate::rules::forms::Tool;
-use crate::rules::paths::target::is_known;
 use crate::rules::risk::Risk;
 
 const UNKNOWN: &str = "guard cannot tell which volumes those are: spell the command out";
@@ -24,7 +24,7 @@ pub fn risk(command: &Command, tool: Tool) -> Risk {
 fn removed(command: &Command, tool: Tool) -> Result<Volumes, &'static str> {
     let run = command.run;
     let folder = command.dir.as_deref().ok_or(UNKNOWN)?;
-    if tool.wrapper.is_some() || run.env_unsure || run.env.iter().any(|(_, it)| !is_known(it)) {
+    if tool.wrapper.is_some() || run.env_unsure || run.env.iter().any(|(_, it)| !it.is_known()) {
         return Err("its user or variables may not be those that guard sees");
     }
     let variables = Vec::from_iter(
@@ -47,33 +47,42 @@ fn removed(command: &Command, tool: Tool) -> Result<Volumes, &'static str> {
         )
     } else {
         let (engine, rest) = engine_command(tool.name, tool.args, folder).ok_or(UNSAVED)?;
-        known_texts(rest).ok_or(UNKNOWN)?;
-        let operands = Options::parse("filter= t|time= depend", rest).operands;
-        let words = Vec::from_iter(operands.iter().map(|it| it.text.as_str()));
-        let names = |names: &[&str]| match names {
-            // They come from a pipe, as through `xargs`.
-            [] => Err(UNKNOWN),
-            names => Ok(names.iter().map(|it| (*it).to_owned()).collect()),
-        };
-        let which = match (engine.compose.is_some(), &words[..]) {
-            (true, ["down", ..]) => Removed::OfProject,
-            (true, ["rm" | "up", ..]) => Removed::OfServices,
-            (false, ["volume", "rm" | "remove", rest @ ..]) => Removed::Named(names(rest)?),
-            (false, ["rm", rest @ ..] | ["container", "rm" | "remove", rest @ ..]) => {
-                Removed::OfContainers(names(rest)?)
-            }
-            (false, ["volume" | "system", "prune"]) if follows_a_program(command) => {
-                return Err("an earlier step may leave more volumes unused: run this by itself");
-            }
-            (false, ["volume" | "system", "prune"]) => Removed::Idle,
-            _ => return Err(UNSAVED),
-        };
+        let which = of_engine(command, &engine, rest)?;
         (engine, which)
     };
     engine.variables = variables;
     Ok(Volumes {
         command: engine,
         which,
+    })
+}
+
+/// `args` start with the verb.
+fn of_engine(
+    command: &Command,
+    engine: &EngineCommand,
+    args: &[Word],
+) -> Result<Removed, &'static str> {
+    known_texts(args).ok_or(UNKNOWN)?;
+    let operands = Options::parse("filter= t|time= depend", args).operands;
+    let words = Vec::from_iter(operands.iter().map(|it| it.text.as_str()));
+    let names = |names: &[&str]| match names {
+        // They come from a pipe, as through `xargs`.
+        [] => Err(UNKNOWN),
+        names => Ok(names.iter().map(|it| (*it).to_owned()).collect()),
+    };
+    Ok(match (engine.compose.is_some(), &words[..]) {
+        (true, ["down", ..]) => Removed::OfProject,
+        (true, ["rm" | "up", ..]) => Removed::OfServices,
+        (false, ["volume", "rm" | "remove", rest @ ..]) => Removed::Named(names(rest)?),
+        (false, ["rm", rest @ ..] | ["container", "rm" | "remove", rest @ ..]) => {
+            Removed::OfContainers(names(rest)?)
+        }
+        (false, ["volume" | "system", "prune"]) if follows_a_program(command) => {
+            return Err("an earlier step may leave more volumes unused: run this by itself");
+        }
+        (false, ["volume" | "system", "prune"]) => Removed::Idle,
+        _ => return Err(UNSAVED),
     })
 }
 

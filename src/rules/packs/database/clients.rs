@@ -104,7 +104,7 @@ pub fn check(command: &Command, tool: Tool, client: Client) -> Option<Risk> {
     let mut reader = Reader::new(command, client.flavor, client.rollback);
     let has_sources = !sources.is_empty();
     reader.session.may_be_prose = client.may_get_prose;
-    // Its doubts are about the text, and not about the database.
+    // A second lookup, so that a doubt about a file's name does not count against the database.
     let expansions = Lookup::new(command, tool, "");
     for source in sources {
         match source {
@@ -131,7 +131,7 @@ pub fn check(command: &Command, tool: Tool, client: Client) -> Option<Risk> {
         return None;
     }
     let connected = (client.connect)(&lookup).unwrap_or_else(|it| vec![Target::unknown(it)]);
-    let targets = |scopes| target::lost(scopes, &connected, is_sqlite(tool.name), &lookup);
+    let targets = |databases| target::lost(databases, &connected, is_sqlite(tool.name), &lookup);
     target::note_writes(targets(written), &lookup);
     target::risk(targets(losses), &destroys, &lookup)
 }
@@ -232,22 +232,23 @@ pub fn mysql_server(lookup: &Lookup, name: Option<String>) -> Database {
     }
     match name {
         Some(url) if url.contains("://") => {
-            drop(database.set_url(&url).map_err(|it| lookup.doubt(it)))
+            if let Err(doubt) = database.set_url(&url) {
+                lookup.doubt(doubt);
+            }
         }
         name => set(&mut database, "dbname", name, lookup),
     }
-    match lookup
-        .option("protocol")
-        .map(|it| it.to_lowercase())
-        .as_deref()
-    {
+    let protocol = lookup.option("protocol").map(|it| it.to_lowercase());
+    match protocol.as_deref() {
         Some("tcp") if database.host.as_deref() == Some("localhost") || database.port.is_some() => {
             database.socket = None;
             target::prefer_tcp(&mut database);
         }
         Some("tcp") if database.host.is_some() => {}
         Some("socket") => database.port = None,
-        Some(_) => drop(lookup.doubt("its --protocol comes without a host or port")),
+        Some(_) => {
+            lookup.doubt("its --protocol comes without a host or port");
+        }
         None => {}
     }
     for word in lookup.tool.args {

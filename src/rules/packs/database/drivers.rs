@@ -26,9 +26,9 @@ pub fn check(command: &Command) -> Option<Risk> {
     };
     let mut reader = Reader::new(command, flavor.unwrap_or(Flavor::Postgres), rollback);
     reader.session.may_be_prose = true;
-    input::stdin(command)
-        .into_iter()
-        .for_each(|it| reader.read(it));
+    if let Some(stdin) = input::stdin(command) {
+        reader.read(stdin);
+    }
     for file in lookup.options.values("file") {
         reader.read_file(file.text);
     }
@@ -87,7 +87,7 @@ fn locate(address: &str, lookup: &Lookup) -> Result<Vec<Target>, Doubt> {
         targets.retain(|it| !matches!(it, Target::File(path) if is_here && !path.is_file()));
         return Ok(targets);
     }
-    // Each driver fills in other defaults for such settings, so they only tell a test database.
+    // Drivers differ in their defaults, so these settings serve only to recognise a test database.
     let setting = |keys: &[&str]| {
         let mut pairs = address
             .split([' ', ';', ':'])

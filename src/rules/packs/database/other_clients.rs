@@ -67,13 +67,12 @@ pub fn check(command: &Command) -> Option<Risk> {
         previous = word;
     }
     if is_named {
-        lookup
-            .options
-            .values("file")
-            .for_each(|it| reader.read_file(it.text));
-        input::stdin(command)
-            .into_iter()
-            .for_each(|it| reader.read(it));
+        for file in lookup.options.values("file") {
+            reader.read_file(file.text);
+        }
+        if let Some(stdin) = input::stdin(command) {
+            reader.read(stdin);
+        }
     }
     let connected = [Target::of_client(&lookup)];
     target::risk(

@@ -48,7 +48,7 @@ const CONFIGS: [(&str, &str); 13] = [
     ("drizzle.config.json", "drizzle-kit"),
 ];
 const USUAL_FOLDERS: [&str; 5] = ["", "backend", "server", "api", "app"];
-/// With one of these set to another use, an env file is not for development, and a framework would load others.
+/// These choose a framework's environment. Only that of development is read.
 const MODES: [&str; 6] = [
     "RAILS_ENV",
     "RACK_ENV",
@@ -58,7 +58,7 @@ const MODES: [&str; 6] = [
     "DJANGO_SETTINGS_MODULE",
 ];
 /// Parts of a name that say that it is not for development.
-const OTHER_USES: &str =
+const NOT_DEVELOPMENT: &str =
     "prod production staging stage live test tests testing shadow example examples fixtures";
 
 /// Each part, and how the names of its variables end.
@@ -69,13 +69,13 @@ const ADDRESS: [(&str, &str); 3] = [
 ];
 const LOGIN: [(&str, &str); 2] = [("user", "USER USERNAME"), ("password", "PASSWORD PASS")];
 
-fn has_other_use(name: &str) -> bool {
+fn is_not_for_development(name: &str) -> bool {
     name.to_lowercase()
         .split(|it: char| !it.is_alphanumeric())
-        .any(|part| listed(OTHER_USES, part))
+        .any(|part| listed(NOT_DEVELOPMENT, part))
 }
 
-/// They may be on any host. It connects to none, and runs none of the project's code.
+/// The databases may be on any host. Finding them opens no connection and runs none of the project's code.
 pub fn own_databases(places: &Places) -> Vec<Database> {
     let (policy, repos) = (Policy::default(), Repos::default());
     let call = CallContext::new(places, &repos, &policy, "");
@@ -86,35 +86,39 @@ pub fn own_databases(places: &Places) -> Vec<Database> {
             ..Invocation::default()
         };
         let variables = variables_in(&folder);
-        if MODES
-            .iter()
-            .any(|it| variables.get(*it).is_some_and(|it| has_other_use(it)))
-        {
+        let files_choose_other = |mode: &&str| {
+            variables
+                .get(*mode)
+                .is_some_and(|it| is_not_for_development(it))
+        };
+        if MODES.iter().any(files_choose_other) {
             continue;
         }
-        let is_elsewhere = |mode: &&str| std::env::var(mode).is_ok_and(|it| has_other_use(&it));
-        let tools = CONFIGS
-            .iter()
-            .filter(|(file, _)| folder.join(file).exists() && !MODES.iter().any(is_elsewhere));
+        let process_chooses_other =
+            |mode: &&str| std::env::var(mode).is_ok_and(|it| is_not_for_development(&it));
+        let tools = CONFIGS.iter().filter(|(file, _)| {
+            folder.join(file).exists() && !MODES.iter().any(process_chooses_other)
+        });
         let configured = tools
             .flat_map(|(_, tool)| frameworks::configured(&Command::new(&call, &run, tool, &[])));
         let command = Command::new(&call, &run, "", &[]);
         let lookup = Lookup::new(&command, Tool::of(&command), "");
         for database in configured.chain(target::servers(named_by(&variables, &lookup), &lookup)) {
-            let place = |it: &Database| {
-                (
-                    it.engine,
-                    it.name.clone(),
-                    it.port_or_default(),
-                    it.host.clone().filter(|_| !it.is_local()),
-                )
-            };
-            if found.iter().all(|it| place(it) != place(&database)) {
+            if !found.iter().any(|it| is_same_database(it, &database)) {
                 found.push(database);
             }
         }
     }
     found
+}
+
+/// All names of this machine count as one host.
+fn is_same_database(a: &Database, b: &Database) -> bool {
+    let remote_host = |it: &Database| if it.is_local() { None } else { it.host.clone() };
+    a.engine == b.engine
+        && a.name == b.name
+        && a.port_or_default() == b.port_or_default()
+        && remote_host(a) == remote_host(b)
 }
 
 /// Where the parts of a project usually are, and wherever a look has seen an env file.
@@ -124,7 +128,7 @@ fn folders(places: &Places) -> BTreeSet<PathBuf> {
     let usual = USUAL_FOLDERS.map(|name| places.project.join(name));
     let is_own = |folder: &&Path| {
         let inside = folder.strip_prefix(&places.project);
-        inside.is_ok_and(|it| !has_other_use(&it.to_string_lossy())) && folder.is_dir()
+        inside.is_ok_and(|it| !is_not_for_development(&it.to_string_lossy())) && folder.is_dir()
     };
     let all = usual
         .iter()
@@ -139,33 +143,40 @@ fn folders(places: &Places) -> BTreeSet<PathBuf> {
 fn variables_in(folder: &Path) -> Variables {
     let mut variables = Variables::new();
     for path in ENV_FILES.map(|name| folder.join(name)) {
-        // `.env` may be a link to `.env.production`.
-        let is_a_stand_in = || {
-            path.read_link()
-                .is_ok_and(|it| has_other_use(&it.to_string_lossy()))
+        let Ok(bytes) = content::read(&path) else {
+            continue;
         };
-        if let Some(bytes) = content::read(&path).ok().filter(|_| !is_a_stand_in()) {
-            let file = EnvFile::from_bytes(&bytes);
-            let earlier = |name: &str| {
-                variables
-                    .get(name)
-                    .filter(|_| file.get(name).is_none())
-                    .cloned()
-            };
-            variables.extend(file.load(earlier));
+        // `.env` may be a link to `.env.production`.
+        if path
+            .read_link()
+            .is_ok_and(|it| is_not_for_development(&it.to_string_lossy()))
+        {
+            continue;
         }
+        let file = EnvFile::from_bytes(&bytes);
+        let earlier = |name: &str| match file.get(name) {
+            Some(_) => None,
+            None => variables.get(name).cloned(),
+        };
+        variables.extend(file.load(earlier));
     }
     variables
 }
 
 /// Each URL, and each group such as `DB_NAME`, `DB_HOST` and `DB_USER`.
 fn named_by(variables: &Variables, lookup: &Lookup) -> Vec<Target> {
-    let usable = || variables.iter().filter(|(name, _)| !has_other_use(name));
+    let usable = || {
+        variables
+            .iter()
+            .filter(|(name, _)| !is_not_for_development(name))
+    };
     let mut found = Vec::new();
-    for (name, url) in usable().filter(|(_, it)| {
-        it.split_once("://")
+    let is_database_url = |value: &str| {
+        value
+            .split_once("://")
             .is_some_and(|(scheme, _)| Engine::named(scheme).is_some())
-    }) {
+    };
+    for (name, url) in usable().filter(|(_, value)| is_database_url(value)) {
         for mut target in Target::of_url(url, &[], lookup).unwrap_or_default() {
             // A JDBC URL leaves the login to the variables beside it.
             if let (Target::Server(database @ Database { user: None, .. }), Some(group)) =
@@ -203,12 +214,8 @@ fn set_from_group(
     variables: &Variables,
 ) -> Option<()> {
     keys.iter().try_for_each(|(key, endings)| {
-        database
-            .set(
-                key,
-                in_group(group, endings, variables).map_or("", String::as_str),
-            )
-            .ok()
+        let value = in_group(group, endings, variables).map_or("", String::as_str);
+        database.set(key, value).ok()
     })
 }
 

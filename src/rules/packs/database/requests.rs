@@ -41,7 +41,10 @@ pub fn check(command: &Command) -> Option<Risk> {
             &lookup(),
         ));
     }
-    (!targets.is_empty()).then(|| target::risk(targets, &Destroys::default(), &lookup()))?
+    if targets.is_empty() {
+        return None;
+    }
+    target::risk(targets, &Destroys::default(), &lookup())
 }
 
 fn is_search(url: &Url) -> bool {
@@ -55,7 +58,7 @@ fn is_sql(field: &str, text: &str, url: &Url) -> bool {
         .iter()
         .any(|it| url.path().contains(it));
     let holds_sql = field.is_empty() || is_in(SQL_FIELDS, field) || (field == "q" && takes_queries);
-    // A test for SQL injection starts otherwise.
+    // A test for SQL injection has its SQL in the middle of a value, so it does not count.
     holds_sql && starts_as_sql(text)
 }
 

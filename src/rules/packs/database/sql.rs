@@ -8,7 +8,7 @@ use std::time::Duration;
 use sqlparser::dialect::{Dialect, MySqlDialect, PostgreSqlDialect, SQLiteDialect};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-use super::statement::{Scope, Session};
+use super::statement::{DatabaseRef, Session};
 use super::transaction::Rollback;
 use crate::programs::is_in;
 use crate::rules::command::Command;
@@ -150,7 +150,10 @@ impl<'a> Reader<'a> {
     /// Holds little more than a statement at a time, since a dump can be of any size.
     pub fn read(&mut self, mut input: Input) {
         let flavor = self.session.flavor;
-        let (mut bytes, mut pending, mut next_try) = (Vec::new(), String::new(), 0);
+        let mut bytes = Vec::new();
+        // The lines that have not run yet, and the length at which to tokenize them again.
+        let mut pending = String::new();
+        let mut next_try = 0;
         loop {
             bytes.clear();
             let mut rest = (&mut input).take(MAX_STATEMENT_BYTES as u64 + 1);
@@ -163,7 +166,7 @@ impl<'a> Reader<'a> {
                 self.session.may_write();
                 if self.may_lose(pending.as_bytes().chain(&bytes[..]).chain(input)) {
                     self.session.may_commit();
-                    (self.session).lose(Scope::Unknown("its SQL is too long to read"));
+                    (self.session).lose(DatabaseRef::Unknown("its SQL is too long to read"));
                 }
                 return;
             }
@@ -181,7 +184,8 @@ impl<'a> Reader<'a> {
             {
                 let runs_result = line.trim_start().starts_with("\\gexec");
                 self.session.run(&tokens, runs_result);
-                (pending, next_try) = (String::new(), 0);
+                pending.clear();
+                next_try = 0;
                 self.client_command(line.trim());
                 continue;
             }
@@ -190,7 +194,8 @@ impl<'a> Reader<'a> {
                 match flavor.tokens(&pending) {
                     (tokens, true) => {
                         self.session.run(&tokens, false);
-                        (pending, next_try) = (String::new(), 0);
+                        pending.clear();
+                        next_try = 0;
                     }
                     // A long function body is not read again at each of its lines.
                     _ => next_try = pending.len() + pending.len() / 16,
@@ -239,8 +244,8 @@ impl<'a> Reader<'a> {
             "\\c" | "\\connect" | "\\u" | "use" | "connect" | ".open" => {
                 self.session.may_commit();
                 self.session.current = match is_plain {
-                    true => Scope::Named(operand.to_owned()),
-                    false => Scope::Unknown("its SQL connects to another database"),
+                    true => DatabaseRef::Named(operand.to_owned()),
+                    false => DatabaseRef::Unknown("its SQL connects to another database"),
                 };
             }
             "\\copy" => self.session.is_in_rows = rest.to_lowercase().contains("from stdin"),

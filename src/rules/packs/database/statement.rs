@@ -26,8 +26,9 @@ const ONLY_READING: &str = "select table values show describe desc explain pragm
     commit rollback end status";
 const MAX_NESTING: usize = 8;
 
+/// A database, as SQL refers to it.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Scope {
+pub enum DatabaseRef {
     /// The database that the client was started on.
     Connected,
     /// Another on the same server. For SQLite, a file.
@@ -37,12 +38,12 @@ pub enum Scope {
 
 pub struct Session {
     pub flavor: Flavor,
-    pub current: Scope,
-    pub losses: Vec<Scope>,
+    pub current: DatabaseRef,
+    pub losses: Vec<DatabaseRef>,
     /// Of all those losses together.
     pub destroys: Destroys,
     /// Where a statement other than a query ran.
-    pub written: Vec<Scope>,
+    pub written: Vec<DatabaseRef>,
     /// Nothing but its shape says that the text is SQL.
     pub may_be_prose: bool,
     rollback: Rollback,
@@ -51,7 +52,7 @@ pub struct Session {
     /// The lines that follow are the rows of a `COPY`.
     pub is_in_rows: bool,
     /// What a later statement can reach under another name: attached files and renamed databases.
-    reachable: Vec<Scope>,
+    reachable: Vec<DatabaseRef>,
     temporary_tables: Vec<String>,
     /// How many blocks of a trigger or routine are open. Defining one does not run it.
     open_blocks: usize,
@@ -63,7 +64,7 @@ impl Session {
     pub fn new(flavor: Flavor, rollback: Rollback) -> Self {
         Self {
             flavor,
-            current: Scope::Connected,
+            current: DatabaseRef::Connected,
             losses: Vec::new(),
             destroys: Destroys {
                 depth: Depth::Rows,
@@ -81,15 +82,15 @@ impl Session {
         }
     }
 
-    pub fn lose(&mut self, scope: Scope) {
-        for scope in self.reachable.iter().cloned().chain([scope]) {
-            if !self.losses.contains(&scope) {
-                self.losses.push(scope);
+    pub fn lose(&mut self, database: DatabaseRef) {
+        for database in self.reachable.iter().cloned().chain([database]) {
+            if !self.losses.contains(&database) {
+                self.losses.push(database);
             }
         }
     }
 
-    /// For SQL that guard cannot read, too.
+    /// Notes a possible write to the current database, as by SQL that guard cannot read.
     pub fn may_write(&mut self) {
         if !self.written.contains(&self.current) {
             self.written.push(self.current.clone());
@@ -101,20 +102,21 @@ impl Session {
         self.lose(self.name(name));
     }
 
-    fn name(&self, token: Option<&Token>) -> Scope {
+    fn name(&self, token: Option<&Token>) -> DatabaseRef {
         match token {
             Some(Token::Word(word))
                 if self.flavor == Flavor::Postgres && word.quote_style.is_none() =>
             {
-                Scope::Named(word.value.to_ascii_lowercase())
+                DatabaseRef::Named(word.value.to_ascii_lowercase())
             }
-            Some(Token::Word(word)) => Scope::Named(word.value.clone()),
-            _ => Scope::Unknown("the name of the database is not known"),
+            Some(Token::Word(word)) => DatabaseRef::Named(word.value.clone()),
+            _ => DatabaseRef::Unknown("the name of the database is not known"),
         }
     }
 
     pub fn end_input(&mut self) {
-        (self.open_blocks, self.is_in_rows) = (0, false);
+        self.open_blocks = 0;
+        self.is_in_rows = false;
     }
 
     /// No later `ROLLBACK` is sure to take back what was lost so far.
@@ -144,7 +146,9 @@ impl Session {
         for statement in &mut statements {
             match keyword(statement, 0).as_str() {
                 "gexec" => self.run_strings(previous),
-                "c" | "connect" => self.current = Scope::Unknown("its SQL connects elsewhere"),
+                "c" | "connect" => {
+                    self.current = DatabaseRef::Unknown("its SQL connects elsewhere")
+                }
                 _ => {}
             }
             // What follows `\g` or `\gexec` on the next line is a statement of its own.
@@ -205,7 +209,7 @@ impl Session {
             "explain" if position(tokens, "analyze analyse").is_some() => self.change_rows(tokens),
             "use" => self.current = self.name(tokens.get(1)),
             "attach" => self.reachable.push(match tokens.iter().find_map(string) {
-                Some(file) => Scope::Named(file.to_owned()),
+                Some(file) => DatabaseRef::Named(file.to_owned()),
                 None => self.name(tokens.iter().skip(1).find(|it| !is(it, "database"))),
             }),
             "copy" => self.is_in_rows = position(tokens, "stdin").is_some(),
@@ -269,14 +273,12 @@ impl Session {
         if is_in("database keyspace", &kind) || (kind == "schema" && self.flavor == Flavor::MySql) {
             return self.lose_database(tokens[2..].iter().find(|it| !is(it, "if exists")));
         }
-        self.lose_tables(
-            tokens,
-            if is_in("table tables", &kind) {
-                Depth::Tables
-            } else {
-                Depth::Objects
-            },
-        );
+        let depth = if is_in("table tables", &kind) {
+            Depth::Tables
+        } else {
+            Depth::Objects
+        };
+        self.lose_tables(tokens, depth);
     }
 
     /// Finds each `DELETE` or `UPDATE` that is the statement, or one of its `WITH` queries.

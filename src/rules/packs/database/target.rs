@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::statement::Scope;
+use super::statement::DatabaseRef;
 use super::variables::{Doubt, Lookup, UNKNOWN};
 use crate::model::database::{Database, Destroys, Engine, is_loopback};
 use crate::model::location::Location;
@@ -153,7 +153,7 @@ impl Target {
             // A name with no domain is another container's.
             _ => is_loopback(host) || (in_container && !host.contains(['.', ':'])),
         };
-        let is_near = match self {
+        let is_on_this_host = match self {
             Self::File(_) => true,
             Self::Other { host, .. } => host.as_deref().is_some_and(is_near),
             Self::Server(database) => {
@@ -165,7 +165,7 @@ impl Target {
                     && option_files.all(|it| it == "--no-defaults")
             }
         };
-        is_near && run.location != Location::AnotherMachine
+        is_on_this_host && run.location != Location::AnotherMachine
     }
 
     fn into_stake(self, lookup: &Lookup) -> Result<Stake, Doubt> {
@@ -191,11 +191,7 @@ impl Target {
                 Err(unsure("its name is not known".to_owned()))
             }
             (Self::Server(mut database), _) => {
-                database.folder = lookup
-                    .command
-                    .dir
-                    .clone()
-                    .filter(|it| it.to_str().is_some());
+                database.folder = utf8_folder(lookup);
                 database.exec = exec.cloned().map(Box::new);
                 Ok(Stake::Database(Box::new(database)))
             }
@@ -203,20 +199,28 @@ impl Target {
     }
 }
 
+/// Where the command runs, unless that path is not UTF-8.
+fn utf8_folder(lookup: &Lookup) -> Option<PathBuf> {
+    let folder = lookup.command.dir.clone();
+    folder.filter(|it| it.to_str().is_some())
+}
+
 /// The databases that SQL loses data in. With `are_files`, it names others by their paths.
 pub fn lost(
-    losses: Vec<Scope>,
+    losses: Vec<DatabaseRef>,
     connected: &[Target],
     are_files: bool,
     lookup: &Lookup,
 ) -> Vec<Target> {
     let mut targets = Vec::new();
-    for scope in losses {
-        match scope {
-            Scope::Connected => targets.extend_from_slice(connected),
-            Scope::Named(file) if are_files => targets.extend(existing(&file, lookup)),
-            Scope::Named(name) => targets.extend(connected.iter().map(|it| it.renamed(&name))),
-            Scope::Unknown(cause) => targets.push(Target::unknown(cause)),
+    for database in losses {
+        match database {
+            DatabaseRef::Connected => targets.extend_from_slice(connected),
+            DatabaseRef::Named(file) if are_files => targets.extend(existing(&file, lookup)),
+            DatabaseRef::Named(name) => {
+                targets.extend(connected.iter().map(|it| it.renamed(&name)))
+            }
+            DatabaseRef::Unknown(cause) => targets.push(Target::unknown(cause)),
         }
     }
     targets
@@ -260,11 +264,7 @@ pub fn servers(targets: Vec<Target>, lookup: &Lookup) -> Vec<Database> {
         .filter(|target| !target.is_for_tests(lookup));
     let on_servers = real.filter_map(|target| match target {
         Target::Server(database) if !database.name.is_empty() => Some(Database {
-            folder: lookup
-                .command
-                .dir
-                .clone()
-                .filter(|it| it.to_str().is_some()),
+            folder: utf8_folder(lookup),
             ..database
         }),
         _ => None,
@@ -272,7 +272,7 @@ pub fn servers(targets: Vec<Target>, lookup: &Lookup) -> Vec<Database> {
     on_servers.collect()
 }
 
-/// For a command that may run, and before which its databases are saved all the same.
+/// Notes the databases that an allowed command writes to, so that they are saved before it runs.
 pub fn note_writes(targets: Vec<Target>, lookup: &Lookup) {
     let run = lookup.command.run;
     let is_reached = !run.is_remote() || run.location.exec().is_some();

@@ -9,7 +9,6 @@ use crate::model::word::Word;
 use crate::programs::options::{Options, Value};
 use crate::rules::command::Command;
 use crate::rules::forms::Tool;
-use crate::rules::paths::target::is_known;
 use crate::secrets::env_file::EnvFile;
 use crate::secrets::{content, has_env_format};
 
@@ -105,7 +104,7 @@ impl<'a> Lookup<'a> {
 
     /// The word, with the variables that the shell analysis could not know.
     pub fn text(&self, word: &Word) -> String {
-        if is_known(word) {
+        if word.is_known() {
             return word.text.clone();
         }
         let unknown = || self.doubt("a part of its address is not known: spell it out");

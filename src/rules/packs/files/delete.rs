@@ -2,13 +2,11 @@
 
 use std::path::Path;
 
-use super::risk_of_loss;
 use super::routine::{
     finds_only_by_products, is_ignored_by_product, is_lock_or_cache, names_rebuildable, search_of,
 };
-use super::{PACK, advice, risk, temporary};
-use crate::model::rebuildable::is_rebuildable;
-use crate::model::rebuildable::{is_plain_word, is_proven};
+use super::{PACK, advice, risk, risk_of_loss, temporary};
+use crate::model::rebuildable::{is_plain_word, is_proven, is_rebuildable};
 use crate::platform::paths::as_text;
 use crate::programs::is_in;
 use crate::rules::command::Command;
@@ -196,7 +194,7 @@ fn is_clean_up(command: &Command) -> bool {
     trees(command).any(|it| names_rebuildable(command, it))
 }
 
-/// What a name alone suggests can be made again must be saved.
+/// Where only its name suggests that a build makes it again, what is deleted must be saved.
 fn rm_rebuildable(command: &Command) -> Option<Risk> {
     let found = found(command);
     let search = found.as_ref().and_then(search_of);
@@ -216,7 +214,7 @@ fn rm_rebuildable(command: &Command) -> Option<Risk> {
     let has_known_roots = command.dir.is_some()
         && search
             .as_ref()
-            .is_some_and(|it| it.roots().iter().all(target::is_known));
+            .is_some_and(|it| it.roots().iter().all(Word::is_known));
     risk_of_loss(changes, |change| match change.target.path() {
         Some(path) if path.file_name().is_some_and(is_rebuildable) => {
             path.file_name().is_some_and(is_plain_word) && !is_proven(path)
@@ -229,7 +227,7 @@ fn rm_rebuildable(command: &Command) -> Option<Risk> {
 /// A glob with nothing unknown in it is left as it was written only when too many files match.
 fn is_glob_over_the_limit(command: &Command, word: &Word) -> bool {
     command.dir.is_some()
-        && !target::is_known(word)
+        && !word.is_known()
         && word.text.contains('*')
         && !word.text.contains(['$', '`', '…', '{', '%', '('])
 }
@@ -278,7 +276,7 @@ fn found(command: &Command) -> Option<Word> {
 /// Whether one of these programs runs the command, with operands that are not known.
 fn is_fed_by(command: &Command, programs: &str) -> bool {
     let first = command.run.source.split(' ').next().unwrap_or_default();
-    is_in(programs, first) && !command.operands().iter().all(|word| target::is_known(word))
+    is_in(programs, first) && !command.operands().iter().all(|word| word.is_known())
 }
 
 /// It fires even when nothing matches now, unless the search stays in scratch space.

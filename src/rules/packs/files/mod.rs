@@ -20,16 +20,16 @@ fn risk<'a>(changes: impl Iterator<Item = &'a Change>) -> Option<Risk> {
     Risk::if_any(changes.filter_map(Change::stake))
 }
 
-/// For a lossy rule. Only the changes that `matter` hold the command up if they cannot be saved.
+/// For a lossy rule. A failed save stops the command only for the changes that `must_be_saved` picks.
 fn risk_of_loss<'a>(
     changes: impl Iterator<Item = &'a Change>,
-    matters: impl Fn(&Change) -> bool,
+    must_be_saved: impl Fn(&Change) -> bool,
 ) -> Option<Risk> {
-    let (precious, rest): (Vec<_>, Vec<_>) = changes.partition(|change| matters(change));
+    let (required, rest): (Vec<_>, Vec<_>) = changes.partition(|change| must_be_saved(change));
     let stakes = |changes: Vec<&Change>| changes.into_iter().filter_map(Change::stake).collect();
-    (!precious.is_empty() || !rest.is_empty()).then(|| Risk {
+    (!required.is_empty() || !rest.is_empty()).then(|| Risk {
         stakes: stakes(rest),
-        must_save: stakes(precious),
+        must_save: stakes(required),
         ..Risk::default()
     })
 }

@@ -68,14 +68,17 @@ pub fn is_lock_or_cache(command: &Command, change: &Change) -> bool {
     let is_cache =
         |name: &OsStr| is_tool_cache(name) || is_report_folder(name) || is_cache_file(name);
 
-    let is_one = |spelling: &Path| {
+    let has_fitting_name = |spelling: &Path| {
         if is_lock_file(spelling) {
             !spelling.is_dir()
         } else {
             spelling.file_name().is_some_and(is_cache) && !command.call.repos.tracks(path)
         }
     };
-    !command.call.policy.strict && is_one(typed) && is_one(path) && may_go(command, path)
+    !command.call.policy.strict
+        && has_fitting_name(typed)
+        && has_fitting_name(path)
+        && may_go(command, path)
 }
 
 /// A folder that is only called `cache` can be source.
@@ -144,17 +147,17 @@ pub fn finds_only_by_products(command: &Command, search: &Search<'_>) -> bool {
     // With nothing there yet, an earlier step may still make some.
     let would_be_ignored = |pattern: &&str| {
         let name = pattern.replace(['*', '?'], "x").replace(['[', ']'], "");
-        let is_so = |root: &Target| {
+        let ignores_name = |root: &Target| {
             root.path()
                 .is_some_and(|root| is_ignored(command, &root.join(&name)))
         };
-        pattern.ends_with(']') || is_rebuildable(pattern.as_ref()) || roots.iter().all(is_so)
+        pattern.ends_with(']') || is_rebuildable(pattern.as_ref()) || roots.iter().all(ignores_name)
     };
     roots.iter().all(is_in_repository)
         && (found.peek().is_some() || search.wanted_patterns().iter().all(would_be_ignored))
         && found.all(|change| match &change.target {
             Target::Path(path) | Target::Within(path) => is_ignored(command, path),
-            // The search ran out of time, which is a question.
+            // The search ran out of time. `files.rm-rebuildable` then asks the person.
             Target::Unknown { .. } => true,
             Target::Device(_) => false,
         })

@@ -40,7 +40,7 @@ pub fn contents(command: &Command, change: &Change) -> Option<Contents> {
     if matches!(change.word.origin, Origin::Glob(_)) {
         return None;
     }
-    let holds_no_worktree = |folder: &&Path| !call.kept().any(|kept| kept.starts_with(folder));
+    let holds_no_worktree = |folder: &&Path| !call.work_folders().any(|it| it.starts_with(folder));
     let mut folders = path.ancestors().take_while(holds_no_worktree);
     folders.find_map(|folder| {
         let contents = by_name(folder)?;

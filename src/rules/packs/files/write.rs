@@ -1,15 +1,15 @@
 //! Rules on replacing what files hold.
 
-use super::risk_of_loss;
+use std::path::Path;
+
 use super::routine::is_ignored_by_product;
-use super::{PACK, risk};
+use super::{PACK, risk, risk_of_loss};
 use crate::rules::command::Command;
 use crate::rules::effects;
 use crate::rules::paths::target::{Reach, Target};
 use crate::rules::paths::{Change, How};
 use crate::rules::risk::Risk;
 use crate::rules::rule::{Class, Rule};
-use std::path::Path;
 
 const LARGE: u64 = 32 << 20;
 
@@ -131,7 +131,7 @@ fn moved<'a>(
 fn overwrite(command: &Command) -> Option<Risk> {
     let replaced: Vec<_> = present(command, How::Overwrite).collect();
     let sources = moved(command, |to| !replaced.is_empty() && to.may_exist());
-    // A small file stays unsaved only when the vault takes nothing, of which the person is told.
+    // Only a large file must be saved. A small one fails only when all saves do, and the person is told of that.
     let is_large = |path: &Path| {
         path.metadata().is_ok_and(|it| it.len() > LARGE) && !is_ignored_by_product(command, path)
     };

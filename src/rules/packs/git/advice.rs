@@ -24,22 +24,18 @@ pub fn stash_paths(command: &Command, words: &[&Word]) -> String {
 }
 
 pub fn for_rm(command: &Command) -> String {
-    let (stash, paths) = (
-        stash_paths(command, command.operands()),
-        paths(command, command.operands()),
-    );
+    let stash = stash_paths(command, command.operands());
+    let paths = paths(command, command.operands());
     // git refuses to untrack a file whose staged content is nowhere else.
     let has_staged = command
         .repo()
         .and_then(|repo| repo.staged().ok())
         .is_none_or(|staged| {
-            let names = command
+            let mut names = command
                 .operands()
                 .iter()
                 .map(|it| it.text.trim_start_matches("./"));
-            names
-                .into_iter()
-                .any(|name| command.has("r") || staged.iter().any(|it| it.ends_with(name)))
+            names.any(|name| command.has("r") || staged.iter().any(|it| it.ends_with(name)))
         });
     match has_staged || !stash.ends_with('`') {
         true => stash,
@@ -75,10 +71,8 @@ pub fn for_switch(command: &Command, revision: Option<&Word>) -> String {
 fn in_the_way(command: &Command, revision: &str) -> Option<String> {
     let repo = command.repo()?;
     let commit = repo.peel(repo.revision(revision)?).ok()??.id;
-    let (now, then) = (
-        repo.head_tree().ok()?,
-        repo.trees.of_commit(Some(commit)).ok()?,
-    );
+    let now = repo.head_tree().ok()?;
+    let then = repo.trees.of_commit(Some(commit)).ok()?;
     let mut added = repo.trees.diff(now, then).ok()?;
     added.retain(|it| {
         it.old.is_none()

@@ -4,7 +4,7 @@ use super::{Known, PACK, advice, at_stake, discarding, text};
 use crate::model::stake::GitStake;
 use crate::programs::options::Value;
 use crate::rules::command::Command;
-use crate::rules::paths::target::{exists, is_known};
+use crate::rules::paths::target::exists;
 use crate::rules::risk::Risk;
 use crate::rules::rule::{Class, Rule};
 use crate::shell::Word;
@@ -156,7 +156,7 @@ impl<'a> Checkout<'a> {
         let created = CREATES.iter().find_map(|it| command.options.value(it));
         let word = created.or(self.revision.map(Value::from))?.to_word();
         let name = &word.text;
-        if !is_known(&word) || name == "-" || name.starts_with("@{") {
+        if !word.is_known() || name == "-" || name.starts_with("@{") {
             return Some(None);
         }
         let is_valid = gix::refs::FullName::try_from(format!("refs/heads/{name}")).is_ok();
@@ -174,7 +174,7 @@ pub(super) fn revision_operands(command: &Command) -> usize {
     };
     let name = first.text.as_str();
     let on_disk = |name: &str| command.dir.iter().any(|dir| exists(&dir.join(name)));
-    if !is_known(first) {
+    if !first.is_known() {
         // As in `src/$NAME`, or the `./` in front of what `git diff --name-only` prints.
         let in_folder = name
             .split_once('/')

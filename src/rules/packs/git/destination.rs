@@ -103,22 +103,26 @@ pub fn unpushed_commits(command: &Command, repo: &Repo) -> Option<Vec<ObjectId>>
     if refspecs.is_empty() {
         refspecs.push("HEAD".to_owned());
     }
-    let mut tips = BTreeSet::from_iter(command.call.steps.borrow().taken_up.iter().copied());
+    let mut tips =
+        BTreeSet::from_iter(command.call.steps.borrow().merged_or_tagged.iter().copied());
     for refspec in &refspecs {
         let from = Refspec::parse(refspec).from;
         match from.split_once('*') {
             Some((start, _)) => tips.extend(tips_below(start)),
             None if refspec == ":" => tips.extend(tips_below("refs/heads/")),
             None if from.is_empty() => {}
-            // A branch that an earlier step makes, or a name in a variable, is most likely the current one.
-            None => tips.extend(
-                (command
-                    .branch()
-                    .filter(|_| from == "HEAD")
-                    .and_then(|it| repo.revision(&it)))
-                .or_else(|| repo.revision(from))
-                .or_else(|| repo.revision("HEAD")),
-            ),
+            None => {
+                let switched_to = if from == "HEAD" {
+                    command.branch()
+                } else {
+                    None
+                };
+                let tip = switched_to
+                    .and_then(|it| repo.revision(&it))
+                    .or_else(|| repo.revision(from));
+                // A branch that an earlier step makes, or a name in a variable, is most likely the current one.
+                tips.extend(tip.or_else(|| repo.revision("HEAD")));
+            }
         }
     }
     let mut fetched = tips_below(&format!("refs/remotes/{}/", remote(command)));
@@ -147,10 +151,11 @@ impl Update {
             .operands()
             .iter()
             .all(|word| super::text(word).is_ok());
-        let (repo, remote) = (
-            command.repo().filter(|_| is_known && !is_wide)?,
-            remote(command),
-        );
+        if !is_known || is_wide {
+            return None;
+        }
+        let repo = command.repo()?;
+        let remote = remote(command);
         let mut refspecs = refspecs(command);
         if refspecs.is_empty() {
             refspecs.push("HEAD".to_owned());

@@ -23,7 +23,7 @@ pub use destination::unpushed_commits;
 use crate::model::places::existing_part;
 use crate::model::stake::{GitStake, Stake};
 use crate::rules::command::Command;
-use crate::rules::paths::target::{self, exists, is_known};
+use crate::rules::paths::target::{self, exists};
 use crate::rules::risk::Risk;
 use crate::rules::rule::Rule;
 use crate::shell::Word;
@@ -37,7 +37,7 @@ pub const PACK: Rule = Rule {
 pub type Known<T> = Result<T, String>;
 
 fn text(word: &Word) -> Known<String> {
-    match is_known(word) {
+    match word.is_known() {
         true => Ok(word.text.clone()),
         false => Err(target::not_known(word)),
     }

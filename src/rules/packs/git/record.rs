@@ -12,11 +12,9 @@ pub fn note(command: &Command) {
         return;
     }
     // These read the record, so they come before it is borrowed for writing.
-    let (switch, remote, made) = (
-        switch(command),
-        added_remote(command),
-        trial::made_by(command),
-    );
+    let switch = switch(command);
+    let remote = added_remote(command);
+    let made = trial::made_by(command);
     let rewrites = rewrites_history(command);
     let mut steps = command.call.steps.borrow_mut();
     steps.switches.extend(switch);
@@ -31,7 +29,7 @@ pub fn note(command: &Command) {
         }
         steps.restaged.add(path);
     }
-    steps.taken_up.extend(taken_up(command));
+    steps.merged_or_tagged.extend(merged_or_tagged(command));
     steps.fetched |= fetch::fetches(command);
     steps.rewrote_history |= rewrites;
     steps.has_new_edits |= match (command.name, command.verb()) {
@@ -44,7 +42,7 @@ pub fn note(command: &Command) {
     };
 }
 
-fn taken_up(command: &Command) -> Vec<gix::ObjectId> {
+fn merged_or_tagged(command: &Command) -> Vec<gix::ObjectId> {
     let names = match (command.name, command.operands()) {
         ("git merge" | "git cherry-pick", operands) | ("git tag", [_, operands @ ..])
             if !operands.is_empty() =>
@@ -65,11 +63,10 @@ fn restaged(command: &Command) -> Vec<PathBuf> {
         command.name,
         "git add" | "git stage" | "git rm" | "git reset" | "git restore"
     );
-    let Some(dir) = command
-        .dir
-        .as_deref()
-        .filter(|_| restages && !command.has("soft"))
-    else {
+    if !restages || command.has("soft") {
+        return Vec::new();
+    }
+    let Some(dir) = command.dir.as_deref() else {
         return Vec::new();
     };
     match command.operands() {
@@ -112,11 +109,11 @@ fn switch(command: &Command) -> Option<Option<String>> {
 }
 
 fn added_worktree(command: &Command) -> Option<(PathBuf, PathBuf)> {
-    let adds = command.name == "git worktree" && command.verb() == "add";
-    let (dir, new) = (
-        command.dir.as_deref().filter(|_| adds)?,
-        command.operands().get(1)?,
-    );
+    if command.name != "git worktree" || command.verb() != "add" {
+        return None;
+    }
+    let dir = command.dir.as_deref()?;
+    let new = command.operands().get(1)?;
     Some((resolve(worktree_of(dir)?), resolve(&dir.join(&new.text))))
 }
 

@@ -8,7 +8,7 @@ use crate::model::call::Action;
 use crate::model::places::{Places, resolve};
 use crate::model::text_file;
 use crate::rules::command::Command;
-use crate::rules::paths::{Change, How, target::is_known};
+use crate::rules::paths::{Change, How};
 
 const OFF_SWITCHES: [&str; 3] = ["disableAllHooks", "hooksDisabled", "GUARD_DISABLE"];
 /// VS Code's, which stop hooks when they or a location below them are false.
@@ -103,7 +103,7 @@ fn new_text(command: &Command, change: &Change, old: &str) -> Option<String> {
         }
         (_, How::Overwrite) => match (command.name, command.args) {
             ("cat", []) | ("tee", _) => command.run.stdin.clone(),
-            ("echo", [text]) if is_known(text) => Some(text.text.clone()),
+            ("echo", [text]) if text.is_known() => Some(text.text.clone()),
             _ => None,
         },
         _ if command.name == "touch" => Some(old.to_owned()),

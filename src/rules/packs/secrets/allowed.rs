@@ -8,7 +8,7 @@ use crate::model::places::worktree_of;
 use crate::platform::paths::typed;
 use crate::rules::command::Command;
 use crate::rules::effects::copy;
-use crate::rules::paths::target::{self, Reach, exists, is_known};
+use crate::rules::paths::target::{self, Reach, exists};
 use crate::secrets::is_template;
 use crate::shell::Word;
 
@@ -27,8 +27,10 @@ pub fn only_counts(command: &Command) -> bool {
 /// Whether it is a `cp` that replaces no secret, and makes each from a template or from a file of
 /// the same name in another worktree.
 pub fn copies_onto_nothing(command: &Command) -> bool {
-    let may_be = command.name == "cp" && !command.call.policy.strict;
-    let Some(dir) = command.dir.as_ref().filter(|_| may_be) else {
+    if command.name != "cp" || command.call.policy.strict {
+        return false;
+    }
+    let Some(dir) = &command.dir else {
         return false;
     };
     let Some((destination, sources)) = copy::arguments(command) else {
@@ -38,23 +40,23 @@ pub fn copies_onto_nothing(command: &Command) -> bool {
     let into_folder = named.is_dir() || sources.len() > 1 || destination.text.ends_with(['/', '.']);
     let is_allowed = |source: &&Word| {
         let from = placed(&typed(dir, &source.text));
-        let to = match from.file_name().filter(|_| into_folder) {
-            Some(name) => named.join(name),
-            None => named.clone(),
+        let to = match from.file_name() {
+            Some(name) if into_folder => named.join(name),
+            _ => named.clone(),
         };
         let replaces_nothing = !exists(&to)
             || command.has("no-clobber")
             || command.run.absent.as_deref().map(placed) == Some(placed(&to));
         let is_fit = match secret_at(command, &from) {
             Some(_) => is_same_file_of_sibling(command, &from, &placed(&to)),
-            None if secret_at(command, &to).is_none() => return is_known(source),
+            None if secret_at(command, &to).is_none() => return source.is_known(),
             None => is_template(&from),
         };
-        is_known(source) && is_fit && replaces_nothing
+        source.is_known() && is_fit && replaces_nothing
     };
     // Through a link, a later change to the secret would land in the template.
     let copies = !command.options.has_any(&["link", "parents"]);
-    copies && is_known(&destination) && !sources.is_empty() && sources.iter().all(is_allowed)
+    copies && destination.is_known() && !sources.is_empty() && sources.iter().all(is_allowed)
 }
 
 /// A worktree's `.env` may itself be a link.

@@ -39,11 +39,13 @@ pub fn of(command: &Command, secrets: &[Secret], matched: &[Secret]) -> Vec<Stri
                 .trim_end()
                 .to_owned()
         };
-        lines.extend((!rows.is_empty()).then(|| format!("{} holds:", shown(secret))));
+        if !rows.is_empty() {
+            lines.push(format!("{} holds:", shown(secret)));
+        }
         lines.extend(rows.iter().take(MOST_NAMES).map(row));
-        lines.extend(
-            (rows.len() > MOST_NAMES).then(|| format!("  and {} more", rows.len() - MOST_NAMES)),
-        );
+        if rows.len() > MOST_NAMES {
+            lines.push(format!("  and {} more", rows.len() - MOST_NAMES));
+        }
     }
     lines
 }

@@ -73,10 +73,12 @@ pub(super) fn glob_aims_at(command: &Command, glob: &str) -> Option<Secret> {
         .find_map(|it| secret_at(command, &folder.join(it)))
 }
 
-/// A project's config opens no file that a search finds there.
+/// The first root of the search that is outside the project, where a project's config allows no secret.
 fn root_outside_project(command: &Command) -> Option<PathBuf> {
     let (mut roots, globs) = roots_and_globs(command)?;
-    roots.retain(|_| !globs.is_empty());
+    if globs.is_empty() {
+        roots.clear();
+    }
     for word in command.args {
         if let Origin::Found(find) = &word.origin {
             let dir = find.dir.as_ref()?;
@@ -88,8 +90,8 @@ fn root_outside_project(command: &Command) -> Option<PathBuf> {
             );
         }
     }
-    let roots = roots.into_iter().map(|it| places::resolve(&it));
-    roots.into_iter().find(|it| !command.call.is_in_project(it))
+    let mut roots = roots.into_iter().map(|it| places::resolve(&it));
+    roots.find(|it| !command.call.is_in_project(it))
 }
 
 /// Whether a glob can match a secret's name, and is narrower than `*` or `*.*`.
@@ -108,8 +110,12 @@ pub fn selected(command: &Command) -> Option<Vec<Secret>> {
     let (mut folders, globs) = roots_and_globs(command)?;
     let globs = Vec::from_iter(globs.into_iter().flat_map(included_by));
     let names = Vec::from_iter(globs.iter().filter_map(|it| it.rsplit('/').next()));
-    let (mut found, mut seen) = (Vec::new(), 0);
-    while let Some(folder) = folders.pop().filter(|_| !names.is_empty()) {
+    if names.is_empty() {
+        return Some(Vec::new());
+    }
+    let mut found = Vec::new();
+    let mut seen = 0;
+    while let Some(folder) = folders.pop() {
         for entry in folder.read_dir().into_iter().flatten().flatten() {
             let (path, name) = (entry.path(), entry.file_name());
             let is_matched = |glob: &&str| matches_name(glob, name.as_encoded_bytes());

@@ -38,26 +38,14 @@ fn is_in_name(c: char) -> bool {
 
 pub fn prints_secret(code: &str, run: &Invocation, is_secret: impl Fn(&str) -> bool) -> bool {
     if run.program == "jq" {
-        let name = |rest: &str| {
-            rest.trim_start_matches('.')
-                .split(|c| !is_in_name(c))
-                .next()
-                .unwrap_or_default()
-                .to_owned()
-        };
-        let read = code
-            .strip_prefix("env")
-            .or(code.strip_prefix("$ENV"))
-            .filter(|it| !it.starts_with(is_in_name));
-        return read
-            .map(name)
-            .is_some_and(|it| it.is_empty() || is_secret(&it));
+        return jq_prints_secret(code, &is_secret);
     }
     let Some(language) = Language::of(&run.program) else {
         return false;
     };
     let prints_result =
         language == Language::JavaScript && run.args.iter().any(|it| is_in("-p --print", &it.text));
+    // The variables of the code that are assigned a secret.
     let mut holders = Vec::new();
     code.split([';', '\n']).any(|statement| {
         let start = PRINTS.iter().filter_map(|it| statement.find(it)).min();
@@ -72,7 +60,7 @@ pub fn prints_secret(code: &str, run: &Invocation, is_secret: impl Fn(&str) -> b
             };
             return reads_secret(printed, &is_secret) || holders.iter().any(shows_holder);
         }
-        // A client that is given the secret is no copy of it.
+        // Only `key = process.env.KEY` copies the secret. `client = Client(process.env.KEY)` does not.
         let assigned = statement
             .split_once('=')
             .filter(|(_, value)| READS.iter().any(|it| value.trim_start().starts_with(it)));
@@ -81,6 +69,19 @@ pub fn prints_secret(code: &str, run: &Invocation, is_secret: impl Fn(&str) -> b
         }
         false
     })
+}
+
+/// As `env`, `$ENV` or `env.API_KEY` does.
+fn jq_prints_secret(filter: &str, is_secret: &impl Fn(&str) -> bool) -> bool {
+    let Some(rest) = filter.strip_prefix("env").or(filter.strip_prefix("$ENV")) else {
+        return false;
+    };
+    if rest.starts_with(is_in_name) {
+        return false;
+    }
+    let mut names = rest.trim_start_matches('.').split(|c| !is_in_name(c));
+    let name = names.next().unwrap_or_default();
+    name.is_empty() || is_secret(name)
 }
 
 fn reads_secret(code: &str, is_secret: &impl Fn(&str) -> bool) -> bool {
@@ -104,15 +105,11 @@ fn reads_secret(code: &str, is_secret: &impl Fn(&str) -> bool) -> bool {
                 }
             };
             let after = after.trim_start_matches(['"', '\'', ']']);
-            is_read
-                && is_shown(
-                    before,
-                    if rest.contains('(') {
-                        after.strip_prefix(')').unwrap_or(after)
-                    } else {
-                        after
-                    },
-                )
+            let after = match after.strip_prefix(')') {
+                Some(after_call) if rest.contains('(') => after_call,
+                _ => after,
+            };
+            is_read && is_shown(before, after)
         })
 }
 

@@ -41,13 +41,14 @@ pub fn only_hands_over(command: &Command, secrets: &[Secret]) -> bool {
             .redirects
             .iter()
             .all(|it| it.target.text == "/dev/null");
-    if !is_captured && !is_sourced || secrets.iter().any(|it| it.kind != Kind::Env) {
+    if !(is_captured || is_sourced) || secrets.iter().any(|it| it.kind != Kind::Env) {
         return false;
     }
     let read = |secret: &Secret| {
-        let bytes = content::read(&secret.path)
-            .ok()
-            .filter(|_| !command.run.is_remote())?;
+        if command.run.is_remote() {
+            return None;
+        }
+        let bytes = content::read(&secret.path).ok()?;
         Some(EnvFile::from_bytes(&bytes))
     };
     let files: Option<Vec<_>> = secrets.iter().map(read).collect();
@@ -76,11 +77,11 @@ pub fn only_hands_over(command: &Command, secrets: &[Secret]) -> bool {
             .iter()
             .filter(|it| it.scripts.is_empty())
             .chain(typed())
-            .any(traces)
+            .any(turns_on_tracing)
 }
 
 /// With `set -x`, the shell prints each assignment.
-fn traces(run: &Invocation) -> bool {
+fn turns_on_tracing(run: &Invocation) -> bool {
     let mut words = run.source.split_whitespace();
     words.any(|word| is_in("set sh bash zsh", word))
         && words
@@ -108,9 +109,10 @@ impl Loaded<'_> {
                         .strip_prefix('=')
                         .filter(|_| starts_word)
                 });
-                // Leaving the command out ends the search at a variable that is given another.
-                let is_given_secret =
-                    |rest: &str| Loaded { text: "", ..*self }.is_in(assigned_word(rest));
+                // With no text to search, only one assignment is followed, so `A=$B; B=$A` cannot loop.
+                let is_given_secret = |rest: &str| {
+                    Loaded { text: "", ..*self }.expands_to_secret(assigned_word(rest))
+                };
                 let is_loop_variable = self.is_captured && name.contains(char::is_lowercase);
                 assignments.any(is_given_secret) || is_secret_name(name) || is_loop_variable
             }
@@ -145,7 +147,7 @@ impl Loaded<'_> {
                     && (operands().next().is_none() || lists && named.any(|it| self.is_secret(it)))
             }
             "echo" | "printf" | "print" | "sed" | "awk" => {
-                is_seen && unknown().any(|it| self.is_in(&it.text))
+                is_seen && unknown().any(|it| self.expands_to_secret(&it.text))
             }
             "source" | "." | "eval" | "" => false,
             program => {
@@ -156,8 +158,8 @@ impl Loaded<'_> {
                 let reads_it = |it: &str| {
                     it.ends_with("/environ") || self.is_captured && it.starts_with("/dev/fd/")
                 };
-                is_seen && prints_input && self.is_in(input)
-                    || prints_input && operands().any(reads_it)
+                (is_seen && prints_input && self.expands_to_secret(input))
+                    || (prints_input && operands().any(reads_it))
                     || unknown().any(|it| self.is_whole_file_in(&it.text))
                     || operands().chain(run.stdin.as_deref()).any(|code| {
                         inline_code::prints_secret(code, run, |name| self.is_secret(name))
@@ -182,8 +184,8 @@ impl Loaded<'_> {
                 .any(|it| word.contains(it))
     }
 
-    /// Whether text with expansions, as it was written, gives a secret.
-    fn is_in(&self, text: &str) -> bool {
+    /// `text` is as it was written, with its variables and substitutions.
+    fn expands_to_secret(&self, text: &str) -> bool {
         let mut rest = text;
         while let Some(at) = rest.find(['$', '`']) {
             let (is_backtick, after) = (rest[at..].starts_with('`'), &rest[at + 1..]);
@@ -192,8 +194,8 @@ impl Loaded<'_> {
                 let program = inner.split_whitespace().next().unwrap_or_default();
                 if !is_in(FILTERS, family(program)) && !program.starts_with('<') {
                     // What a program makes of a secret is its own output.
-                    rest = &inner[closing(inner)..];
-                } else if self.names_file(&inner[..closing(inner)]) {
+                    rest = &inner[end_of_substitution(inner)..];
+                } else if self.names_file(&inner[..end_of_substitution(inner)]) {
                     return true;
                 }
                 continue;
@@ -212,8 +214,8 @@ impl Loaded<'_> {
     }
 }
 
-/// Where the substitution that this text is inside of ends.
-fn closing(inner: &str) -> usize {
+/// `inner` starts just after the opening `$(` or backtick.
+fn end_of_substitution(inner: &str) -> usize {
     let mut depth = 1;
     let end = inner.find(|c| {
         depth += i32::from(c == '(') - i32::from(c == ')');
@@ -229,7 +231,7 @@ fn assigned_word(text: &str) -> &str {
         .strip_prefix("$(")
         .or(text[start..].strip_prefix('`'))
     {
-        Some(inner) => text.len() - inner.len() + closing(inner),
+        Some(inner) => text.len() - inner.len() + end_of_substitution(inner),
         None => text.find([' ', ';', '\n', '&']).unwrap_or(text.len()),
     };
     &text[..end]

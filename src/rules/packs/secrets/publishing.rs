@@ -12,8 +12,7 @@ use super::advice::{as_argument, from_here};
 use crate::git::Repo;
 use crate::git::pathspec::Pathspec;
 use crate::git::trees::Leaf;
-use crate::model::text::quoted_pathspec;
-use crate::model::text::some_of;
+use crate::model::text::{quoted_pathspec, some_of};
 use crate::model::text_file;
 use crate::rules::command::Command;
 use crate::rules::packs::git::unpushed_commits;
@@ -73,7 +72,7 @@ impl<'a> Search<'a> {
 
     pub fn on_disk(&self, inside: &Path) -> Option<String> {
         let path = self.repo.root.join(inside);
-        self.added(inside, || {
+        self.new_secrets(inside, || {
             path.symlink_metadata()
                 .ok()
                 .filter(|it| it.is_file() && it.len() <= LARGEST)?;
@@ -94,7 +93,7 @@ impl<'a> Search<'a> {
             .unwrap_or(self.repo.trees.empty());
         let changes = self.repo.trees.diff(base, tree).ok()?.into_iter();
         changes.filter(|it| is_wanted(&it.path)).find_map(|change| {
-            let names = self.added(&change.path, || self.text_of(change.new?))?;
+            let names = self.new_secrets(&change.path, || self.text_of(change.new?))?;
             Some((change.path, names))
         })
     }
@@ -105,7 +104,8 @@ impl<'a> Search<'a> {
         Some(text_file::decode(&bytes).into_owned())
     }
 
-    fn added(&self, inside: &Path, read: impl Fn() -> Option<String>) -> Option<String> {
+    /// The names of the secrets in a file that none of `bases` has yet.
+    fn new_secrets(&self, inside: &Path, read: impl Fn() -> Option<String>) -> Option<String> {
         let (call, path) = (self.command.call, self.repo.root.join(inside));
         let may_be_secret = call.policy.secrets.may_be_secret(&path, call.places);
         let is_worth_reading =
@@ -113,7 +113,7 @@ impl<'a> Search<'a> {
         let new = is_worth_reading.then(read)??.into_bytes();
         let mut found = call.masker().unpublishable_in(&new);
         if call.policy.secrets.is_secret_with(&path, &new, call.places) {
-            // Any setting counts there, but not a key: tests commit their own.
+            // In a secret file any setting counts. A private key does not, since projects commit keys for their tests.
             let is_sure = |it: &Found| {
                 let value = new[it.range.clone()].to_str_lossy();
                 let name = Name::of(&it.label);
@@ -123,11 +123,13 @@ impl<'a> Search<'a> {
                     && (!name.is_secret_like() || values::is_surely_secret(&it.label, &value))
             };
             let is_key_file = new.contains_str("-----BEGIN") && !has_env_format(&path);
-            found.extend(
-                Masker::find_in_file(&new, &path)
-                    .into_iter()
-                    .filter(|it| !is_key_file && is_sure(it)),
-            );
+            if !is_key_file {
+                found.extend(
+                    Masker::find_in_file(&new, &path)
+                        .into_iter()
+                        .filter(is_sure),
+                );
+            }
         }
         found.sort_by_key(|it| &new[it.range.clone()]);
         found.dedup_by_key(|it| &new[it.range.clone()]);
@@ -169,10 +171,8 @@ pub fn check_commit(command: &Command) -> Option<Risk> {
     let search = Search::from_head(command, &repo);
     let (inside, names) = from_worktree(&search).or_else(|| from_index(&search))?;
     let path = repo.root.join(&inside);
-    let (file, pathspec) = (
-        as_argument(command, &path),
-        quoted_pathspec(&from_here(command, &path)),
-    );
+    let file = as_argument(command, &path);
+    let pathspec = quoted_pathspec(&from_here(command, &path));
     let remedy = if has_env_format(&inside) {
         format!(
             "commit the other files by name, or stop tracking it with `git rm --cached {pathspec}`"
@@ -210,7 +210,7 @@ fn from_worktree(search: &Search) -> Option<(PathBuf, String)> {
 
 fn from_index(search: &Search) -> Option<(PathBuf, String)> {
     let Search { command, repo, .. } = *search;
-    if command.has("all") || !command.operands().is_empty() && !command.has("include") {
+    if command.has("all") || (!command.operands().is_empty() && !command.has("include")) {
         return None;
     }
     let steps = command.call.steps.borrow();

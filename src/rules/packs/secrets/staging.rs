@@ -14,7 +14,7 @@ use crate::platform::OrLog;
 use crate::platform::disk;
 use crate::platform::paths::{as_bytes, typed};
 use crate::rules::command::Command;
-use crate::rules::paths::target::{self, Reach, is_known};
+use crate::rules::paths::target::{self, Reach};
 use crate::rules::risk::Risk;
 use crate::secrets::Secret;
 use crate::secrets::inventory;
@@ -38,13 +38,12 @@ fn check_add(command: &Command) -> Option<Risk> {
         return None;
     }
     // What a substitution gives may be any file.
-    let are_known = operands.iter().all(|it| is_known(it));
-    let pathspecs = Vec::from_iter(
-        operands
-            .iter()
-            .filter(|_| are_known)
-            .map(|word| word.text.clone()),
-    );
+    let are_known = operands.iter().all(|it| it.is_known());
+    let pathspecs = if are_known {
+        Vec::from_iter(operands.iter().map(|word| word.text.clone()))
+    } else {
+        Vec::new()
+    };
     let named = Vec::from_iter(
         pathspecs
             .iter()
@@ -103,17 +102,15 @@ fn written_by_the_call(command: &Command) -> Option<Risk> {
     let texts = writers
         .flat_map(|it| [Some(&it.source), it.stdin.as_ref()])
         .flatten();
-    // A script for sed may be what takes the value out.
-    let added = texts.map(|it| {
+    // Of sed's `s/OLD/NEW/` only NEW counts, since the command may be taking the value out.
+    let mut added = texts.map(|it| {
         if it.starts_with("sed ") {
             it.rsplit('/').nth(1).unwrap_or_default()
         } else {
             it
         }
     });
-    let names = added
-        .into_iter()
-        .find_map(|it| publishing::known_in(command, it.as_bytes()))?;
+    let names = added.find_map(|it| publishing::known_in(command, it.as_bytes()))?;
     Some(Risk::default().advising(format!(
         "this call writes the value of {names} into a file, so have that read the variable"
     )))

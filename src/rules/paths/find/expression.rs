@@ -3,7 +3,6 @@
 use gix::glob::wildmatch::Mode;
 
 use crate::programs::is_in;
-use crate::rules::paths::target::is_known;
 use crate::shell::Word;
 
 /// Deeper brackets are not followed: the rest of the expression then selects anything.
@@ -128,7 +127,7 @@ impl<'a> Expression<'a> {
             "-delete" | "-print" | "-print0" | "-ls" | "-printf" | "-exec" | "-execdir" | "-ok"
             | "-okdir" => self.action(name),
             "-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-type" | "-mindepth"
-            | "-maxdepth" => match self.next().filter(|value| is_known(value)) {
+            | "-maxdepth" => match self.next().filter(|value| value.is_known()) {
                 Some(value) => self.with_value(name, &value.text),
                 None => Node::Either,
             },

@@ -114,7 +114,7 @@ impl<'a> Search<'a> {
         remote: bool,
         deadline: Instant,
     ) -> Vec<Target> {
-        // Nothing is lost with the caches that it does not get to.
+        // A search for tools' caches gets no extra time, since those that it misses are no loss.
         let is_routine = self.selects_only_folders(is_tools_folder);
         let mut walk = Walk::new(&self.expression, reach);
         walk.deadline = (!is_routine).then_some(deadline);
@@ -128,10 +128,15 @@ impl<'a> Search<'a> {
                 Target::Path(path) => {
                     let finished = walk.visit_root(&path, target::path_of(&root)).is_some();
                     targets.append(&mut walk.selected);
-                    targets.extend((!finished && !is_routine).then(|| Target::Unknown {
-                        cause: format!("`{}` is too large to search: narrow the find", root.text),
-                        prefix: Some(path.join("*").to_string_lossy().into_owned()),
-                    }));
+                    if !finished && !is_routine {
+                        targets.push(Target::Unknown {
+                            cause: format!(
+                                "`{}` is too large to search: narrow the find",
+                                root.text
+                            ),
+                            prefix: Some(path.join("*").to_string_lossy().into_owned()),
+                        });
+                    }
                 }
                 other => targets.push(other),
             }
@@ -172,13 +177,10 @@ impl<'a> Walk<'a> {
     /// Whether all at and below `path` is selected, or None when time is up. `path` is resolved, and
     /// `shown` is the path as find prints it.
     fn visit(&mut self, path: &Path, shown: &Path, kind: FileType, depth: usize) -> Option<bool> {
-        match self.budget.checked_sub(1) {
-            Some(left) => self.budget = left,
-            None => {
-                _ = self
-                    .deadline
-                    .filter(|deadline| Instant::now() < *deadline)?
-            }
+        if self.budget > 0 {
+            self.budget -= 1;
+        } else if self.deadline.is_none_or(|it| Instant::now() >= it) {
+            return None;
         }
         let expression = self.expression;
         if expression.follows_links && kind.is_symlink() && path.is_dir() {

@@ -281,13 +281,12 @@ impl Parts<'_> {
             target::prefer_tcp(&mut database);
         } else if engine == Engine::MySql
             && database.host.as_deref().is_none_or(|it| it == "localhost")
-            && database
-                .port
-                .take()
-                .is_some_and(|it| it != engine.default_port())
-            && database.socket.is_none()
         {
-            lookup.doubt("`localhost` with a port means a socket to some drivers");
+            // The driver goes through a socket, so the port is dropped.
+            let port = database.port.take();
+            if port.is_some_and(|it| it != engine.default_port()) && database.socket.is_none() {
+                lookup.doubt("`localhost` with a port means a socket to some drivers");
+            }
         }
         Ok(vec![Target::by_driver(database, lookup)])
     }

@@ -1,4 +1,4 @@
-//! What awk may print of some lines, for a program of one rule: each field that it does more with than test.
+//! What an awk program of one rule may print. Any field that it uses counts, unless it is only tested.
 
 use super::line::Line;
 use super::pattern::{self, Syntax, delimited};
@@ -16,11 +16,13 @@ pub fn apply(args: &[Word], lines: Vec<Line>) -> Option<Vec<Line>> {
         Some(_) => split_rule(program)?,
         None => (program, "print"),
     };
-    let printed = printed_fields(action).filter(|_| {
-        !["system", "getline", "@"]
-            .iter()
-            .any(|it| program.contains(it))
-    })?;
+    if ["system", "getline", "@"]
+        .iter()
+        .any(|it| program.contains(it))
+    {
+        return None;
+    }
+    let printed = printed_fields(action)?;
     let mut result = Vec::new();
     for line in lines {
         // Between spaces, any field may be any part of the line.
@@ -30,7 +32,7 @@ pub fn apply(args: &[Word], lines: Vec<Line>) -> Option<Vec<Line>> {
                 Some(fields) if *number > 0 => fields.get(number - 1).cloned(),
                 _ => Some(line.clone()),
             };
-            // The true layout is not known, so a later stage must not be able to cut a secret off.
+            // guard does not know how awk lays the fields out, so it cannot follow a secret into a later stage.
             if printed.iter().filter_map(field).any(|it| it.has_secret()) {
                 return None;
             }
@@ -95,7 +97,9 @@ fn printed_fields(action: &str) -> Option<Vec<usize>> {
                 .iter()
                 .any(|it| after.starts_with(it))
             || code[..at].ends_with("if(") && after.starts_with(')');
-        fields.extend((!is_tested).then_some(number));
+        if !is_tested {
+            fields.push(number);
+        }
     }
     let after_print = code
         .split_once("print")

@@ -32,10 +32,8 @@ pub fn apply(program: &str, args: &[Word], lines: Vec<Line>, input: Input) -> Op
         |line: &Line| Some(regex.is_match(&line.text).ok()? != options.has("invert-match"));
     let selected: Vec<_> = lines.iter().map(is_selected).collect::<Option<_>>()?;
     let around = |name| match options.text(name).or(options.text("context")) {
-        Some(count) => count
-            .parse()
-            .ok()
-            .filter(|_| input.is_whole || input.label.is_some()),
+        Some(count) if input.is_whole || input.label.is_some() => count.parse().ok(),
+        Some(_) => None,
         None => Some(0),
     };
     let (before, after): (usize, usize) = (around("before-context")?, around("after-context")?);
@@ -53,24 +51,19 @@ pub fn apply(program: &str, args: &[Word], lines: Vec<Line>, input: Input) -> Op
                 .map(|it| Some(line.part(it.ok()?.range())));
             parts = matches.collect::<Option<_>>()?;
         }
-        let label = input
-            .label
-            .or(options.has("with-filename").then_some("file"));
-        let label = label
-            .filter(|_| !options.has("no-filename"))
-            .map(Line::plain);
+        let label = match input.label {
+            _ if options.has("no-filename") => None,
+            None if options.has("with-filename") => Some(Line::plain("file")),
+            label => label.map(Line::plain),
+        };
         let number = options
             .has("line-number")
             .then(|| Line::plain(&(at + 1).to_string()));
         let mark = if selected[at] { ":" } else { "-" };
-        printed.extend(parts.into_iter().map(|part| {
-            Line::joined(
-                [label.clone(), number.clone(), Some(part)]
-                    .into_iter()
-                    .flatten(),
-                mark,
-            )
-        }));
+        for part in parts {
+            let columns = [label.clone(), number.clone(), Some(part)];
+            printed.push(Line::joined(columns.into_iter().flatten(), mark));
+        }
     }
     Some(printed)
 }

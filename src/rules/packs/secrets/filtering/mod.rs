@@ -19,7 +19,7 @@ use crate::rules::command::Command;
 use crate::secrets::env_file::EnvFile;
 use crate::secrets::mask::{Found, Masker};
 use crate::secrets::{Kind, Secret, content};
-use crate::shell::{Invocation, Origin, RedirectKind, Stdout, Word};
+use crate::shell::{Invocation, RedirectKind, Stdout, Word};
 use line::Line;
 use pattern::Syntax;
 
@@ -60,17 +60,17 @@ fn of_pipeline(command: &Command) -> Option<bool> {
 
     let writes_secret = run.redirects.iter().any(|it| {
         it.kind != RedirectKind::Read
-            && (is_unsure(&it.target) || secret_at(command, &typed(dir, &it.target.text)).is_some())
+            && (!it.target.is_known() || secret_at(command, &typed(dir, &it.target.text)).is_some())
     });
     let edits_env = earlier
         .iter()
         .any(|it| it.guard_verb().is_some() && it.source.contains(" set "));
     // An awk program is read below.
-    if run.is_opaque() && command.name != "awk"
+    if (run.is_opaque() && command.name != "awk")
         || run.writes_operands()
         || writes_secret
         || edits_env
-        || run.args.iter().any(is_unsure)
+        || !run.args.iter().all(Word::is_known)
     {
         return None;
     }
@@ -89,14 +89,11 @@ fn of_pipeline(command: &Command) -> Option<bool> {
     let is_one_file = matches!(&named[..], [file] if file.is_file());
     all_files(command, named, |path, lines| {
         let label = path.strip_prefix(dir).unwrap_or(path).to_string_lossy();
-        hide_all(
-            stages.iter().copied(),
-            lines,
-            Input {
-                is_whole: is_one_file,
-                label: (!is_one_file).then_some(&*label),
-            },
-        )
+        let input = Input {
+            is_whole: is_one_file,
+            label: (!is_one_file).then_some(&*label),
+        };
+        hide_all(stages.iter().copied(), lines, input)
     })
 }
 
@@ -112,19 +109,11 @@ pub fn hides_variables(run: &Invocation, later: &[Invocation], file: &EnvFile) -
         &Masker::find_in_file(text.as_bytes(), Path::new(".env")),
     );
     let is_one_line_each = lines.len() == file.entries.len();
-    is_one_line_each
-        && hide_all(
-            readers(run, later),
-            lines,
-            Input {
-                is_whole: false,
-                label: None,
-            },
-        ) == Some(true)
-}
-
-fn is_unsure(word: &Word) -> bool {
-    matches!(word.origin, Origin::Unknown { .. } | Origin::Found(_))
+    let input = Input {
+        is_whole: false,
+        label: None,
+    };
+    is_one_line_each && hide_all(readers(run, later), lines, input) == Some(true)
 }
 
 /// The next stages of its pipe, as far as each hands all of its output on.
@@ -144,11 +133,11 @@ fn readers<'a>(run: &Invocation, later: &'a [Invocation]) -> &'a [Invocation] {
     };
     let usable = readers
         .iter()
-        .position(|it| is_redirected(it) || it.args.iter().any(is_unsure));
+        .position(|it| is_redirected(it) || !it.args.iter().all(Word::is_known));
     &readers[..usable.unwrap_or(readers.len())]
 }
 
-/// Whether no secret is left after some of the stages, of which one selects or cuts.
+/// Whether the secrets are all gone at some point of the pipe, after a stage that selects or cuts.
 fn hide_all<'a>(
     stages: impl IntoIterator<Item = &'a Invocation>,
     mut lines: Vec<Line>,
@@ -199,7 +188,7 @@ fn lines_of(command: &Command, secret: &Secret) -> Option<Vec<Line>> {
     if found.iter().any(follows_invalid_byte) {
         return None;
     }
-    // A login in which guard sees no secret has a form that it does not know.
+    // If guard finds no secret in a credentials file, it does not know the format.
     let is_understood =
         secret.kind == Kind::Env || secret.kind == Kind::Credentials && !found.is_empty();
     is_understood.then(|| Line::all(&text, &found))

@@ -45,7 +45,10 @@ pub fn apply(args: &[Word], lines: Vec<Line>, input: Input) -> Option<Vec<Line>>
     } else {
         Syntax::Basic
     };
-    let steps = parse(&script, syntax).filter(|_| !options.has("other"))?;
+    if options.has("other") {
+        return None;
+    }
+    let steps = parse(&script, syntax)?;
     let mut printed = Vec::new();
     'lines: for (number, mut line) in (1..).zip(lines) {
         for step in &steps {
@@ -65,12 +68,16 @@ pub fn apply(args: &[Word], lines: Vec<Line>, input: Input) -> Option<Vec<Line>>
                 } => {
                     if regex.is_match(&line.text).ok()? {
                         line = substituted(&line, regex, replacement, flags.contains('g'))?;
-                        printed.extend(flags.contains('p').then(|| line.clone()));
+                        if flags.contains('p') {
+                            printed.push(line.clone());
+                        }
                     }
                 }
             }
         }
-        printed.extend((!options.has("quiet")).then_some(line));
+        if !options.has("quiet") {
+            printed.push(line);
+        }
     }
     Some(printed)
 }
@@ -78,7 +85,10 @@ pub fn apply(args: &[Word], lines: Vec<Line>, input: Input) -> Option<Vec<Line>>
 fn parse(mut script: &str, syntax: Syntax) -> Option<Vec<Step<'_>>> {
     let compile = |pattern: &str, ignores_case| {
         // An empty pattern stands for the last one.
-        pattern::compile(pattern, syntax, ignores_case).filter(|_| !pattern.is_empty())
+        if pattern.is_empty() {
+            return None;
+        }
+        pattern::compile(pattern, syntax, ignores_case)
     };
     let mut steps = Vec::new();
     loop {
@@ -118,8 +128,10 @@ fn parse(mut script: &str, syntax: Syntax) -> Option<Vec<Step<'_>>> {
             }
             _ => return None,
         };
-        script =
-            Some(chars.as_str()).filter(|it| it.is_empty() || it.starts_with([';', ' ', '\n']))?;
+        script = chars.as_str();
+        if !script.is_empty() && !script.starts_with([';', ' ', '\n']) {
+            return None;
+        }
         steps.push(Step {
             address,
             is_negated,
