@@ -60,7 +60,7 @@ impl Attachment {
         })
     }
 
-    /// Its state alone, for another operation.
+    /// A copy without its end, to attach to another operation.
     pub fn in_role(&self, role: Role) -> Self {
         Self {
             role,
@@ -69,7 +69,7 @@ impl Attachment {
         }
     }
 
-    /// For a revert, which knows beforehand what it will leave.
+    /// Sets its end in advance, since a revert knows what it will leave.
     pub fn about_to_be(self, after: &Self, summary: String) -> Self {
         let end = RootEnd {
             after: after.in_role(Role::default()),

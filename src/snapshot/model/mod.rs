@@ -3,6 +3,7 @@
 
 mod attachment;
 mod changes;
+mod git_change;
 mod group;
 mod manifest;
 mod operation;
@@ -14,6 +15,7 @@ mod value;
 
 pub use attachment::*;
 pub use changes::*;
+pub use git_change::*;
 pub use group::*;
 pub use manifest::*;
 pub use operation::*;

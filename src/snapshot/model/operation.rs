@@ -45,7 +45,7 @@ pub struct Operation {
     pub time: jiff::Timestamp,
     #[serde_as(as = "Text")]
     pub project: PathBuf,
-    /// Tells the project's folder after it was renamed.
+    /// Identifies the project's folder, even after a rename.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project_id: Option<String>,
     /// The other worktrees that it holds something of.
@@ -297,7 +297,7 @@ impl Operation {
             .chain(&self.tables)
     }
 
-    /// Whether it is more than a checkpoint after which nothing happened.
+    /// False only for a checkpoint after which nothing happened.
     pub fn did_something(&self) -> bool {
         self.end.is_some()
             || self.changed_roots().next().is_some()
@@ -322,7 +322,7 @@ impl Operation {
         self.turn.as_ref().map(|turn| turn.session.as_str())
     }
 
-    /// Tells its turn from any other.
+    /// Equal for the operations of one turn.
     pub fn turn_key(&self) -> Option<(&str, Timestamp)> {
         self.session()
             .zip(self.turn.as_ref().map(|turn| turn.started))

@@ -9,7 +9,7 @@ use super::{Entry, GitState, Stakes, is_default};
 use crate::model::encoding::Text;
 use crate::platform::paths;
 
-/// One worktree or plain folder, or with the root of a drive, everything outside one.
+/// One worktree or plain folder. If `root` is a drive's root, it holds the files outside any project.
 #[serde_as]
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Part {
@@ -130,11 +130,11 @@ impl Part {
         })
     }
 
-    /// With absolute paths, and less those of which a stake had everything saved after all.
+    /// The gaps with absolute paths. One that was saved after all, for a stake, is left out.
     pub fn located_gaps(&self) -> impl Iterator<Item = Gap> {
         let gaps = self.gaps.iter();
-        let is_whole = |entry: &Entry| !entry.value.is_folder() || self.is_at_stake(entry);
-        gaps.filter(move |gap| !self.entry(&gap.path).is_some_and(is_whole))
+        let is_saved = |entry: &Entry| !entry.value.is_folder() || self.is_at_stake(entry);
+        gaps.filter(move |gap| !self.entry(&gap.path).is_some_and(is_saved))
             .map(|gap| Gap {
                 path: self.locate(&gap.path),
                 ..gap.clone()

@@ -127,17 +127,15 @@ fn of_git(part: &Part) -> Vec<String> {
         [] | [_] | [_, _] => refs.iter().map(|name| ref_name(name.as_bstr())).collect(),
         _ => vec![count(refs.len(), "ref")],
     };
-    let wholes = [
-        (WholeStake::InProgress, "the operation under way"),
-        (WholeStake::Unreachable, "reflogs with their commits"),
-    ];
-    items.extend(
-        wholes
-            .into_iter()
-            .filter(|it| stakes.has(it.0))
-            .map(|it| it.1.to_owned()),
-    );
-    items.extend((!stakes.remote.is_empty()).then(|| count(stakes.remote.len(), "remote tip")));
+    if stakes.has(WholeStake::InProgress) {
+        items.push("the operation under way".to_owned());
+    }
+    if stakes.has(WholeStake::Unreachable) {
+        items.push("reflogs with their commits".to_owned());
+    }
+    if !stakes.remote.is_empty() {
+        items.push(count(stakes.remote.len(), "remote tip"));
+    }
     items
 }
 

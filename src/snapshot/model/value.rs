@@ -45,6 +45,11 @@ impl Value {
         matches!(self, Self::Folder { .. })
     }
 
+    /// The vault's name for a file's bytes, if they are there.
+    pub fn in_vault(&self) -> Option<blake3::Hash> {
+        self.content().and_then(Content::in_vault)
+    }
+
     /// The blob that a file's bytes come from, unless they are in the vault.
     pub fn blob(&self) -> Option<ObjectId> {
         self.content()?.blob()
