@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use gix::objs::FindHeader;
 
-use super::draft::Effort;
-use super::draft::{Capture, Draft, EntryList, Need, Pending};
+use super::draft::{Capture, Draft, Effort, EntryList, Need, Pending};
 use super::known::Fact;
 use crate::config::Limits;
 use crate::model::places::Places;
-use crate::model::rebuildable::is_built;
-use crate::model::rebuildable::is_by_product;
+use crate::model::rebuildable::{is_built, is_by_product};
 use crate::model::text::{self, path_from};
 use crate::platform::disk::Stat;
 use crate::secrets::Secrets;
@@ -35,8 +33,9 @@ pub enum Class {
     HandMade,
     /// Build output and other by-products.
     Output,
-    /// A large file among those that may be a result, such as a model. It comes last, and is missed.
-    AmongOutput,
+    /// A large file in an output folder that may be a result, such as a trained model. It is saved
+    /// last, but unlike output it is reported if it does not fit.
+    LargeResult,
 }
 
 pub fn too_many_files(limits: &Limits) -> String {
@@ -78,7 +77,7 @@ pub fn classifier<'d>(draft: &'d Draft) -> impl Fn(&Path, Option<&Stat>) -> Clas
         } else if !is_by_product(path, is_ignored) {
             Class::HandMade
         } else if stat.is_some_and(|it| it.size > LARGE && !is_built(path, it.is_executable())) {
-            Class::AmongOutput
+            Class::LargeResult
         } else {
             Class::Output
         }
@@ -127,10 +126,8 @@ fn files_of<'d>(
 /// Fails if the required files are over a limit. Returns their number and bytes.
 fn check_required(drafts: &[Draft], capture: &Capture<'_>) -> Result<(u64, u64)> {
     let files = || files_of(drafts).filter(|(_, _, pending)| pending.need == Need::Required);
-    let (number, bytes) = (
-        files().count(),
-        files().map(|(_, _, pending)| pending.cost()).sum(),
-    );
+    let number = files().count();
+    let bytes = files().map(|(_, _, pending)| pending.cost()).sum();
     if let Some(cause) = excess(number as u64, bytes, capture.limits)
         && let Some((at, (list, path), _)) = files().max_by_key(|(_, _, pending)| pending.cost())
     {
@@ -144,7 +141,7 @@ fn check_required(drafts: &[Draft], capture: &Capture<'_>) -> Result<(u64, u64)>
     Ok((number as u64, bytes))
 }
 
-/// Finds what needs no copy.
+/// Marks the files that need no copy: the vault has them, HEAD may have them, or they can be cloned.
 fn recall(draft: &mut Draft) {
     let mut pendings = std::mem::take(&mut draft.pending);
     for ((list, path), pending) in &mut pendings {
@@ -158,7 +155,7 @@ fn recall(draft: &mut Draft) {
         let size_of = |id: &gix::oid| Some(draft.repo.as_ref()?.objects.try_header(id).ok()??.size);
         let will_be_read = pending.saved.is_none() || draft.wants_ref;
         pending
-            .known
+            .head_blob
             .take_if(|id| !will_be_read || size_of(id) != Some(stat.size));
         if is_of_files && pending.cost() > CLONED_FROM.min(draft.capture.limits.max_bytes) {
             pending.is_cloned = draft.can_clone(path, &stat);
@@ -201,7 +198,8 @@ fn put_off(draft: &mut Draft) -> Result<()> {
         }
         let fits = files_left > 0 && cost <= bytes_left;
         if fits {
-            (files_left, bytes_left) = (files_left - 1, bytes_left - cost);
+            files_left -= 1;
+            bytes_left -= cost;
         }
         !fits
     });
@@ -230,7 +228,10 @@ pub fn enforce(drafts: &mut [Draft], capture: &Capture<'_>) -> Result<()> {
     for (at, key, pending) in rest {
         match excess(number + 1, bytes + pending.cost(), capture.limits) {
             Some(cause) => dropped.push((at, key.clone(), cause)),
-            None => (number, bytes) = (number + 1, bytes + pending.cost()),
+            None => {
+                number += 1;
+                bytes += pending.cost();
+            }
         }
     }
     dropped

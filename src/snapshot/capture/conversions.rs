@@ -17,7 +17,8 @@ use crate::platform::disk::Stat;
 use crate::snapshot::model::Content;
 use crate::snapshot::store::vault::Vault;
 
-/// By a digest of some index entries, those of them that are not converted as is usual, by position.
+/// A cache by the digest of one folder's clean index entries. It has the position and the
+/// conversion of each entry that is not converted in the repository's usual way.
 type Unusual = BTreeMap<String, Vec<(usize, Conversion)>>;
 
 /// The state must be whole, and have no clean file yet.
@@ -73,12 +74,19 @@ pub fn add_converted(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
                     .is_ok_and(|it| it == Conversion::Lfs)
             })
         };
-        let known = old.get(&key).filter(is_lasting);
-        let mut found = known.cloned().unwrap_or_default();
-        for (at, entry) in group.iter().enumerate().filter(|_| known.is_none()) {
-            let conversion = conversion_of(entry)?;
-            found.extend((conversion != usual).then_some((at, conversion)));
-        }
+        let found = match old.get(&key).filter(is_lasting) {
+            Some(cached) => cached.clone(),
+            None => {
+                let mut found = Vec::new();
+                for (at, entry) in group.iter().enumerate() {
+                    let conversion = conversion_of(entry)?;
+                    if conversion != usual {
+                        found.push((at, conversion));
+                    }
+                }
+                found
+            }
+        };
         unusual.extend(
             found
                 .iter()
@@ -102,15 +110,17 @@ pub fn add_converted(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
             Conversion::Lfs => Some(Content::Lfs(entry.id)),
             Conversion::Other | Conversion::Stripped => None,
         };
-        pending.known.take_if(|_| conversion != Conversion::None);
-        pending
-            .clean
-            .take_if(|_| conversion == Conversion::Stripped);
+        if conversion != Conversion::None {
+            pending.head_blob = None;
+        }
+        if conversion == Conversion::Stripped {
+            pending.clean = None;
+        }
     }
     Ok(())
 }
 
-/// A clean file is the very one that its entry's status tells of.
+/// A clean file has the status that its index entry records, so the key needs no `lstat`.
 fn key_of(entries: &[&Entry], index: &State, usual: Conversion) -> String {
     let mut bytes = vec![usual as u8];
     for entry in entries {

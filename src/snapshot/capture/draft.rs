@@ -1,8 +1,7 @@
 //! What one part of a snapshot will hold. Drafting reads no content, so limits are checked before any copy.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -23,8 +22,7 @@ use crate::snapshot::context::SaveContext;
 use crate::snapshot::model::{Content, GapKind, GitState, Stakes};
 use crate::snapshot::progress::Progress;
 use crate::snapshot::store::saver::LARGE;
-use crate::snapshot::store::vault::Vault;
-use crate::snapshot::store::vault::is_clone;
+use crate::snapshot::store::vault::{Vault, is_clone};
 
 /// What happens when something cannot be saved.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,10 +62,10 @@ pub struct Pending {
     pub stat: Option<Stat>,
     pub need: Need,
     /// HEAD's blob at this path, until it proves to have another size. If the bytes match, nothing is copied.
-    pub known: Option<ObjectId>,
+    pub head_blob: Option<ObjectId>,
     /// HEAD's blob at this path, if git calls the file unedited.
     pub clean: Option<ObjectId>,
-    /// What git has that gives the bytes of this clean file.
+    /// For a clean file, the content in git from which its bytes can be made.
     pub held: Option<Content>,
     /// git tracks it or would, so the repository may learn of it.
     pub is_visible: bool,
@@ -89,7 +87,7 @@ impl Pending {
         Self {
             stat,
             need,
-            known: None,
+            head_blob: None,
             clean: None,
             held: None,
             is_visible: false,
@@ -112,7 +110,7 @@ impl Pending {
         };
         pending.is_visible = true;
         if stat.is_some_and(|stat| stat.is_file()) && leaf.is_file() {
-            pending.known = Some(leaf.id);
+            pending.head_blob = Some(leaf.id);
             // A whole draft has every edited file from the start, so one that comes later is clean.
             pending.clean = whole.map(|_| leaf.id);
             pending.held = whole.map(|state| state.content_of(leaf.id));
@@ -123,7 +121,7 @@ impl Pending {
     /// The bytes to copy, as far as can be told without reading.
     pub fn cost(&self) -> u64 {
         let held = self.held.filter(|_| self.need == Need::Extra);
-        match (self.known, self.saved, held) {
+        match (self.head_blob, self.saved, held) {
             (None, None, None) if !self.is_cloned => self.size(),
             _ => 0,
         }
@@ -132,6 +130,12 @@ impl Pending {
     pub fn size(&self) -> u64 {
         self.stat.filter(Stat::is_file).map_or(0, |stat| stat.size)
     }
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct FileTotal {
+    pub files: usize,
+    pub bytes: u64,
 }
 
 /// What all drafts of one snapshot share.
@@ -164,7 +168,7 @@ pub struct Draft<'a> {
     pub endangers_refs: bool,
     pub pending: BTreeMap<(EntryList, PathBuf), Pending>,
     pub state: Option<GitState>,
-    /// Those of files follow from their needs.
+    /// `files` stays empty until the draft is filled, and is then set from each [`Pending::need`].
     pub stakes: Stakes,
     /// Commits to keep that no ref names.
     pub tips: Vec<ObjectId>,
@@ -173,8 +177,7 @@ pub struct Draft<'a> {
     pub wants_ref: bool,
     /// Without a ref, the objects that it needs are copied to the vault.
     pub has_git_stake: bool,
-    /// The number and the bytes of the ignored files that were saved.
-    pub ignored_saved: (usize, u64),
+    pub ignored_saved: FileTotal,
     /// What a script destroys, so that nothing at or below these is deferred.
     pub(super) needed_now: Vec<PathBuf>,
     pub(super) groups: Groups,
@@ -205,7 +208,7 @@ impl<'a> Draft<'a> {
             is_watched: false,
             wants_ref: false,
             has_git_stake: false,
-            ignored_saved: (0, 0),
+            ignored_saved: FileTotal::default(),
             needed_now: Vec::new(),
             groups: Groups::default(),
             cloning_drives: HashMap::new(),
@@ -283,9 +286,9 @@ impl<'a> Draft<'a> {
     /// Leaves out what no snapshot holds, and no one would miss.
     pub fn pass_over(&mut self, file: &Path, cause: &str, is_listed: bool) {
         let name = path_from(&self.capture.places.project, file);
-        self.gaps
-            .skipped
-            .extend(is_listed.then(|| format!("{name} ({cause})")));
+        if is_listed {
+            self.gaps.skipped.push(format!("{name} ({cause})"));
+        }
         if let Ok(path) = file.strip_prefix(&self.root) {
             self.leave_out(path, GapKind::Harmless, cause);
         }
@@ -312,8 +315,8 @@ impl<'a> Draft<'a> {
     }
 
     pub fn count_ignored(&mut self, size: u64) {
-        self.ignored_saved.0 += 1;
-        self.ignored_saved.1 += size;
+        self.ignored_saved.files += 1;
+        self.ignored_saved.bytes += size;
     }
 
     /// Whether the vault has this file as a clone, or can take it as one.
@@ -340,7 +343,7 @@ impl<'a> Draft<'a> {
         let (mut output, mut unlisted) = (Vec::new(), Vec::new());
         for (path, pending) in files {
             let is_output = super::budget::class_of(self, &path, &pending) == Class::Output;
-            // A large program may be built anew by every call.
+            // Large build output alone starts no background save, since every call may build it anew.
             self.gaps.wants_more_time |=
                 !is_output || pending.size() <= LARGE || self.capture.effort >= Effort::Thorough;
             if is_output {
@@ -348,10 +351,12 @@ impl<'a> Draft<'a> {
             } else if self.is_unlisted(&pending) {
                 unlisted.push(path);
             } else {
-                let name = path_from(&self.capture.places.project, &self.root.join(&path));
-                self.gaps.skipped.extend(
-                    (!self.capture.is_routine).then(|| format!("{name} (there was no time)")),
-                );
+                if !self.capture.is_routine {
+                    let name = path_from(&self.capture.places.project, &self.root.join(&path));
+                    self.gaps
+                        .skipped
+                        .push(format!("{name} (there was no time)"));
+                }
                 self.leave_out(&path, GapKind::Deferred, CAUSE);
             }
         }

@@ -14,8 +14,7 @@ use super::watched::{can_watch, watch};
 use super::whole::add_worktree;
 use super::worktree_stakes::stake_whole_index;
 use crate::git::Repo;
-use crate::model::rebuildable::is_proven;
-use crate::model::rebuildable::is_rebuildable;
+use crate::model::rebuildable::{is_proven, is_rebuildable};
 use crate::model::stake::Stake;
 use crate::platform::OrLog;
 use crate::platform::disk::Stat;
@@ -29,8 +28,8 @@ pub struct Drafts<'a> {
     watches: bool,
     /// Every path that the command deletes.
     deleted: HashSet<&'a Path>,
-    /// By the common git folder, as a command can name thousands of files.
-    doomed: HashMap<PathBuf, bool>,
+    /// The answers of [`Drafts::loses_its_store`] by common git folder, since a command can name thousands of files.
+    loses_store: HashMap<PathBuf, bool>,
     /// Submodules that the revision being checked out lacks, each with its superproject.
     pub(super) dropped_submodules: Vec<(Rc<Repo>, PathBuf)>,
     /// The worktrees whose untracked repositories are cleaned away.
@@ -54,7 +53,7 @@ impl<'a> Drafts<'a> {
             kind,
             watches,
             deleted: deleted.collect(),
-            doomed: HashMap::new(),
+            loses_store: HashMap::new(),
             dropped_submodules: Vec::new(),
             cleaned_of_repositories: HashSet::new(),
             by_root: BTreeMap::new(),
@@ -69,9 +68,9 @@ impl<'a> Drafts<'a> {
     }
 
     /// Whether the command deletes the repository's objects or refs, and a snapshot's with them.
-    fn is_doomed(&mut self, repo: &Repo) -> bool {
+    fn loses_its_store(&mut self, repo: &Repo) -> bool {
         *self
-            .doomed
+            .loses_store
             .entry(repo.common_dir.clone())
             .or_insert_with(|| {
                 let stores = ["objects", "refs", "reftable"].map(|name| repo.common_dir.join(name));
@@ -89,7 +88,7 @@ impl<'a> Drafts<'a> {
             None => Draft::new(
                 root.clone(),
                 Some(repo.clone()),
-                !self.is_doomed(&repo),
+                !self.loses_its_store(&repo),
                 self.capture,
             ),
         };
@@ -108,7 +107,8 @@ impl<'a> Drafts<'a> {
             watch(self, &repo.root).or_log();
         }
         let draft = self.of(repo)?;
-        (draft.has_git_stake, draft.wants_ref) = (true, !capture.is_routine);
+        draft.has_git_stake = true;
+        draft.wants_ref = !capture.is_routine;
         if draft.wants_ref && !draft.is_whole() {
             add_worktree(draft)?;
             add_refs(draft)?;
@@ -142,7 +142,7 @@ impl<'a> Drafts<'a> {
             Stake::Path(path) => self.add_path(path, need),
             Stake::Content(path) => self.add_content(path, need),
             Stake::Git { dir, part } => match self.capture.repos.containing(dir)? {
-                Some(repo) if self.is_doomed(&repo) => self.add_outside(&repo.root, need),
+                Some(repo) if self.loses_its_store(&repo) => self.add_outside(&repo.root, need),
                 Some(repo) => self.add_git(repo, dir, part, need),
                 None => Ok(()),
             },
@@ -158,7 +158,7 @@ impl<'a> Drafts<'a> {
             .capture
             .repos
             .owning(file)
-            .filter(|repo| !self.is_doomed(repo))
+            .filter(|repo| !self.loses_its_store(repo))
         {
             Some(repo) => self.of(repo)?,
             None => {
@@ -179,7 +179,7 @@ impl<'a> Drafts<'a> {
         // git keeps rewriting this file, so it comes back by its entries, if those can be read.
         if file.ends_with(".git/index")
             && let Ok(Some(repo)) = self.capture.repos.containing(file)
-            && !self.is_doomed(&repo)
+            && !self.loses_its_store(&repo)
             && repo.index().is_ok()
         {
             return stake_whole_index(self.whole_of(repo)?);

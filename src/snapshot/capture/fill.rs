@@ -13,7 +13,7 @@ use super::groups;
 use super::known::Fact;
 use crate::config::EXCLUDED;
 use crate::snapshot::progress::Progress;
-use crate::snapshot::store::saver::{ATTEMPTS, Failure, FileSaver, Kept, LARGE, Store};
+use crate::snapshot::store::saver::{ATTEMPTS, Failure, FileSaver, Kept, LARGE, RefStore};
 
 use crate::platform::disk::Stat;
 use crate::snapshot::git_write::portable::is_valid_in_tree;
@@ -29,7 +29,7 @@ struct Job {
     /// The repository may learn its name.
     is_in_tree: bool,
     /// The repository may learn its content.
-    may_enter: bool,
+    may_enter_repository: bool,
     outcome: Option<Result<Kept, Failure>>,
 }
 
@@ -46,7 +46,7 @@ pub fn fill(
     time_for_the_rest: &Progress,
 ) -> Result<Filled> {
     let mut jobs = jobs(draft, pack.is_some())?;
-    let store = draft.repo.as_ref().zip(pack).map(|(repo, pack)| Store {
+    let store = draft.repo.as_ref().zip(pack).map(|(repo, pack)| RefStore {
         pack,
         hash: repo.hash(),
         with_copy: draft.is_watched,
@@ -125,24 +125,28 @@ pub fn fill(
 }
 
 impl Job {
-    fn read(&mut self, saver: &FileSaver<'_>, store: Option<Store<'_>>) {
-        let (store, known) = (store.filter(|_| self.may_enter), self.pending.known);
+    fn read(&mut self, saver: &FileSaver<'_>, store: Option<RefStore<'_>>) {
+        let store = if self.may_enter_repository {
+            store
+        } else {
+            None
+        };
         let read = |stat| {
             if self.pending.is_cloned {
                 saver.keep_as_clone(&self.file, &stat)
             } else {
-                saver.keep(&self.file, &stat, known, store)
+                saver.keep(&self.file, &stat, self.pending.head_blob, store)
             }
         };
         self.outcome = self.pending.stat.map(read);
     }
 
-    /// Its value, if that is known without reading it. What is at stake is always read.
-    fn foregone(&self) -> Option<Kept> {
+    /// None for a file that is at stake, which is always read.
+    fn value_without_reading(&self) -> Option<Kept> {
         let Some(Stat { mode, .. }) = self.pending.stat else {
             return Some((Value::Absent, None));
         };
-        let saved = self.pending.saved.filter(|_| !self.may_enter);
+        let saved = self.pending.saved.filter(|_| !self.may_enter_repository);
         let content = self.pending.held.or(saved.map(Content::Vault))?;
         (self.pending.need == Need::Extra).then_some((Value::File { mode, content }, None))
     }
@@ -156,7 +160,10 @@ fn settle_databases(jobs: &mut [Job], read: impl Fn(&mut Job)) {
             units.entry(database).or_default().push(at);
         }
     }
-    for at in (0..jobs.len()).filter(|_| !units.is_empty()) {
+    if units.is_empty() {
+        return;
+    }
+    for at in 0..jobs.len() {
         let Some(companions) = units
             .get(&jobs[at].file)
             .filter(|_| jobs[at].pending.size() > 0)
@@ -234,9 +241,13 @@ fn jobs(draft: &mut Draft, has_ref: bool) -> Result<Vec<Job>> {
         let is_refused = stat.is_some_and(|stat| stat.is_link())
             && names.iter().any(|name| path.ends_with(name));
         let is_in_tree = has_ref && pending.is_visible && is_valid_in_tree(&path) && !is_refused;
-        let mut may_enter = is_in_tree && stat.is_some_and(|stat| stat.is_file());
-        if let (true, EntryList::Files, Some(is_filtered)) = (may_enter, list, &mut is_filtered) {
-            may_enter = !capture.secrets.is_secret(&file, capture.places) && !is_filtered(&path)?;
+        let mut may_enter_repository = is_in_tree && stat.is_some_and(|stat| stat.is_file());
+        if may_enter_repository
+            && list == EntryList::Files
+            && let Some(is_filtered) = &mut is_filtered
+        {
+            may_enter_repository =
+                !capture.secrets.is_secret(&file, capture.places) && !is_filtered(&path)?;
         }
         let mut job = Job {
             list,
@@ -244,10 +255,10 @@ fn jobs(draft: &mut Draft, has_ref: bool) -> Result<Vec<Job>> {
             file,
             pending,
             is_in_tree,
-            may_enter,
+            may_enter_repository,
             outcome: None,
         };
-        job.outcome = job.foregone().map(Ok);
+        job.outcome = job.value_without_reading().map(Ok);
         jobs.push(job);
     }
     Ok(jobs)
@@ -262,7 +273,7 @@ impl Filled {
     fn add(&mut self, job: Job, (value, blob): Kept, draft: &mut Draft) {
         let Job { pending, list, .. } = job;
         let is_held = pending
-            .known
+            .head_blob
             .is_some_and(|id| value.content() == Some(Content::Git(id)));
         let needs_no_save = pending.only_if_edited && is_held;
         if needs_no_save && !draft.is_watched && !pending.is_observed {
@@ -275,10 +286,7 @@ impl Filled {
         if is_at_stake && list == EntryList::Files {
             self.part.stakes.files.insert(job.path.clone());
         }
-        self.part
-            .stakes
-            .in_ref
-            .extend(value.content().and_then(Content::in_vault).zip(blob));
+        self.part.stakes.in_ref.extend(value.in_vault().zip(blob));
         let entry = Entry {
             path: job.path,
             value,

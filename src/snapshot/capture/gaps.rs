@@ -9,7 +9,7 @@ use crate::snapshot::model::{Gap, GapKind};
 
 /// More files than this of a folder in which git tracks nothing become one gap.
 const MOST_NAMED: usize = 20;
-/// The same for other files, beside which a new one then goes unseen.
+/// The limit in any other folder. It is higher because a gap there also hides new files.
 const MOST_AMONG_WORK: usize = 1000;
 
 #[derive(Debug, Default)]
@@ -38,23 +38,19 @@ impl Gaps {
             let untracked = first
                 .ancestors()
                 .find(|it| self.untracked_folders.contains(*it));
+            let parent = first.parent().unwrap_or(first);
             let (folder, most, kind_of_folder) = match untracked {
                 Some(folder) => (folder, MOST_NAMED, kind),
-                None if kind == GapKind::Output => {
-                    (first.parent().unwrap_or(first), MOST_AMONG_WORK, kind)
-                }
-                None => (
-                    first.parent().unwrap_or(first),
-                    MOST_AMONG_WORK,
-                    GapKind::Bulk,
-                ),
+                None if kind == GapKind::Output => (parent, MOST_AMONG_WORK, kind),
+                None => (parent, MOST_AMONG_WORK, GapKind::Bulk),
             };
             let is_beside = |file: &&PathBuf| match untracked {
                 Some(_) => file.starts_with(folder),
                 None => file.parent() == Some(folder),
             };
-            let together;
-            (together, rest) = rest.split_at(rest.iter().take_while(is_beside).count().max(1));
+            let length = rest.iter().take_while(is_beside).count().max(1);
+            let together = &rest[..length];
+            rest = &rest[length..];
             let last = &together[together.len() - 1];
             let common = first
                 .ancestors()

@@ -42,8 +42,9 @@ impl Drafts<'_> {
             GitStake::Staged { .. } => stake_staged(draft, &mut covered.spec),
             GitStake::Untracked { nested, .. } => {
                 stake_untracked(draft, covered, need)?;
-                self.cleaned_of_repositories
-                    .extend(nested.then(|| repo.root.clone()));
+                if *nested {
+                    self.cleaned_of_repositories.insert(repo.root.clone());
+                }
                 Ok(())
             }
             GitStake::Ignored { .. } => stake_ignored(draft, covered, need),

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::budget::is_precious;
 use super::draft::Draft;
 use super::known::Key;
-use super::walk::Found;
+use super::walk::FoundPath;
 use crate::platform::clock;
 use crate::platform::paths::as_bytes;
 use crate::snapshot::model::{Group, Part};
@@ -26,17 +26,17 @@ const USUAL_LENGTH: u32 = 128;
 #[derive(Default)]
 pub struct Groups {
     /// The small files, in order, until all stakes are drafted.
-    candidates: Vec<Found>,
+    candidates: Vec<FoundPath>,
     unchanged: Vec<Group>,
     /// Those whose files are to be read. The key is None if one of them could change unseen.
     new: Vec<(Vec<PathBuf>, Option<Key>)>,
 }
 
 /// Drafts what a walk found.
-pub fn add(draft: &mut Draft, mut found: Vec<Found>) {
+pub fn add(draft: &mut Draft, mut found: Vec<FoundPath>) {
     let are_many = found.len() >= FEWEST_FILES;
     let is_single =
-        |(_, stat): &mut Found| !are_many || (stat.is_file() && stat.size > LARGEST_FILE);
+        |(_, stat): &mut FoundPath| !are_many || (stat.is_file() && stat.size > LARGEST_FILE);
     for (path, stat) in found.extract_if(.., is_single) {
         draft.add_unlisted(path, stat);
     }
@@ -55,13 +55,14 @@ pub fn cut(draft: &mut Draft) {
         .map(|(_, path)| path.as_os_str())
         .collect();
     found.retain(|(path, _)| !drafted.contains(path.as_os_str()));
-    let is_last = |(path, _): &Found| crc32fast::hash(&as_bytes(path)).is_multiple_of(USUAL_LENGTH);
+    let is_last =
+        |(path, _): &FoundPath| crc32fast::hash(&as_bytes(path)).is_multiple_of(USUAL_LENGTH);
     for members in found.split_inclusive(is_last) {
         add_group(draft, members);
     }
 }
 
-fn add_group(draft: &mut Draft, members: &[Found]) {
+fn add_group(draft: &mut Draft, members: &[FoundPath]) {
     let (capture, key) = (draft.capture, key_of(draft, members));
     let files = members.iter().filter(|(_, stat)| !stat.is_folder());
     if let Some(text) = draft.known().recall_group(key) {
@@ -96,7 +97,7 @@ fn add_group(draft: &mut Draft, members: &[Found]) {
 }
 
 /// A digest of all that the group's entries follow from.
-fn key_of(draft: &Draft, members: &[Found]) -> Key {
+fn key_of(draft: &Draft, members: &[FoundPath]) -> Key {
     let mut bytes = Vec::with_capacity(members.len() * 128);
     bytes.push(u8::from(draft.repo.is_some()));
     bytes.extend(draft.capture.secrets.fingerprint().to_le_bytes());

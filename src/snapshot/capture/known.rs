@@ -13,9 +13,9 @@ use crate::platform::paths::as_bytes;
 use crate::snapshot::store::vault::Vault;
 
 /// By then the system has written the content out, or has crashed.
-const WRITTEN_OUT: i64 = 120;
-const FACTS_LAST: i64 = 86_400;
-const MOST_STALE: usize = 20;
+const SECONDS_UNTIL_ON_DISK: i64 = 120;
+const SECONDS_A_FACT_LASTS: i64 = 86_400;
+const MOST_STALE_LINES: usize = 20;
 
 /// Something costly to find out about a path.
 #[derive(Debug, Clone, Copy)]
@@ -51,8 +51,8 @@ pub struct Known {
 
     file: PathBuf,
     started: Timestamp,
-    /// The lines of the file, of which later ones replace earlier ones.
-    lines: usize,
+    /// It counts the lines that later ones replace too.
+    line_count: usize,
     old: HashMap<Key, Line>,
     new: HashMap<Key, Line>,
 }
@@ -83,7 +83,7 @@ impl Known {
             vault,
             file,
             started,
-            lines: text.lines().count(),
+            line_count: text.lines().count(),
             old: text.lines().filter_map(parse).collect(),
             new: HashMap::default(),
         }
@@ -110,7 +110,7 @@ impl Known {
     fn content(&mut self, key: Key) -> Option<Hash> {
         let mut line = *self.old.get(&key)?;
         let content = line.content?;
-        if self.started.as_second() - line.since > WRITTEN_OUT {
+        if self.started.as_second() - line.since > SECONDS_UNTIL_ON_DISK {
             line.since = 0;
         }
         self.new.insert(key, line);
@@ -142,7 +142,7 @@ impl Known {
 
     pub fn has(&self, path: &Path, fact: Fact) -> bool {
         let line = self.old.get(&key_of_fact(path, fact));
-        line.is_some_and(|line| self.started.as_second() - line.since < FACTS_LAST)
+        line.is_some_and(|line| self.started.as_second() - line.since < SECONDS_A_FACT_LASTS)
     }
 
     /// Like [`Known::has`], and keeps the fact for the next look.
@@ -165,7 +165,7 @@ impl Known {
         // A few lines for versions that are gone do no harm, but a fact that no longer holds does.
         let mut facts = self.old.iter().filter(|(_, line)| line.content.is_none());
         let has_stale_fact = facts.any(|(key, _)| !self.new.contains_key(key));
-        if has_stale_fact || self.lines + news.len() > self.new.len() + MOST_STALE {
+        if has_stale_fact || self.line_count + news.len() > self.new.len() + MOST_STALE_LINES {
             // Without it, the next look only takes longer.
             self.vault.replace(&self.file, &text_of(&self.new)).or_log();
         } else if !news.is_empty() {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::draft::{Capture, Draft};
+use super::draft::{Capture, Draft, FileTotal};
 use super::fill::{Filled, fill};
 use super::seal::PlannedRef;
 use crate::git::Repo;
@@ -15,12 +15,10 @@ use crate::model::text::some_of;
 use crate::snapshot::context::Saved;
 use crate::snapshot::git_write::ref_pack::RefPack;
 use crate::snapshot::kinds;
-use crate::snapshot::model::summary;
-use crate::snapshot::model::{Attachment, Part, State, WholeStake};
+use crate::snapshot::model::{Attachment, Part, State, WholeStake, summary};
 use crate::snapshot::progress::Progress;
 use crate::snapshot::store::rescue;
-use crate::snapshot::store::saver::FileSaver;
-use crate::snapshot::store::saver::LARGE;
+use crate::snapshot::store::saver::{FileSaver, LARGE};
 use crate::snapshot::store::vault::Vault;
 
 /// A project as it was just now. Its content is in the vault, and stays there while this lives.
@@ -37,8 +35,8 @@ pub struct Look {
     pub failure: Option<String>,
     /// The roots of which a look with more time would hold more.
     pub unfinished: Vec<PathBuf>,
-    /// The number and the bytes of the ignored files that it holds.
-    pub ignored: (usize, u64),
+    /// The ignored files that it holds.
+    pub ignored: FileTotal,
     /// What finding the files took, before any was read.
     pub search_time: Duration,
     pub(super) refs: Vec<PlannedRef>,
@@ -70,8 +68,9 @@ impl Look {
         let (mut skipped, mut caches) = (Vec::new(), Vec::new());
         for mut draft in drafts {
             look.add(&mut draft, &saver, time_for_the_rest, &vault)?;
-            look.unfinished
-                .extend(draft.gaps.wants_more_time.then(|| draft.root.clone()));
+            if draft.gaps.wants_more_time {
+                look.unfinished.push(draft.root.clone());
+            }
             look.saved.unsaved.append(&mut draft.gaps.unsaved);
             look.saved.caveats.append(&mut draft.gaps.caveats);
             skipped.append(&mut draft.gaps.skipped);
@@ -107,18 +106,22 @@ impl Look {
             && draft.relies_on_git
             && !draft.endangers_refs
             && !would_keep_a_secret(draft)?;
-        let pack = (draft.repo.as_deref().filter(|_| can_have_ref))
-            .map_or(Ok(None), RefPack::open)
-            .context("cannot write to the repository")?;
+        let pack = match &draft.repo {
+            Some(repo) if can_have_ref => {
+                RefPack::open(repo).context("cannot write to the repository")?
+            }
+            _ => None,
+        };
         let Filled { mut part, in_tree } = fill(draft, saver, pack.as_ref(), time_for_the_rest)?;
-        self.ignored = (
-            self.ignored.0 + draft.ignored_saved.0,
-            self.ignored.1 + draft.ignored_saved.1,
-        );
+        self.ignored.files += draft.ignored_saved.files;
+        self.ignored.bytes += draft.ignored_saved.bytes;
         if let (Some(repo), Some(state)) = (draft.repo.clone(), &part.git) {
-            self.watched.extend(draft.is_watched.then(|| repo.clone()));
-            self.endangered
-                .extend(draft.endangers_refs.then(|| repo.clone()));
+            if draft.is_watched {
+                self.watched.push(repo.clone());
+            }
+            if draft.endangers_refs {
+                self.endangered.push(repo.clone());
+            }
             if let Some(pack) = pack {
                 let (part, tips) = (self.parts.len(), std::mem::take(&mut draft.tips));
                 self.refs.push(PlannedRef {
@@ -140,8 +143,9 @@ impl Look {
         }
         let has_any =
             !part.files.is_empty() || part.git.is_some() || !part.stakes.skipped.is_empty();
-        self.parts
-            .extend((has_any || part.is_watched).then_some(part));
+        if has_any || part.is_watched {
+            self.parts.push(part);
+        }
         Ok(())
     }
 
@@ -151,11 +155,10 @@ impl Look {
             .iter()
             .map(|it| Ok(kinds::describe(it)?.long))
             .collect::<Result<Vec<_>>>()?;
-        for words in [&mut self.saved.summary, &mut self.saved.stake]
-            .into_iter()
-            .filter(|_| !names.is_empty())
-        {
-            *words = summary::with_others(words, names.iter().cloned());
+        if !names.is_empty() {
+            for words in [&mut self.saved.summary, &mut self.saved.stake] {
+                *words = summary::with_others(words, names.iter().cloned());
+            }
         }
         self.attachments.extend(attachments);
         Ok(())
@@ -176,11 +179,10 @@ impl Look {
 /// to go. Such a snapshot is in the vault alone.
 fn would_keep_a_secret(draft: &Draft) -> Result<bool> {
     let masker = draft.capture.masker();
-    let (Some(repo), Some(state), true) = (
-        &draft.repo,
-        &draft.state,
-        masker.knows_unpublishable_values(),
-    ) else {
+    if !masker.knows_unpublishable_values() {
+        return Ok(false);
+    }
+    let (Some(repo), Some(state)) = (&draft.repo, &draft.state) else {
         return Ok(false);
     };
     let objects = rescue::endangered(repo, state, &draft.stakes, &draft.tips)?;

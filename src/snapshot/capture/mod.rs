@@ -50,7 +50,7 @@ use crate::snapshot::progress::Progress;
 use crate::snapshot::store::vault::Vault;
 
 pub const TIME_IF_REQUIRED: Duration = Duration::from_secs(20);
-/// A look that has failed is tried again with nothing required, and a dump may be what was slow.
+/// Shorter, since a failed look is tried again with nothing required, and a slow dump may be why it failed.
 const TIME_FOR_OPTIONAL_ROOTS: Duration = Duration::from_secs(8);
 pub const TIME_OTHERWISE: Duration = Duration::from_secs(2);
 
@@ -88,8 +88,8 @@ pub fn take(request: Request<'_>, context: SaveContext<'_>) -> Result<Saved> {
     let mut look = look(request, &scope, context)?;
     let mut observer = (is_watched && context.limits.databases).then(|| Observer::new(context));
     if let Some(observer) = &mut observer {
-        (observer.is_thorough, observer.patience) =
-            (true, Patience::within(Duration::from_mins(2)));
+        observer.is_thorough = true;
+        observer.patience = Patience::within(Duration::from_mins(2));
         look.attach(
             observer
                 .save_own(|_| false)
@@ -134,21 +134,19 @@ pub fn look(request: Request<'_>, scope: &Scope, context: SaveContext<'_>) -> Re
     };
     let in_use = Vault::of(context.places).enter()?;
     threads::join_the_pool();
-    let (start, capture) = (
-        Instant::now(),
-        Capture {
-            context,
-            progress: Progress::within(limit),
-            started: jiff::Timestamp::now(),
-            effort: if is_override {
-                Effort::Thorough
-            } else {
-                scope.effort
-            },
-            is_routine: matches!(request.kind, Kind::Quiet | Kind::Checkpoint),
-            has_required,
+    let start = Instant::now();
+    let capture = Capture {
+        context,
+        progress: Progress::within(limit),
+        started: jiff::Timestamp::now(),
+        effort: if is_override {
+            Effort::Thorough
+        } else {
+            scope.effort
         },
-    );
+        is_routine: matches!(request.kind, Kind::Quiet | Kind::Checkpoint),
+        has_required,
+    };
     let stakes = request.required.iter().chain(request.optional);
     let mut drafts = Drafts::new(request.kind, stakes, !scope.roots.is_empty(), &capture);
     let failure = draft_scope(&mut drafts, scope);
@@ -166,7 +164,7 @@ pub fn look(request: Request<'_>, scope: &Scope, context: SaveContext<'_>) -> Re
     let mut drafts = drafts.finish()?;
     budget::enforce(&mut drafts, &capture)?;
     let search_time = start.elapsed();
-    // Or a project that takes all the time to search would never have a file saved.
+    // Reading gets at least half of the time, or a project that is slow to search would never have a file saved.
     let for_reading =
         [limit, usual].map(|time| Progress::within(time.saturating_sub(search_time).max(time / 2)));
     let mut look = Look::read(drafts, in_use, for_reading.each_ref(), &capture)?;
@@ -192,19 +190,21 @@ pub fn look(request: Request<'_>, scope: &Scope, context: SaveContext<'_>) -> Re
             .sum::<usize>(),
         start.elapsed()
     );
-    (look.failure, look.search_time) = (failure, search_time);
+    look.failure = failure;
+    look.search_time = search_time;
     Ok(look)
 }
 
-/// Returns why a root could not be drafted. That never keeps the others, or the stakes, from it.
+/// Returns the first error among the roots. The other roots and the stakes are drafted all the same.
 fn draft_scope(drafts: &mut Drafts<'_>, scope: &Scope) -> Option<String> {
-    let failures = scope
-        .roots
-        .iter()
-        .filter_map(|root| watched::watch(drafts, root).err());
-    let failure = failures
-        .reduce(|first, _| first)
-        .map(|error| format!("{error:#}"));
+    let mut failure = None;
+    for root in &scope.roots {
+        if let Err(error) = watched::watch(drafts, root)
+            && failure.is_none()
+        {
+            failure = Some(format!("{error:#}"));
+        }
+    }
     for path in &scope.paths {
         // A path that cannot be looked at stays unknown.
         watched::observe(drafts, path).or_log();

@@ -6,8 +6,7 @@ use anyhow::Result;
 
 use super::budget;
 use super::draft::{Capture, Draft, EntryList, Need, Pending};
-use crate::model::rebuildable::is_rebuildable;
-use crate::model::rebuildable::{is_built, is_cache};
+use crate::model::rebuildable::{is_built, is_cache, is_rebuildable};
 use crate::platform::disk::{self, Stat};
 use crate::snapshot::store::saver::LARGE;
 
@@ -48,7 +47,8 @@ pub fn add_tree(draft: &mut Draft, path: &Path, need: Need, skip: Skip) -> Resul
             && file
                 .file_name()
                 .is_some_and(|name| is_built(name.as_ref(), is_program));
-        // No one should be asked about what was built, nor wait for what the checkpoint sees to.
+        // Build output is never required, so failing to save it asks no question. The checkpoint
+        // saves the small files of it anyway, so those need not be at stake.
         let is_left_to_checkpoint = draft.capture.is_routine
             && draft.is_watched
             && stat.size <= LARGE

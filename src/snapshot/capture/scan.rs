@@ -7,8 +7,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::budget;
-use super::draft::Effort;
-use super::draft::{Capture, Draft, Need};
+use super::draft::{Capture, Draft, Effort, Need};
 use crate::git::survey::{CleanFiles, Survey};
 use crate::git::{Repo, Unlisted, once};
 use crate::platform::OrLog;
@@ -26,7 +25,8 @@ pub struct WorktreeScan {
 impl WorktreeScan {
     /// The permission bits that a restore gives to what the manifest does not list.
     pub fn is_usual(&self, mode: u32) -> bool {
-        mode == if mode & 0o100 == 0 { 0o666 } else { 0o777 } & !self.umask
+        let full = if mode & 0o100 == 0 { 0o666 } else { 0o777 };
+        mode == full & !self.umask
     }
 }
 
@@ -60,7 +60,7 @@ fn survey_again(repo: &Repo, capture: &Capture<'_>) -> Result<Survey> {
     Ok(survey)
 }
 
-/// Has the repository keep what every look asks of it. What fails here fails again there.
+/// Fills the repository's caches while the walk runs. An error comes up again when the value is used.
 fn read_ahead(repo: &Repo) {
     let _ = (
         repo.refs(),

@@ -10,7 +10,7 @@ use super::budget::{self, Class};
 use super::draft::{Draft, Effort};
 use super::known::{Fact, Known};
 use super::scan::scan_of;
-use super::walk::{Found, Listing, REBUILDABLE, Walk};
+use super::walk::{FoundPath, Listing, REBUILDABLE, Walk};
 use crate::model::rebuildable::is_cache;
 use crate::model::text;
 use crate::platform::disk::Stat;
@@ -21,13 +21,15 @@ const BUDGET: u64 = 1 << 30;
 
 /// Returns the repositories among the ignored folders.
 pub fn add_ignored(draft: &mut Draft) -> Result<Vec<PathBuf>> {
-    let (scan, capture, mut items) = (scan_of(draft)?, draft.capture, Vec::new());
+    let scan = scan_of(draft)?;
+    let capture = draft.capture;
+    let mut items = Vec::new();
     for siblings in scan
         .unlisted
         .ignored
         .chunk_by(|a, b| a.path.parent() == b.path.parent())
     {
-        // A cache that brings its own ignore rule is listed by its content.
+        // A cache with its own `.gitignore` shows up as its ignored files, and not as one ignored folder.
         let ignores_itself = |folder: &&Path| {
             let file = draft.root.join(folder);
             *folder != Path::new("")
@@ -110,13 +112,11 @@ fn add(draft: &mut Draft, mut listing: Listing) -> Vec<PathBuf> {
 }
 
 /// Keeps the most precious that fit, each class from small to large. A clone takes no room.
-fn within_budget(draft: &mut Draft, found: Vec<Found>) -> Vec<Found> {
+fn within_budget(draft: &mut Draft, found: Vec<FoundPath>) -> Vec<FoundPath> {
     let size = |stat: &Stat| if stat.is_file() { stat.size } else { 0 };
     let limits = draft.capture.limits;
-    let (mut bytes_left, mut files_left) = (
-        BUDGET,
-        (limits.max_files as usize).saturating_sub(draft.pending.len()),
-    );
+    let mut bytes_left = BUDGET;
+    let mut files_left = (limits.max_files as usize).saturating_sub(draft.pending.len());
     if found.len() <= files_left
         && found.iter().map(|(_, stat)| size(stat)).sum::<u64>() <= bytes_left
     {
@@ -145,7 +145,9 @@ fn within_budget(draft: &mut Draft, found: Vec<Found>) -> Vec<Found> {
         } else {
             left_out[at] = Some(class);
         }
-        files_left -= usize::from(left_out[at].is_none());
+        if left_out[at].is_none() {
+            files_left -= 1;
+        }
     }
     let cause = match files_left {
         0 => budget::too_many_files(limits),

@@ -16,16 +16,16 @@ use crate::snapshot::progress::Progress;
 
 pub const REBUILDABLE: &str = "rebuildable";
 pub const OWN_REPOSITORY: &str = "a repository of its own";
-/// Finding a folder too large is work too, so this many of them make the one around them too large.
+/// It takes time to find that a folder is too large, so a folder with this many of those counts as too large itself.
 const MOST_CROWDED: usize = 4;
 
 /// A path from the root, with its status.
-pub type Found = (PathBuf, Stat);
+pub type FoundPath = (PathBuf, Stat);
 
 #[derive(Default)]
 pub struct Listing {
     /// In the order of their paths. Each thread and folder adds its own list, so that joining copies nothing.
-    found: Vec<Vec<Found>>,
+    found: Vec<Vec<FoundPath>>,
     count: usize,
     pub gaps: Vec<(PathBuf, GapKind, String)>,
     pub repositories: Vec<PathBuf>,
@@ -34,7 +34,7 @@ pub struct Listing {
 }
 
 impl Listing {
-    pub fn take_found(&mut self) -> Vec<Found> {
+    pub fn take_found(&mut self) -> Vec<FoundPath> {
         let mut all = Vec::with_capacity(self.count);
         self.found
             .drain(..)
@@ -81,7 +81,7 @@ pub struct Walk<'a> {
 
 impl Walk<'_> {
     /// `items` are in order, and none is below another.
-    pub fn all_of(&self, items: Vec<Found>) -> Listing {
+    pub fn all_of(&self, items: Vec<FoundPath>) -> Listing {
         let add = |mut listing, (path, stat)| {
             self.entry(path, stat, &mut listing);
             listing
@@ -167,10 +167,8 @@ impl Walk<'_> {
 
     /// None as soon as they prove too many.
     fn children(&self, path: &Path, folder: &OpenFolder, names: &[Vec<u8>]) -> Option<Listing> {
-        let (most, seen) = (
-            self.limits.max_files as usize,
-            AtomicUsize::new(names.len()),
-        );
+        let most = self.limits.max_files as usize;
+        let seen = AtomicUsize::new(names.len());
         let add = |mut listing: Listing, name: &Vec<u8>| {
             if seen.load(Relaxed) > most {
                 return listing;

@@ -13,8 +13,7 @@ use super::unlisted::{add_ignored, add_plain_folder};
 use super::walk::OWN_REPOSITORY;
 use super::whole::add_worktree;
 use crate::git::Repo;
-use crate::model::places::Places;
-use crate::model::places::worktree_of;
+use crate::model::places::{Places, worktree_of};
 use crate::model::stake::{GitStake, Stake};
 use crate::platform::disk::Stat;
 use crate::platform::threads::side_by_side;
@@ -22,7 +21,7 @@ use crate::snapshot::model::GapKind;
 use crate::snapshot::store::saver::LARGE;
 use crate::snapshot::store::vault::Vault;
 
-/// The home folder, all above it and a temporary root are no one project.
+/// The home folder, the folders above it and a temporary root hold more than one project.
 pub fn can_watch(root: &Path, places: &Places) -> bool {
     !places.home.starts_with(root)
         && !places
@@ -111,7 +110,8 @@ fn add_repository(draft: &mut Draft) -> Result<Vec<PathBuf>> {
         add_worktree(draft)?;
         add_refs(draft)?;
     }
-    let (scan, mut inner) = (scan_of(draft)?, add_ignored(draft)?);
+    let scan = scan_of(draft)?;
+    let mut inner = add_ignored(draft)?;
     let untracked = scan
         .unlisted
         .untracked
@@ -123,7 +123,7 @@ fn add_repository(draft: &mut Draft) -> Result<Vec<PathBuf>> {
         .iter()
         .filter(|path| draft.root.join(path).join(".git").exists());
     inner.extend(untracked.map(|item| &item.path).chain(submodules).cloned());
-    // It is all that ties a linked worktree or a submodule to its git folder.
+    // A `.git` file is all that ties a linked worktree or a submodule to its git folder.
     if let Some(stat) = Stat::of(&draft.root.join(".git"))?.filter(Stat::is_file) {
         let link = Pending {
             is_ignored: true,
@@ -180,7 +180,7 @@ fn is_watched(drafts: &Drafts<'_>, root: &Path) -> bool {
         .is_some_and(|draft| draft.is_watched)
 }
 
-/// If it does, it defers none of that.
+/// Whether the draft holds all that is at or below `path`. If so, none of that may be deferred any more.
 fn holds_all_below(draft: &mut Draft, path: &Path) -> bool {
     let from_here = draft.pending.range((EntryList::Files, path.to_owned())..);
     let mut below = from_here.take_while(|((_, other), _)| other.starts_with(path));
@@ -188,6 +188,8 @@ fn holds_all_below(draft: &mut Draft, path: &Path) -> bool {
     let holds_all = draft.is_watched
         && !draft.gaps.has_near(path)
         && below.all(|(_, pending)| pending.held.is_some() || pending.size() <= LARGE);
-    draft.needed_now.extend(holds_all.then(|| path.to_owned()));
+    if holds_all {
+        draft.needed_now.push(path.to_owned());
+    }
     holds_all
 }

@@ -48,7 +48,8 @@ pub fn add_worktree(draft: &mut Draft) -> Result<()> {
     }
     add_index(draft, &scan)?;
     let state = draft.state()?;
-    (state.is_whole, state.umask) = (true, scan.umask);
+    state.is_whole = true;
+    state.umask = scan.umask;
     add_converted(draft, &scan)?;
     add_unusual_modes(draft, &scan)
 }
@@ -101,7 +102,7 @@ fn add_index(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
     Ok(())
 }
 
-/// A tree keeps one permission bit and no empty folder.
+/// git stores only the executable bit, and no empty folder, so these need entries of their own.
 fn add_unusual_modes(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
     let repo = draft.repo()?;
     let index = repo.index()?;
@@ -158,11 +159,10 @@ pub fn stake_everything(draft: &mut Draft) -> Result<()> {
         skip_nested_repositories(draft)?;
     }
     let state = draft.state()?;
-    let (index, refs) = (
-        state.index.keys().cloned().collect(),
-        state.refs.keys().cloned().collect(),
-    );
-    (draft.stakes.index, draft.stakes.refs) = (index, refs);
+    let index = state.index.keys().cloned().collect();
+    let refs = state.refs.keys().cloned().collect();
+    draft.stakes.index = index;
+    draft.stakes.refs = refs;
     draft
         .stakes
         .whole

@@ -7,10 +7,10 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::Seen;
+use super::SeenChange;
 use super::view::View;
 use crate::platform::{OrLog, disk};
-use crate::snapshot::model::{Content, Value};
+use crate::snapshot::model::Value;
 use crate::snapshot::sqlite::tables::{Source, Tables, committed_pages};
 use crate::snapshot::sqlite::{self, beside};
 use crate::snapshot::store::open_call::OpenCall;
@@ -59,11 +59,7 @@ pub fn saved_tables(
     vault: &Vault,
 ) -> Option<Tables> {
     let open = |value: Value| {
-        Some(Box::new(
-            vault
-                .open_seeking(&value.content().and_then(Content::in_vault)?)
-                .ok()?,
-        ) as Box<dyn Source>)
+        Some(Box::new(vault.open_seeking(&value.in_vault()?).ok()?) as Box<dyn Source>)
     };
     let wal = match value_at(&beside(database, "-wal")) {
         None | Some(Value::Absent) => None,
@@ -79,8 +75,7 @@ pub fn databases_among<'a>(
 ) -> BTreeSet<PathBuf> {
     let is_one = |value: &Value| {
         value
-            .content()
-            .and_then(Content::in_vault)
+            .in_vault()
             .is_some_and(|it| sqlite::change_counter(vault.open(&it)).is_some())
     };
     files
@@ -92,13 +87,13 @@ pub fn databases_among<'a>(
 
 /// Marks the files of each database that undo is to take back, and returns how those differ.
 pub(super) fn mark(
-    seen: &mut [Seen],
+    seen: &mut [SeenChange],
     old: &View<'_>,
     new: &View<'_>,
     call: &OpenCall,
     vault: &Vault,
 ) -> Vec<(PathBuf, Difference)> {
-    let has_pages = |it: &&Seen| {
+    let has_pages = |it: &&SeenChange| {
         sqlite::database_of(&it.change.path).is_some()
             || it
                 .change
@@ -130,15 +125,17 @@ pub(super) fn mark(
         let difference = compare(before, after, counts_rows)
             .or_log()
             .unwrap_or_default();
-        let is_its = |it: &&mut Seen| sqlite::unit_of(&it.change.path) == database;
+        let is_its = |it: &&mut SeenChange| sqlite::unit_of(&it.change.path) == database;
 
-        for Seen { change, .. } in seen.iter_mut().filter(is_its) {
+        for SeenChange { change, .. } in seen.iter_mut().filter(is_its) {
             change.lost |= !difference.losses.is_empty() && !sqlite::is_index(&change.path);
             change.named |=
                 (difference.changes_schema || is_written) && !sqlite::is_index(&change.path);
             change.expected |= is_written;
         }
-        found.extend((!difference.lines.is_empty()).then_some((database, difference)));
+        if !difference.lines.is_empty() {
+            found.push((database, difference));
+        }
     }
     found
 }

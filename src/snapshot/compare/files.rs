@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::Seen;
-use super::view::{Found, PartView, View};
+use super::SeenChange;
+use super::view::{AtPath, PartView, View};
 use crate::platform::disk::Stat;
 use crate::snapshot::model::{Content, Entry, FileChange, Value};
 use crate::snapshot::store::reader::Reader;
@@ -54,7 +54,7 @@ pub fn candidates(old: &View<'_>, new: &View<'_>) -> Result<[HashSet<PathBuf>; 2
     Ok([candidates, moved_by_head])
 }
 
-pub fn changes(old: &View<'_>, new: &View<'_>, reader: &Reader) -> Result<Vec<Seen>> {
+pub fn changes(old: &View<'_>, new: &View<'_>, reader: &Reader) -> Result<Vec<SeenChange>> {
     let [candidates, moved_by_head] = candidates(old, new)?;
     let mut seen = Vec::new();
     for file in candidates.union(&moved_by_head) {
@@ -82,30 +82,31 @@ pub fn changes(old: &View<'_>, new: &View<'_>, reader: &Reader) -> Result<Vec<Se
     Ok(seen)
 }
 
-/// Starts a change from what was written meanwhile. False if that was all of it.
-pub fn rebase(seen: &mut Seen, written: &Value, reader: &Reader) -> bool {
-    (seen.change.before, seen.change.checkout_of) = (written.clone(), None);
-    seen.uncommitted = written.content().and_then(Content::in_vault);
+/// Makes `written`, which a file tool or a revert wrote during the call, the value before the change.
+/// Returns false if no change is left.
+pub fn start_from_written(seen: &mut SeenChange, written: &Value, reader: &Reader) -> bool {
+    seen.change.before = written.clone();
+    seen.change.checkout_of = None;
+    seen.uncommitted = written.in_vault();
     !is_unchanged(&seen.change.path, written, &seen.change.after, reader)
 }
 
 /// The files that were written meanwhile, and that both looks have alike. The call may have put them back.
 pub fn put_back(
     written: &HashMap<PathBuf, Value>,
-    seen: &[Seen],
+    seen: &[SeenChange],
     new: &View<'_>,
-) -> Result<Vec<Seen>> {
-    let differing: HashSet<_> = seen
-        .iter()
-        .map(|it| &it.change.path)
-        .filter(|_| !written.is_empty())
-        .collect();
+) -> Result<Vec<SeenChange>> {
+    if written.is_empty() {
+        return Ok(Vec::new());
+    }
+    let differing: HashSet<_> = seen.iter().map(|it| &it.change.path).collect();
     let mut found = Vec::new();
     for (file, value) in written.iter().filter(|(file, _)| !differing.contains(file)) {
         if let Some(now) = new.at(file)?.filter(|now| !now.value.is_folder()) {
             let ignored = now.entry.is_some_and(|it| it.ignored);
             let is_committed_now = now.value.blob().is_some();
-            found.push(Seen {
+            found.push(SeenChange {
                 is_committed_now,
                 ..FileChange {
                     ignored,
@@ -150,11 +151,11 @@ fn differently_listed<'a>(
 
 fn change_of(
     file: &Path,
-    before: Found<'_>,
+    before: AtPath<'_>,
     new: &View<'_>,
     is_moved_by_head: bool,
     reader: &Reader,
-) -> Result<Option<Seen>> {
+) -> Result<Option<SeenChange>> {
     let after = new.at(file)?;
     let value_now = match after.as_ref().map(|found| &found.value) {
         // Whether a folder that is not listed exists, only the disk tells.
@@ -169,9 +170,9 @@ fn change_of(
     if is_unchanged(file, &before.value, &value_now, reader) {
         return Ok(None);
     }
-    let is_clean_now = after.as_ref().is_some_and(Found::is_clean);
+    let is_clean_now = after.as_ref().is_some_and(AtPath::is_clean);
 
-    Ok(Some(Seen {
+    Ok(Some(SeenChange {
         uncommitted: uncommitted(before.entry),
         is_committed_now: value_now.blob().is_some(),
         change: FileChange {
@@ -185,7 +186,6 @@ pub fn uncommitted(entry: Option<&Entry>) -> Option<blake3::Hash> {
     entry
         .filter(|entry| entry.clean.is_none())?
         .value
-        .content()?
         .in_vault()
 }
 

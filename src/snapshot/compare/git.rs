@@ -32,7 +32,7 @@ pub fn between(past: &PartView<'_>, present: &PartView<'_>) -> Result<Option<Git
     let mut change = GitChange {
         head: Change::between(before.head.clone(), after.head.clone()),
         has_other_commit: before.head_commit != after.head_commit,
-        // Those of a remote say where that is, which no undo changes.
+        // A remote-tracking ref only records where the remote is, which no undo can change.
         refs: names
             .filter(|name| !name.starts_with(b"refs/remotes/"))
             .filter_map(moved)
@@ -45,13 +45,13 @@ pub fn between(past: &PartView<'_>, present: &PartView<'_>) -> Result<Option<Git
     Ok(Some(change))
 }
 
-/// What a call did. None if nothing. `keeps_files` is set if it changed no file of this worktree.
+/// What a call did. None if nothing.
 pub fn changes(
     past: &PartView<'_>,
     present: &PartView<'_>,
     facts: &CallFacts<'_>,
     is_changed: impl Fn(&Path) -> bool,
-    keeps_files: bool,
+    changed_no_file: bool,
 ) -> Result<Option<GitChange>> {
     let (Some((repo, before, _)), Some((_, after, _)), Some(mut change)) =
         (&past.git, &present.git, between(past, present)?)
@@ -63,20 +63,16 @@ pub fn changes(
     let history = History { repo, before };
     for (name, moved) in &mut change.refs {
         let is_current = before.head == Target::Symbolic(name.clone()) && before.head == after.head;
-        if let Some(tip) = moved
-            .before
-            .as_ref()
-            .and_then(Target::object)
-            .filter(|_| !(is_current && keeps_files))
+        if !(is_current && changed_no_file)
+            && let Some(tip) = moved.before.as_ref().and_then(Target::object)
         {
             moved.lost = history.lost(name.as_bstr(), tip)?;
         }
     }
     // A rebase or a bisect leaves commits behind as it goes.
-    if let Some(head) = change
-        .head
-        .as_mut()
-        .filter(|_| !before.is_under_way() && !keeps_files)
+    if !before.is_under_way()
+        && !changed_no_file
+        && let Some(head) = &mut change.head
         && let Some(tip) = head.before.object()
     {
         head.lost = history.lost("HEAD".into(), tip)?;
@@ -85,7 +81,9 @@ pub fn changes(
         let was_applied = stashed_paths(repo, id)?
             .iter()
             .any(|path| is_changed(&past.part.locate(path)));
-        change.lost_stashes += usize::from(!was_applied && history.is_unreachable(id)?);
+        if !was_applied && history.is_unreachable(id)? {
+            change.lost_stashes += 1;
+        }
     }
     Ok((!change.is_empty()).then_some(change))
 }

@@ -13,20 +13,18 @@ use gix::objs::Exists;
 
 use super::git::stashed_paths;
 use super::view::{PartView, View};
-use super::{CallFacts, Seen, database};
+use super::{CallFacts, SeenChange, database};
 use crate::git::{Digest, in_progress};
-use crate::model::rebuildable::is_by_product;
-use crate::model::rebuildable::is_code;
-use crate::model::rebuildable::{is_lock_file, is_tools_file, is_tools_folder};
+use crate::model::rebuildable::{
+    is_by_product, is_code, is_lock_file, is_tools_file, is_tools_folder,
+};
 use crate::platform::disk::{self, Stat};
 use crate::secrets::content::has_only_plain_settings;
 use crate::secrets::env_file::loses_a_value;
 use crate::snapshot::context::SaveContext;
-use crate::snapshot::model::Content;
+use crate::snapshot::model::{Content, is_in_git_folder};
 use crate::snapshot::sqlite;
-use crate::snapshot::store::vault::CLONED_FROM;
-use crate::snapshot::store::vault::Vault;
-use crate::snapshot::store::vault::identity_of;
+use crate::snapshot::store::vault::{CLONED_FROM, Vault, identity_of};
 
 /// What is not found in history by then counts as lost, which costs only a notice.
 const TIME_TO_SEARCH: Duration = Duration::from_millis(300);
@@ -56,7 +54,7 @@ pub struct LostFile {
 
 /// Sets `lost` on the changes that were losses, and returns those.
 pub fn mark(
-    seen: &mut [Seen],
+    seen: &mut [SeenChange],
     old: &View<'_>,
     new: &View<'_>,
     facts: &CallFacts<'_>,
@@ -87,9 +85,7 @@ pub fn mark(
         }
     }
     if !lost.is_empty() {
-        let saved = new
-            .entries()?
-            .filter_map(|entry| entry.value.content()?.in_vault());
+        let saved = new.entries()?.filter_map(|entry| entry.value.in_vault());
         let elsewhere: HashSet<_> = saved.map(identity_of).collect();
         lost.retain(|file| !elsewhere.contains(&identity_of(file.content)));
         for present in new.parts.iter().filter(|view| view.git.is_some()) {
@@ -110,7 +106,7 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    fn harm(&self, seen: &Seen, old: Hash, root: &Path) -> Option<Harm> {
+    fn harm(&self, seen: &SeenChange, old: Hash, root: &Path) -> Option<Harm> {
         let (change, file) = (&seen.change, &seen.change.path);
         let is_by_product = match file.strip_prefix(root) {
             Ok(inside) => is_by_product(inside, change.ignored),
@@ -123,30 +119,14 @@ impl Judge<'_> {
             }
         };
         if is_by_product
-            || file.iter().any(|name| name == ".git")
+            || is_in_git_folder(file)
             || (change.ignored && is_compiled(self.vault.open(&old)))
         {
             return None;
         }
         let now = Stat::of(file).ok()?.filter(Stat::is_file);
         if let Some(database) = sqlite::database_of(file) {
-            let is_wal = *file == sqlite::beside(&database, "-wal");
-            let is_gone = now.is_none_or(|now| now.size == 0);
-            // DuckDB writes its log into the database before it deletes that.
-            if *file == sqlite::beside(&database, ".wal") {
-                return (is_gone && !self.changed.contains(&database)).then_some(Harm::Deleted);
-            }
-            // If the database changed too, that change speaks for both.
-            return (is_wal
-                && !self.changed.contains(&database)
-                && (is_gone || database::is_born_since(&database, self.facts.call.started))
-                && database::has_unwritten_pages(self.vault.open_seeking(&old).ok()?, &database)
-                    .ok()?)
-            .then_some(if is_gone {
-                Harm::Deleted
-            } else {
-                Harm::ReplacedDatabase
-            });
+            return self.harm_to_log(file, &database, old, now);
         }
         let counter = sqlite::change_counter(self.vault.open(&old));
         let is_secret = self.context.secrets.is_secret(file, self.context.places);
@@ -192,6 +172,39 @@ impl Judge<'_> {
                 && texts().is_none_or(|(old, new)| content(&new) < content(&old) / 2))
             .then_some(Harm::CutShort)
         }
+    }
+
+    /// For a file that belongs to `database`. Only a log can hold data that the database lacks.
+    fn harm_to_log(
+        &self,
+        file: &Path,
+        database: &Path,
+        old: Hash,
+        now: Option<Stat>,
+    ) -> Option<Harm> {
+        // If the database changed too, that change speaks for both.
+        if self.changed.contains(database) {
+            return None;
+        }
+        let is_gone = now.is_none_or(|now| now.size == 0);
+        // DuckDB writes its log into the database before it deletes that.
+        if file == sqlite::beside(database, ".wal") {
+            return is_gone.then_some(Harm::Deleted);
+        }
+        if file != sqlite::beside(database, "-wal") {
+            return None;
+        }
+        let harm = if is_gone {
+            Harm::Deleted
+        } else if database::is_born_since(database, self.facts.call.started) {
+            Harm::ReplacedDatabase
+        } else {
+            return None;
+        };
+        let old_log = self.vault.open_seeking(&old).ok()?;
+        database::has_unwritten_pages(old_log, database)
+            .ok()?
+            .then_some(harm)
     }
 
     fn is_plain_and_committed(&self, file: &Path, bytes: &[u8]) -> bool {
@@ -272,10 +285,9 @@ impl Judge<'_> {
         let blobs: Vec<Option<ObjectId>> = lost.iter().map(blob_of).collect();
         let mut missing: HashSet<_> = blobs.iter().flatten().copied().collect();
         if !missing.is_empty() {
-            repo.index()?
-                .entries()
-                .iter()
-                .for_each(|entry| _ = missing.remove(&entry.id));
+            for entry in repo.index()?.entries() {
+                missing.remove(&entry.id);
+            }
             let (tips, deadline) = (repo.refs()?.tips(), Instant::now() + TIME_TO_SEARCH);
             let old_tips: BTreeSet<_> = before
                 .iter()

@@ -8,7 +8,7 @@ use anyhow::Result;
 use gix::ObjectId;
 use gix::objs::Exists;
 
-use super::Seen;
+use super::SeenChange;
 use super::files::uncommitted;
 
 use crate::git::{Repo, Repos};
@@ -25,8 +25,9 @@ use crate::snapshot::store::vault::Vault;
 
 const TIME_TO_CHECK_HISTORY: Duration = Duration::from_millis(500);
 
-/// `since` is when the call began, if one is being compared.
-pub fn is_wrecked(part: &Part, since: Option<SystemTime>, vault: &Vault, repos: &Repos) -> bool {
+/// Whether the part's repository is gone, broken or replaced. `since` is when the call began, if
+/// one is being compared.
+pub fn is_lost(part: &Part, since: Option<SystemTime>, vault: &Vault, repos: &Repos) -> bool {
     let Some((state, mirrored)) = part.git.as_ref().zip(part.mirrored_as.as_ref()) else {
         return false;
     };
@@ -74,29 +75,29 @@ pub fn taken_from_git_folder(
 }
 
 /// The loss of `file`, of which the mirror has a copy.
-pub(super) fn salvage(file: PathBuf, copy: &Path, saver: &FileSaver<'_>) -> Result<Seen> {
-    let (before, after) = (
-        saver.keep_in_vault(copy)?,
-        saver.keep_in_vault(&file).unwrap_or(Value::Unknown),
-    );
+pub(super) fn salvage(file: PathBuf, copy: &Path, saver: &FileSaver<'_>) -> Result<SeenChange> {
+    let before = saver.keep_in_vault(copy)?;
+    let after = saver.keep_in_vault(&file).unwrap_or(Value::Unknown);
     Ok(FileChange {
         lost: true,
-        ..plain_change(file, before, after)
+        ..ignored_change(file, before, after)
     }
     .into())
 }
 
+/// How a worktree whose repository is lost differs from its saved part.
 #[derive(Default)]
-pub struct Ruins {
+pub struct Damage {
     root: PathBuf,
-    pub(super) seen: Vec<Seen>,
+    pub(super) seen: Vec<SeenChange>,
     /// The git folder that has to come back whole.
     pub git_folder: Option<PathBuf>,
     pub unrecoverable: Option<Gap>,
 }
 
-impl Ruins {
-    /// Of the worktree, the survey is the only account. A git folder in it may be at stake besides.
+impl Damage {
+    /// Whether this replaces any other change found for `file`. That is so for the paths that it lists,
+    /// and for all that still exists in the worktree outside `.git`.
     pub(super) fn covers(&self, file: &Path) -> bool {
         self.seen
             .binary_search_by(|it| it.change.path.as_path().cmp(file))
@@ -112,10 +113,10 @@ impl Ruins {
 }
 
 /// Compares a part with the disk. What it needs of the mirror goes into the batch.
-pub fn survey(part: &Part, all: &[Part], saver: &FileSaver<'_>, vault: &Vault) -> Result<Ruins> {
-    let mut ruins = Ruins {
+pub fn survey(part: &Part, all: &[Part], saver: &FileSaver<'_>, vault: &Vault) -> Result<Damage> {
+    let mut damage = Damage {
         root: part.root.clone(),
-        ..Ruins::default()
+        ..Damage::default()
     };
     let (
         Some(state),
@@ -125,7 +126,7 @@ pub fn survey(part: &Part, all: &[Part], saver: &FileSaver<'_>, vault: &Vault) -
         }),
     ) = (&part.git, &part.mirrored_as)
     else {
-        return Ok(ruins);
+        return Ok(damage);
     };
     let mirror = mirror_for(state, common_dir, vault);
     let living = (Repo::at(common_dir).ok()).filter(|repo| is_sound(repo, state, &mirror, None));
@@ -133,7 +134,8 @@ pub fn survey(part: &Part, all: &[Part], saver: &FileSaver<'_>, vault: &Vault) -
         state.tips().any(|tip| repo.objects.exists(&tip)) || state.head_commit.is_none()
     });
     let lost_folder = match living {
-        None => Some((common_dir, mirror.git_dir())).filter(|_| mirrored.is_some()),
+        None if mirrored.is_some() => Some((common_dir, mirror.git_dir())),
+        None => None,
         Some(_) if git_dir.join("HEAD").exists() => None,
         Some(_) => git_dir.file_name().and_then(|name| {
             let copies = [
@@ -150,8 +152,8 @@ pub fn survey(part: &Part, all: &[Part], saver: &FileSaver<'_>, vault: &Vault) -
                 .is_ok_and(|path| part.stakes.files.contains(path))
         };
         if !all.iter().any(is_staked) {
-            ruins.seen = adopt(folder, &copy, saver)?;
-            ruins.git_folder = Some(folder.clone());
+            damage.seen = adopt(folder, &copy, saver)?;
+            damage.git_folder = Some(folder.clone());
         }
     }
     let keeps_objects = living.is_some();
@@ -200,21 +202,23 @@ pub fn survey(part: &Part, all: &[Part], saver: &FileSaver<'_>, vault: &Vault) -
         let change = FileChange {
             ignored: entry.is_some_and(|entry| entry.ignored),
             checkout_of: entry.and_then(|entry| entry.clean),
-            ..plain_change(file, value, after)
+            ..ignored_change(file, value, after)
         };
-        ruins.seen.push(Seen {
+        damage.seen.push(SeenChange {
             change,
             uncommitted: uncommitted(entry),
             is_committed_now: false,
         });
     }
-    ruins.seen.sort_by(|a, b| a.change.path.cmp(&b.change.path));
-    ruins.unrecoverable = lacks_files.then(|| Gap {
+    damage
+        .seen
+        .sort_by(|a, b| a.change.path.cmp(&b.change.path));
+    damage.unrecoverable = lacks_files.then(|| Gap {
         path: common_dir.clone(),
         kind: GapKind::Unsaved,
         cause: "guard had no full copy of its history: clone it again".to_owned(),
     });
-    Ok(ruins)
+    Ok(damage)
 }
 
 fn committed_files(repo: &Repo, state: &GitState) -> Result<Vec<(PathBuf, Value)>> {
@@ -243,7 +247,7 @@ fn now_if_changed(
     Some(saver.keep_in_vault(file).unwrap_or(Value::Unknown)).filter(|now| now != before)
 }
 
-fn plain_change(path: PathBuf, before: Value, after: Value) -> FileChange {
+fn ignored_change(path: PathBuf, before: Value, after: Value) -> FileChange {
     FileChange {
         ignored: true,
         ..FileChange::new(path, before, after)
@@ -251,7 +255,7 @@ fn plain_change(path: PathBuf, before: Value, after: Value) -> FileChange {
 }
 
 /// All of the mirror's `copy` of a git folder, since two git folders are never merged.
-fn adopt(folder: &Path, copy: &Path, saver: &FileSaver<'_>) -> Result<Vec<Seen>> {
+fn adopt(folder: &Path, copy: &Path, saver: &FileSaver<'_>) -> Result<Vec<SeenChange>> {
     let mut seen = Vec::new();
     for (file, stat) in disk::walk(copy)? {
         saver.progress.check()?;
@@ -271,7 +275,7 @@ fn adopt(folder: &Path, copy: &Path, saver: &FileSaver<'_>) -> Result<Vec<Seen>>
         };
         let change = FileChange {
             lost: original == folder,
-            ..plain_change(original, before, after)
+            ..ignored_change(original, before, after)
         };
         seen.push(change.into());
     }

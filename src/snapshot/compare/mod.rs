@@ -25,15 +25,16 @@ use self::view::View;
 use crate::platform::OrLog;
 use crate::snapshot::context::SaveContext;
 use crate::snapshot::git_write::commit;
-use crate::snapshot::model::{Changes, Content, FileChange, Gap, Part, Value};
+use crate::snapshot::model::{Changes, FileChange, Gap, Part, Value};
 use crate::snapshot::sqlite;
+use crate::snapshot::store::open_call::OpenCall;
 use crate::snapshot::store::reader::Reader;
 use crate::snapshot::store::saver::FileSaver;
 use crate::snapshot::store::vault::Vault;
 use crate::snapshot::tables::Difference;
 
 /// A change, with what only the comparison needs to know of it.
-struct Seen {
+struct SeenChange {
     change: FileChange,
     /// The vault's name for the old content, unless that was committed.
     uncommitted: Option<blake3::Hash>,
@@ -41,7 +42,7 @@ struct Seen {
     is_committed_now: bool,
 }
 
-impl From<FileChange> for Seen {
+impl From<FileChange> for SeenChange {
     fn from(change: FileChange) -> Self {
         Self {
             change,
@@ -83,9 +84,11 @@ pub fn compare(
     saver: &FileSaver<'_>,
     context: SaveContext<'_>,
 ) -> Result<Comparison> {
-    let (vault, mut found, call) = (Vault::of(context.places), Comparison::default(), facts.call);
-    let (wrecked, standing): (Vec<&Part>, Vec<&Part>) = (before.iter()).partition(|part| {
-        lost_repository::is_wrecked(part, Some(call.started), &vault, context.repos)
+    let vault = Vault::of(context.places);
+    let call = facts.call;
+    let mut found = Comparison::default();
+    let (lost, standing): (Vec<&Part>, Vec<&Part>) = (before.iter()).partition(|part| {
+        lost_repository::is_lost(part, Some(call.started), &vault, context.repos)
     });
     let old = View::of_the_past(standing.iter().copied(), &vault, context.repos)?;
     let new = View::of_the_present(after, &vault, context.repos)?;
@@ -103,15 +106,15 @@ pub fn compare(
     let mut seen = Vec::from_iter(
         unknown::arrivals(&old, &new, context.repos)?
             .into_iter()
-            .map(Seen::from),
+            .map(SeenChange::from),
     );
     seen.extend(files::changes(&old, &new, &reader)?);
-    for part in &wrecked {
-        let ruins = lost_repository::survey(part, before, saver, &vault)?;
-        seen.retain(|it| !ruins.covers(&it.change.path));
-        found.lost_repositories.extend(ruins.git_folder);
-        found.vanished.extend(ruins.unrecoverable);
-        seen.extend(ruins.seen);
+    for part in &lost {
+        let damage = lost_repository::survey(part, before, saver, &vault)?;
+        seen.retain(|it| !damage.covers(&it.change.path));
+        found.lost_repositories.extend(damage.git_folder);
+        found.vanished.extend(damage.unrecoverable);
+        seen.extend(damage.seen);
     }
     let taken = standing
         .iter()
@@ -145,9 +148,9 @@ pub fn compare(
             seen.push(unknown::change_of(&gap, is_gone, context.repos).into());
 
             // What a command moves by name is not missed.
-            found
-                .vanished
-                .extend((is_gone && !call.named.has_all_below(&gap.path)).then_some(gap));
+            if is_gone && !call.named.has_all_below(&gap.path) {
+                found.vanished.push(gap);
+            }
         }
     }
     moves.retain(|it| facts.owns(&it.from, &staked));
@@ -156,25 +159,11 @@ pub fn compare(
     seen.retain_mut(|it| {
         let written = facts.written_beside.get(&it.change.path);
         facts.owns(&it.change.path, &staked)
-            && written.is_none_or(|written| files::rebase(it, written, &reader))
+            && written.is_none_or(|written| files::start_from_written(it, written, &reader))
     });
     seen.sort_by(|a, b| a.change.path.cmp(&b.change.path));
     seen.dedup_by(|a, b| a.change.path == b.change.path);
-    for Seen {
-        change,
-        is_committed_now,
-        ..
-    } in &mut seen
-    {
-        change.expected = call.is_opaque
-            && (staked.contains(&change.path)
-                || call.expected.has(&change.path)
-                || (call.runs_git && *is_committed_now));
-        change.named |= (staked.contains(&change.path)
-            && !call.staked_by_scripts.has(&change.path))
-            || call.named.has(&change.path)
-            || (call.edits_secrets && context.secrets.is_secret(&change.path, context.places));
-    }
+    mark_expected_and_named(&mut seen, &staked, call, context);
 
     let mut archives = Vec::new();
     for (past, present) in old.pairs_with(&new) {
@@ -183,9 +172,9 @@ pub fn compare(
             seen.binary_search_by(|it| it.change.path.as_path().cmp(path))
                 .is_ok()
         };
-        let keeps_files = !seen.iter().any(|it| it.change.path.starts_with(root));
+        let changed_no_file = !seen.iter().any(|it| it.change.path.starts_with(root));
         if facts.can_write(&root.join(".git"))
-            && let Some(change) = git::changes(past, present, facts, is_changed, keeps_files)?
+            && let Some(change) = git::changes(past, present, facts, is_changed, changed_no_file)?
         {
             let own_ref = past
                 .git
@@ -226,16 +215,41 @@ pub fn compare(
     Ok(found)
 }
 
+fn mark_expected_and_named(
+    seen: &mut [SeenChange],
+    staked: &HashSet<PathBuf>,
+    call: &OpenCall,
+    context: SaveContext<'_>,
+) {
+    for SeenChange {
+        change,
+        is_committed_now,
+        ..
+    } in seen
+    {
+        change.expected = call.is_opaque
+            && (staked.contains(&change.path)
+                || call.expected.has(&change.path)
+                || (call.runs_git && *is_committed_now));
+        change.named |= (staked.contains(&change.path)
+            && !call.staked_by_scripts.has(&change.path))
+            || call.named.has(&change.path)
+            || (call.edits_secrets && context.secrets.is_secret(&change.path, context.places));
+    }
+}
+
 fn lost_from_git_folder(
-    Seen {
+    SeenChange {
         change,
         uncommitted,
         ..
-    }: &Seen,
+    }: &SeenChange,
 ) -> Option<LostFile> {
-    let content = change.before.content().and_then(Content::in_vault);
+    if uncommitted.is_some() || !change.lost {
+        return None;
+    }
     Some(LostFile {
-        content: content.filter(|_| uncommitted.is_none() && change.lost)?,
+        content: change.before.in_vault()?,
         path: change.path.clone(),
         harm: if change.after == Value::Absent {
             Harm::Deleted
@@ -246,10 +260,10 @@ fn lost_from_git_folder(
     })
 }
 
-/// Whether nothing befell what no state has: the git folder, and what stayed out.
+/// Whether the git folder and the gaps are unharmed. Comparing two states cannot tell, since neither holds those.
 pub fn is_intact(part: &Part, since: SystemTime, context: SaveContext<'_>) -> bool {
     let vault = Vault::of(context.places);
-    !lost_repository::is_wrecked(part, Some(since), &vault, context.repos)
+    !lost_repository::is_lost(part, Some(since), &vault, context.repos)
         && lost_repository::taken_from_git_folder(part, since, &vault).is_empty()
         && unknown::touched(part, since).next().is_none()
 }

@@ -1,9 +1,7 @@
 //! What a call lost, in words.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::path::Path;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use gix::bstr::ByteSlice;
 
@@ -80,11 +78,9 @@ pub fn words(
                     .iter()
                     .any(|it| part.locate(it) == *database)
             });
-        clauses.extend(
-            difference
-                .losses_in(&path_from(project, database))
-                .filter(|_| !is_told && !is_at_stake),
-        );
+        if !is_told && !is_at_stake {
+            clauses.extend(difference.losses_in(&path_from(project, database)));
+        }
     }
     clauses.extend(of_git(found, before));
     let is_saved = !clauses.is_empty();
@@ -131,18 +127,18 @@ fn of_git(found: &Comparison, before: &Snapshot) -> Vec<String> {
             .iter()
             .filter(|(name, moved)| moved.lost && !stakes.refs.contains(*name));
         let mut places: Vec<_> = refs.map(|(name, _)| ref_name(name.as_bstr())).collect();
-        places.extend(
-            (change.lost_head() && !stakes.has(WholeStake::Head))
-                .then(|| "the detached HEAD".to_owned()),
-        );
-        clauses.extend(
-            (!places.is_empty())
-                .then(|| format!("dropped commits of {}", some_of(places.into_iter()))),
-        );
-        clauses.extend(
-            (change.lost_stashes > 0 && !stakes.has(WholeStake::Stash))
-                .then(|| format!("dropped {}", count(change.lost_stashes, "stash"))),
-        );
+        if change.lost_head() && !stakes.has(WholeStake::Head) {
+            places.push("the detached HEAD".to_owned());
+        }
+        if !places.is_empty() {
+            clauses.push(format!(
+                "dropped commits of {}",
+                some_of(places.into_iter())
+            ));
+        }
+        if change.lost_stashes > 0 && !stakes.has(WholeStake::Stash) {
+            clauses.push(format!("dropped {}", count(change.lost_stashes, "stash")));
+        }
     }
     clauses
 }
@@ -168,13 +164,13 @@ pub fn summary(changes: &Changes) -> String {
         .filter(|(number, _)| *number > 0);
     let mut items: Vec<_> = counted.map(|(number, noun)| count(number, noun)).collect();
     items.extend(refs.take(2).map(|(name, _)| ref_name(name.as_bstr())));
-    items.extend(
-        changes
-            .files
-            .iter()
-            .any(|it| it.lost && it.before.is_folder())
-            .then(|| ".git".to_owned()),
-    );
+    if changes
+        .files
+        .iter()
+        .any(|it| it.lost && it.before.is_folder())
+    {
+        items.push(".git".to_owned());
+    }
     if items.is_empty() {
         "nothing".to_owned()
     } else {

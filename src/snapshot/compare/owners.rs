@@ -59,9 +59,13 @@ impl CallFacts<'_> {
                 .take_if(|_| is_reverted(before) || is_reverted(after));
             for other in &revert.git {
                 change.refs.retain(|name, _| !other.refs.contains_key(name));
-                change.stash.take_if(|_| other.stash.is_some());
+                if other.stash.is_some() {
+                    change.stash = None;
+                }
                 if other.root == change.root {
-                    change.head.take_if(|_| other.head.is_some());
+                    if other.head.is_some() {
+                        change.head = None;
+                    }
                     change
                         .index
                         .retain(|path, _| !other.index.contains_key(path));

@@ -33,11 +33,9 @@ pub fn between(
             && let Some(change) = change_at(&path, &old, &new, &reader)?
         {
             // A new folder is not listed once git tracks what is in it.
-            paths.extend(
-                path.parent()
-                    .filter(|_| change.before == Value::Absent)
-                    .map(Path::to_owned),
-            );
+            if change.before == Value::Absent {
+                paths.extend(path.parent().map(Path::to_owned));
+            }
             found.insert(path, change);
         }
     }

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::Result;
 
@@ -11,14 +11,10 @@ use super::view::View;
 use crate::git::{Digest, Repos, as_bytes};
 use crate::platform::OrLog;
 use crate::platform::disk::{self, Stat};
-use crate::snapshot::model::Content;
 use crate::snapshot::model::{FileChange, Gap, GapKind, Move, Part, Value, is_in_git_folder};
 use crate::snapshot::store::open_call::OpenCall;
 use crate::snapshot::store::reader::Reader;
 use crate::snapshot::store::vault::{identity_of, is_clone};
-
-/// Files are dated by a coarser clock than calls.
-const TICK: Duration = Duration::from_millis(20);
 
 fn missed(part: &Part) -> impl Iterator<Item = Gap> {
     part.located_gaps().filter(|gap| {
@@ -35,10 +31,14 @@ pub fn touched(part: &Part, since: SystemTime) -> impl Iterator<Item = (Gap, boo
         let is_gone = match Stat::of(&gap.path).ok()? {
             Some(now) if !now.has_changed_since(since) => return None,
             Some(now) if now.is_folder() => {
-                gap.path.read_dir().ok()?.next().is_none().then_some(true)?
+                if gap.path.read_dir().ok()?.next().is_some() {
+                    return None;
+                }
+                true
             }
             Some(now) if now.size == 0 => true,
-            Some(_) => is_written_since(&gap.path, since).then_some(false)?,
+            Some(_) if is_written_since(&gap.path, since) => false,
+            Some(_) => return None,
             None => true,
         };
         Some((gap, is_gone))
@@ -176,7 +176,7 @@ pub fn mark_dependents(
     let is_saved = |FileChange {
                         path: file, after, ..
                     }: &FileChange| {
-        if let Some(name) = after.content().and_then(Content::in_vault).filter(is_clone) {
+        if let Some(name) = after.in_vault().filter(is_clone) {
             return saved.contains(&identity_of(name));
         }
         let digest = || {
@@ -205,6 +205,9 @@ pub fn mark_dependents(
 fn is_older(file: &Path, time: SystemTime) -> bool {
     file.symlink_metadata().is_ok_and(|it| {
         let times = [it.created(), it.modified()];
-        times.into_iter().flatten().all(|dated| dated + TICK < time)
+        times
+            .into_iter()
+            .flatten()
+            .all(|dated| dated + disk::TICK < time)
     })
 }

@@ -4,16 +4,14 @@ use std::fs;
 use std::path::Path;
 use std::rc::Rc;
 
-use anyhow::Context;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use foldhash::HashMap;
 use gix::ObjectId;
 use gix::objs::Exists;
 use gix::objs::tree::EntryKind;
 
 use crate::git::{Repo, Repos, alternates_line};
-use crate::snapshot::model::Group;
-use crate::snapshot::model::{Entry, FileChange, GitState, Part, Value};
+use crate::snapshot::model::{Entry, FileChange, GitState, Group, Part, Value};
 use crate::snapshot::store::mirror::Mirror;
 use crate::snapshot::store::sources::Sources;
 use crate::snapshot::store::vault::Vault;
@@ -34,13 +32,13 @@ pub struct PartView<'a> {
 }
 
 /// What was at a path.
-pub struct Found<'a> {
+pub struct AtPath<'a> {
     pub value: Value,
     /// None if it follows from HEAD, or from not being listed.
     pub entry: Option<&'a Entry>,
 }
 
-impl Found<'_> {
+impl AtPath<'_> {
     /// `listed_later` is the later look's entry, if it has one.
     pub fn change_to(self, file: &Path, after: Value, listed_later: Option<&Entry>) -> FileChange {
         FileChange {
@@ -78,7 +76,7 @@ impl<'a> View<'a> {
         )
     }
 
-    /// Less the parts whose repositories are gone.
+    /// It leaves out the parts whose repositories are gone.
     pub fn of_sources(sources: &'a Sources) -> Result<Self> {
         let standing = sources
             .parts
@@ -178,10 +176,10 @@ impl<'a> View<'a> {
     }
 
     /// None if the look cannot tell.
-    pub fn at(&self, file: &Path) -> Result<Option<Found<'a>>> {
+    pub fn at(&self, file: &Path) -> Result<Option<AtPath<'a>>> {
         for (view, path) in self.around(file) {
             if let Some(entry) = self.entry(view, path)? {
-                return Ok(Some(Found {
+                return Ok(Some(AtPath {
                     value: entry.value.clone(),
                     entry: Some(entry),
                 }));
@@ -191,7 +189,7 @@ impl<'a> View<'a> {
             .holder(file)
             .map(|(view, path)| view.implied(path))
             .transpose()?;
-        Ok(implied.flatten().map(|value| Found { value, entry: None }))
+        Ok(implied.flatten().map(|value| AtPath { value, entry: None }))
     }
 }
 
@@ -228,7 +226,8 @@ impl<'a> PartView<'a> {
             fs::write(store.path().join("info/alternates"), lines.concat())?;
             let mut with_mirror = Repo::at(&part.root)?;
             with_mirror.read_objects_from(gix::odb::at(store.path(), repo.hash())?);
-            (repo, view._objects) = (Rc::new(with_mirror), Some(store));
+            repo = Rc::new(with_mirror);
+            view._objects = Some(store);
         }
         let tree = repo.trees.of_commit(state.head_commit)?;
         view.git = Some((repo, state, tree));

@@ -111,16 +111,22 @@ pub fn adopt(mut manifest: Snapshot, id: &str, repo: &Repo) -> Result<Snapshot> 
         "it is of the linked worktree {}, which is gone",
         operation.project.display()
     );
-    (operation.id, operation.has_ref) = (id.to_owned(), true);
-    (operation.project_id, operation.others) = (None, Vec::new());
-    (operation.before, operation.attachments, operation.end) = (Vec::new(), Vec::new(), None);
-    (operation.repository, operation.turn) = (Some(repo.common_dir.clone()), None);
+    operation.id = id.to_owned();
+    operation.has_ref = true;
+    operation.project_id = None;
+    operation.others = Vec::new();
+    operation.before = Vec::new();
+    operation.attachments = Vec::new();
+    operation.end = None;
+    operation.repository = Some(repo.common_dir.clone());
+    operation.turn = None;
     let [part] = &mut manifest.parts[..] else {
         anyhow::bail!("its manifest has more than one part")
     };
-    (part.root, part.repository) = (operation.project.clone(), Some(repo.common_dir.clone()));
-
-    (part.is_watched, part.mirrored_as) = (false, None);
+    part.root = operation.project.clone();
+    part.repository = Some(repo.common_dir.clone());
+    part.is_watched = false;
+    part.mirrored_as = None;
     let state = part
         .git
         .as_mut()

@@ -101,7 +101,7 @@ pub fn remove_for_good(repo: &Repo, ids: &HashSet<&str>, patience: Duration) -> 
     Ok(())
 }
 
-/// In place of writing an object that a pack has, git gives that pack the time of day.
+/// When git would write an object that a pack already has, it updates that pack's modification time instead.
 fn reused_at(index: &Path, pack: &Path) -> Option<std::time::SystemTime> {
     let [written, touched] =
         [index, pack].map(|file| file.metadata().and_then(|it| it.modified()).ok());

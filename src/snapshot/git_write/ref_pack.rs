@@ -16,7 +16,7 @@ use super::ref_edits::id_of;
 use crate::git::Repo;
 use crate::git::refs::GUARD_REFS;
 use crate::platform::OrLog;
-use crate::platform::disk::{self, if_present};
+use crate::platform::disk;
 
 const KEEP_TEXT: &str = "guard is writing a ref to this pack\n";
 /// More than any snapshot holds, so that git's own large packs need not be looked into.
@@ -141,12 +141,6 @@ pub(super) fn lock_path(repo: &Repo) -> PathBuf {
     repo.common_dir.join("objects/info/guard-packs")
 }
 
-fn files_in(repo: &Repo) -> io::Result<Vec<PathBuf>> {
-    let folder = folder_of(repo);
-    let names = if_present(disk::list(&folder))?.unwrap_or_default();
-    Ok(names.iter().map(|name| folder.join(name)).collect())
-}
-
 fn has_ending(file: &Path, ending: &str) -> bool {
     file.extension().is_some_and(|found| found == ending)
 }
@@ -154,7 +148,7 @@ fn has_ending(file: &Path, ending: &str) -> bool {
 /// Removes the `.keep` files and the half-written packs of a guard that was killed.
 pub(super) fn clear_leftovers(repo: &Repo) -> io::Result<()> {
     const LONGEST_PAUSE: std::time::Duration = std::time::Duration::from_hours(1);
-    for file in files_in(repo)? {
+    for file in disk::children(&folder_of(repo))? {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let is_stale = if name.starts_with(TEMPORARY) {
             let written = file.metadata().and_then(|it| it.modified());
@@ -181,7 +175,7 @@ pub(super) struct OwnPack {
 
 impl OwnPack {
     pub fn all_in(repo: &Repo) -> io::Result<Vec<Self>> {
-        let packs = files_in(repo)?
+        let packs = disk::children(&folder_of(repo))?
             .into_iter()
             .filter(|file| has_ending(file, "pack"));
         Ok(packs.filter_map(|path| Self::at(path, repo)).collect())

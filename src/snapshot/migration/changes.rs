@@ -20,7 +20,7 @@ use crate::snapshot::model::{
 };
 
 #[derive(Deserialize)]
-struct Lead {
+struct FirstLine {
     git: Vec<OldGitChange>,
 }
 
@@ -61,7 +61,7 @@ struct IndexChange {
 
 pub fn of_call(text: &[u8], before: &[Part], after: &[&Part]) -> Result<Changes> {
     let mut lines = text.lines();
-    let lead: Lead = parse(lines.next().unwrap_or_default())?;
+    let first_line: FirstLine = parse(lines.next().unwrap_or_default())?;
     let mut changes = Changes::default();
     for line in lines {
         let mut change: Json = parse(line)?;
@@ -72,17 +72,14 @@ pub fn of_call(text: &[u8], before: &[Part], after: &[&Part]) -> Result<Changes>
         // The vault's copy outlasts a ref's.
         if let Some(entry) = before.iter().find_map(|part| {
             let entry = part.entry(change.path.strip_prefix(&part.root).ok()?)?;
-            let id = part
-                .stakes
-                .in_ref
-                .get(&entry.value.content()?.in_vault()?)?;
+            let id = part.stakes.in_ref.get(&entry.value.in_vault()?)?;
             (change.before.blob() == Some(*id)).then_some(entry)
         }) {
             change.before = entry.value.clone();
         }
         changes.files.push(change);
     }
-    for old in lead.git {
+    for old in first_line.git {
         let ([head, head_after], [stash, stash_after]) = (old.head, old.stash);
         let refs = old.refs.into_iter().map(|it| {
             (
@@ -114,11 +111,11 @@ pub fn of_call(text: &[u8], before: &[Part], after: &[&Part]) -> Result<Changes>
             index: index.collect(),
             ..GitChange::at(&old.root)
         };
-        let [was, is] = [
-            before.iter().find(|it| it.root == old.root),
-            after.iter().copied().find(|it| it.root == old.root),
-        ];
-        if let [Some(was), Some(is)] = [was, is].map(|part| part?.git.as_ref()) {
+        let was = before.iter().find(|it| it.root == old.root);
+        let is = after.iter().find(|it| it.root == old.root);
+        if let Some(was) = was.and_then(|part| part.git.as_ref())
+            && let Some(is) = is.and_then(|part| part.git.as_ref())
+        {
             change.add_what_goes_along(was, is);
         }
         changes.git.push(change);
@@ -188,10 +185,8 @@ fn of_repository(part: &Part, state: &GitState, written: &HashSet<String>) -> Gi
             moved.after = Seen::Is(Some(target.clone()));
         }
     }
-    for head in change
-        .head
-        .iter_mut()
-        .filter(|_| now.head.object().is_some_and(is_written))
+    if let Some(head) = &mut change.head
+        && now.head.object().is_some_and(is_written)
     {
         head.after = Seen::Is(now.head.clone());
     }

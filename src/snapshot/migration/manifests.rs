@@ -23,7 +23,7 @@ use crate::snapshot::store::vault::{Batch, Vault};
 
 pub enum Failure {
     Damaged(anyhow::Error),
-    Passing(anyhow::Error),
+    Temporary(anyhow::Error),
 }
 
 impl Failure {
@@ -31,12 +31,12 @@ impl Failure {
     fn of_reading(error: anyhow::Error) -> Self {
         match error.downcast_ref::<io::Error>().map(io::Error::kind) {
             None | Some(NotFound | InvalidData) => Self::Damaged(error),
-            Some(_) => Self::Passing(error),
+            Some(_) => Self::Temporary(error),
         }
     }
 }
 
-/// A snapshot is of use without what came after it.
+/// Passes over damage to the record of a call, since its snapshot can be restored without that.
 fn unless_damaged<T>(result: Result<T, Failure>) -> Result<Option<T>, Failure> {
     match result {
         Err(Failure::Damaged(error)) => Ok(Err(error).or_log()),
@@ -51,7 +51,7 @@ struct OldManifest {
     inline: Vec<OldPart>,
 }
 
-/// Order was the clock's.
+/// The old formats had no numbers, and ordered operations by their times.
 fn number_at(time: &Json) -> Result<Json> {
     Ok(Timestamp::deserialize(time)?
         .as_microsecond()
@@ -73,7 +73,8 @@ impl OldManifest {
         );
         let number = number_at(header.get("time").unwrap_or(&Json::Null))?;
         let mut header = Json::Object(header);
-        (header["format"], header["number"]) = (FORMAT.into(), number);
+        header["format"] = FORMAT.into();
+        header["number"] = number;
         header["before"] = state.unwrap_or(json!([]));
         header["reverts"] = undoes
             .map(|id| json!({ "id": id, "calls": calls.unwrap_or(json!([])) }))
@@ -143,14 +144,15 @@ impl<'a> Converter<'a> {
         let stored = |state: &[Rc<Converted>]| state.iter().map(|it| it.stored.clone()).collect();
         operation.before = stored(&before);
         let mut parts = Vec::from_iter(before.iter().map(|it| it.part.clone()));
-        let add = |changes: &Changes| batch.add_changes(changes).map_err(Failure::Passing);
+        let add = |changes: &Changes| batch.add_changes(changes).map_err(Failure::Temporary);
         if let Some(mut end) = operation.end.take() {
             let after = unless_damaged(self.state(&end.after, batch))?.unwrap_or_default();
             let text = self.vault.read(&end.changes).map_err(anyhow::Error::from);
             let later = Vec::from_iter(after.iter().map(|it| &it.part));
             let changes = text.and_then(|text| changes::of_call(&text, &parts, &later));
             if let Some(changes) = unless_damaged(changes.map_err(Failure::of_reading))? {
-                (end.changes, end.after) = (add(&changes)?, stored(&after));
+                end.changes = add(&changes)?;
+                end.after = stored(&after);
                 operation.end = Some(end);
             }
         } else if operation.kind == Kind::Restore {
@@ -202,9 +204,11 @@ impl<'a> Converter<'a> {
         Ok(part)
     }
 
-    /// It did not say what git ignores. Its checkpoints left out secrets, so they cannot vouch that a file was clean.
+    /// Format 1 did not say what git ignores. Its checkpoints left out secrets, so they cannot vouch that a file was clean.
     fn fill_in_format_1(&self, part: &mut Part, kind: Kind) {
-        for state in part.git.iter_mut().filter(|_| kind == Kind::Checkpoint) {
+        if kind == Kind::Checkpoint
+            && let Some(state) = &mut part.git
+        {
             state.is_whole = false;
         }
         for entry in &mut part.files {
@@ -224,7 +228,7 @@ fn store(
 ) -> Result<Rc<Converted>, Failure> {
     let (brought_back, mut part) = (std::mem::take(&mut old.brought_back), old.convert());
     adjust(&mut part);
-    let stored = batch.add_part(&mut part).map_err(Failure::Passing)?;
+    let stored = batch.add_part(&mut part).map_err(Failure::Temporary)?;
     Ok(Rc::new(Converted {
         part,
         stored,

@@ -107,14 +107,14 @@ fn merge_objects(objects: &Path, vault: &Vault) -> Result<()> {
         let target = vault.folder("objects").join(folder.strip_prefix(objects)?);
         if target.exists() || disk::rename(&folder, &target).is_err() {
             for file in disk::children(&folder)? {
-                let twin = target.join(file.strip_prefix(&folder)?);
+                let newer = target.join(file.strip_prefix(&folder)?);
                 let hash = Hash::from_hex(file.file_stem().unwrap_or_default().as_encoded_bytes());
                 // Of two equal copies, the old one is sure to be on disk.
-                let is_twin_better = twin.exists()
-                    && fs::read(&twin)? != fs::read(&file)?
+                let keeps_newer = newer.exists()
+                    && fs::read(&newer)? != fs::read(&file)?
                     && hash.is_ok_and(|hash| vault.verify(&hash).is_ok());
-                if !is_twin_better {
-                    disk::rename(&file, &twin)?;
+                if !keeps_newer {
+                    disk::rename(&file, &newer)?;
                 }
             }
         }
@@ -147,7 +147,8 @@ fn carry_over_notes(old: &Path, vault: &Vault) -> Result<()> {
         if let Ok(mut call @ Json::Object(_)) = serde_json::from_slice(&fs::read(&file)?) {
             call["named"] =
                 json!({ "exact": call["named"], "with_all_below": call["named_folders"] });
-            (call["unseen"], call["is_shared"]) = (json!([]), false.into());
+            call["unseen"] = json!([]);
+            call["is_shared"] = false.into();
             vault.replace_json(&vault.folder(file.strip_prefix(old)?), &call)?;
         }
     }
@@ -169,7 +170,7 @@ fn convert_manifests(files: &[PathBuf], vault: &Vault) -> Result<()> {
             }
             match converter.convert(&fs::read(file)?, &batch) {
                 Ok(snapshot) => snapshots.push(snapshot),
-                Err(Failure::Passing(error)) => return Err(error),
+                Err(Failure::Temporary(error)) => return Err(error),
                 // It stays as it is, and pruning keeps the content that it names.
                 Err(Failure::Damaged(error)) => {
                     log::warn!("{} is not migrated: {error:#}", file.display());

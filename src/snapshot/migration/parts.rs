@@ -49,7 +49,7 @@ pub struct OldEntry {
 #[serde_as]
 #[derive(Deserialize)]
 struct OldGit {
-    scope: Scope,
+    scope: OldScope,
     head: Target,
     #[serde_as(as = "Option<DisplayFromStr>")]
     head_commit: Option<ObjectId>,
@@ -64,7 +64,7 @@ struct OldGit {
 }
 
 #[derive(Deserialize)]
-struct Scope {
+struct OldScope {
     whole: bool,
     head: bool,
     stash: bool,
@@ -159,7 +159,8 @@ impl OldGit {
             .filter(|it| it.0)
             .map(|it| it.1)
             .collect();
-        (stakes.archive, stakes.remote) = (self.archive, self.remote);
+        stakes.archive = self.archive;
+        stakes.remote = self.remote;
         let key = |it: &OldSection| (it.kind.clone(), it.name.clone());
         stakes.index = self
             .index

@@ -58,8 +58,7 @@ pub fn tidy_mirrors(pruner: &Pruner<'_>, kept: &[Operation], slack: Duration) ->
         let source = mirror.source();
         let mut parts = operations.iter().flat_map(|operation| &operation.before);
         let is_used = source.is_some() && parts.any(|part| part.repository == source);
-        let is_retired = mirror.folder.extension().is_some();
-        is_old(&mirror.folder) && (is_retired || !is_used)
+        is_old(&mirror.folder) && (mirror.is_retired() || !is_used)
     };
     for mirror in Mirror::all(vault)? {
         if may_go(&mirror, kept) {
@@ -95,22 +94,22 @@ pub fn evict_mirrors(
 ) -> Result<()> {
     let limit = pruner.context.limits.max_vault_bytes;
     let mut mirrors = Vec::new();
-    for mirror in Mirror::all(&pruner.vault)?
-        .into_iter()
-        .filter(|_| usage.total() > limit)
-    {
+    let all = Mirror::all(&pruner.vault)?;
+    if usage.total() <= limit {
+        return Ok(());
+    }
+    for mirror in all {
         let source = mirror.source();
         let serves = |it: &&Operation| {
             source.is_some()
                 && (it.repository == source
                     || it.before.iter().any(|part| part.repository == source))
         };
-        let is_retired = mirror.folder.extension().is_some();
         let since = modified(&mirror.folder);
         let mut served = kept
             .iter()
             .filter(serves)
-            .filter(|it| !is_retired || since.is_none_or(|since| it.time <= since));
+            .filter(|it| !mirror.is_retired() || since.is_none_or(|since| it.time <= since));
         if mirror.living_source().is_none() && !served.any(&needed) {
             mirrors.push((size_of_mirror(&mirror)?, mirror.folder));
         }

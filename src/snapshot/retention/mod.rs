@@ -58,7 +58,7 @@ struct Pruner<'a> {
     context: SaveContext<'a>,
     manner: Pruning,
     progress: Progress,
-    /// What only copies are aged by.
+    /// The time by which a snapshot expires if it may be the only copy of something. It lags after the clock jumps ahead.
     trusted_time: Timestamp,
     pruned: Pruned,
 }
@@ -176,7 +176,11 @@ impl Pruner<'_> {
         if self.manner == Pruning::Asked {
             rewrite::drop_excluded(&self.vault, &mut kept, self.context)?;
         }
-        let slack = Duration::from_hours(u64::from(self.manner != Pruning::Asked));
+        let slack = if self.manner == Pruning::Asked {
+            Duration::ZERO
+        } else {
+            Duration::from_hours(1)
+        };
         leftovers::tidy_mirrors(self, &kept, slack)?;
 
         let mut usage = Usage::measure(&self.vault, &kept, limits.max_vault_bytes, &self.progress)?;

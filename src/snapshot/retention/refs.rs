@@ -67,11 +67,11 @@ pub fn remove_unstored(pruner: &Pruner<'_>) -> Result<usize> {
     };
     let mut names = repo.snapshot_ids()?;
     names.retain(|name| {
-        let is_stored = vault.manifest_path(id_of(name)).exists();
-        let found = (!is_stored).then(|| find::refs::read(&repo, name).ok().flatten());
-        found
-            .flatten()
-            .is_some_and(|found| pruner.has_expired(&found.operation))
+        !vault.manifest_path(id_of(name)).exists()
+            && find::refs::read(&repo, name)
+                .ok()
+                .flatten()
+                .is_some_and(|found| pruner.has_expired(&found.operation))
     });
     remove(
         &[repo],

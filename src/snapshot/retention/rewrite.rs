@@ -43,12 +43,12 @@ pub fn drop_excluded(
                 .any(|entry| is_excluded(&part.root.join(&entry.path)))
         });
         if is_affected {
-            let goes = |file: &Path, entry: &Entry| entry.ignored && is_excluded(file);
+            let is_dropped = |file: &Path, entry: &Entry| entry.ignored && is_excluded(file);
             // A damaged snapshot is named when it is used.
             rewrite(
                 vault,
                 operation,
-                goes,
+                is_dropped,
                 (GapKind::Excluded, crate::config::EXCLUDED),
             )
             .or_log();
@@ -57,19 +57,20 @@ pub fn drop_excluded(
     Ok(())
 }
 
-/// Drops the large files that a call did not touch, so that they do not cost its loss its place.
+/// Drops the large files that a call did not touch, so that the snapshot of its loss still fits in the vault.
 pub fn slim(vault: &Vault, operation: &mut Operation) -> Result<()> {
     let _in_use = vault.enter()?;
-    let has_lost = operation.has_lost();
-    if let Some(changes) = has_lost.then(|| vault.changes(operation).ok()).flatten() {
+    if operation.has_lost()
+        && let Ok(changes) = vault.changes(operation)
+    {
         let units = changes.files.into_iter().map(|it| unit_of(&it.path));
         let changed: HashSet<_> = units.collect();
-        let goes = |file: &Path, entry: &Entry| {
+        let is_dropped = |file: &Path, entry: &Entry| {
             !changed.contains(&unit_of(file))
                 && matches!(entry.value.content(), Some(Content::Vault(hash))
                     if vault.size_of(&hash).is_ok_and(|size| size > WORTH_DROPPING))
         };
-        rewrite(vault, operation, goes, (GapKind::Unsaved, NO_ROOM)).or_log();
+        rewrite(vault, operation, is_dropped, (GapKind::Unsaved, NO_ROOM)).or_log();
     }
     Ok(())
 }
@@ -77,7 +78,7 @@ pub fn slim(vault: &Vault, operation: &mut Operation) -> Result<()> {
 fn rewrite(
     vault: &Vault,
     operation: &mut Operation,
-    goes: impl Fn(&Path, &Entry) -> bool,
+    is_dropped: impl Fn(&Path, &Entry) -> bool,
     (kind, cause): (GapKind, &str),
 ) -> Result<()> {
     let Some(mut snapshot) = vault.load(&operation.id)? else {
@@ -90,7 +91,7 @@ fn rewrite(
             let gone = part.files.extract_if(.., |entry| {
                 !staked.contains(&entry.path)
                     && !entry.path.ends_with(".git")
-                    && goes(&root.join(&entry.path), entry)
+                    && is_dropped(&root.join(&entry.path), entry)
             });
             for Entry { path, .. } in gone {
                 dropped.insert(root.join(&path));
@@ -111,10 +112,9 @@ fn rewrite(
         let mut after = vault.parts(&end.after)?;
         drop_files(&mut after);
         for part in &snapshot.parts {
-            part.stakes
-                .files
-                .iter()
-                .for_each(|path| _ = dropped.remove(&part.locate(path)));
+            for path in &part.stakes.files {
+                dropped.remove(&part.locate(path));
+            }
         }
         changes.files.retain(|it| !dropped.contains(&it.path));
         end.after = batch.add_state(&mut after)?;

@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::usage::{Usage, project_of};
-use crate::snapshot::model::Kind;
-use crate::snapshot::model::Operation;
-use crate::snapshot::model::Role;
+use crate::snapshot::model::{Kind, Operation, Role};
 
 /// In the order in which they go.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,11 +46,16 @@ pub fn make<'h>(
     limit: u64,
     most: Worth,
 ) -> Vec<&'h Operation> {
+    if usage.total() <= limit {
+        return Vec::new();
+    }
     let mut queues = HashMap::<&Path, Vec<(Worth, &Operation)>>::new();
-    for operation in operations.iter().filter(|_| usage.total() > limit) {
+    for operation in operations {
         let is_newest = !queues.contains_key(project_of(operation));
         let queue = queues.entry(project_of(operation)).or_default();
-        queue.extend(may_go(operation).then(|| (worth(operation, is_newest), operation)));
+        if may_go(operation) {
+            queue.push((worth(operation, is_newest), operation));
+        }
     }
     queues.values_mut().for_each(put_in_order);
     let mut evicted = Vec::new();

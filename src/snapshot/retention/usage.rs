@@ -29,7 +29,7 @@ const ROUND: Duration = Duration::from_millis(20);
 type Name = (Hash, bool);
 
 #[derive(Default)]
-struct Stored {
+struct StoredObject {
     files: Vec<(PathBuf, u64)>,
     is_in_pieces: bool,
     users: u32,
@@ -47,7 +47,7 @@ struct Root {
 
 pub struct Usage {
     vault: Vault,
-    objects: HashMap<Hash, Stored>,
+    objects: HashMap<Hash, StoredObject>,
     /// Each name in use, with its number of users and the names that it uses.
     names: HashMap<Name, (u32, Rc<[Name]>)>,
     roots: HashMap<String, Root>,
@@ -184,7 +184,7 @@ impl Usage {
         below.iter().try_for_each(|name| self.retain(*name, owner))
     }
 
-    /// For what was no snapshot's.
+    /// Counts bytes as freed that belonged to no snapshot, such as those of a mirror.
     pub fn free(&mut self, bytes: u64) {
         self.used[0] = self.used[0].saturating_sub(bytes);
     }
@@ -206,7 +206,9 @@ impl Usage {
                 self.names.remove(&name);
                 if let Some(stored) = self.objects.get_mut(&name.0).filter(|it| it.users > 0) {
                     stored.users -= 1;
-                    self.used[stored.owner] -= if stored.users == 0 { stored.size() } else { 0 };
+                    if stored.users == 0 {
+                        self.used[stored.owner] -= stored.size();
+                    }
                 }
             }
         }
@@ -237,10 +239,12 @@ impl Usage {
     /// No look may take a file for saved once its content is gone.
     fn forget_in_caches(&self, unused: &HashSet<Hash>) -> io::Result<()> {
         let notes = self.vault.folder("notes");
-        let names = disk::list(&notes)?
-            .into_iter()
-            .filter(|_| !unused.is_empty());
+        let names = disk::list(&notes)?;
+        if unused.is_empty() {
+            return Ok(());
+        }
         for path in names
+            .iter()
             .map(|name| notes.join(name))
             .filter(|it| it.extension().is_some_and(|end| end == "known"))
         {
@@ -259,7 +263,7 @@ impl Usage {
     }
 }
 
-impl Stored {
+impl StoredObject {
     fn size(&self) -> u64 {
         self.files.iter().map(|(_, size)| size).sum()
     }
@@ -288,7 +292,7 @@ fn is_damage(error: &io::Error) -> bool {
     )
 }
 
-/// Cut at its quotes, a text has each key two words before its value.
+/// The hashes in a JSON text. Split at its quotes, the text has each key two pieces before its value.
 fn names_in(text: &[u8]) -> impl Iterator<Item = Name> {
     let mut before: [&[u8]; 2] = [b"", b""];
     text.split(|byte| *byte == b'"').filter_map(move |word| {

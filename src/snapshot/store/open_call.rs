@@ -1,7 +1,6 @@
 //! A call between the hook before it and the hook after it.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -16,7 +15,7 @@ use crate::platform::{OrLog, clock, disk};
 use crate::snapshot::store::vault::Vault;
 
 /// How long a snapshot can be shared with another hook entry that sees the same call.
-const TWIN_WINDOW: Duration = Duration::from_secs(30);
+const SHARING_WINDOW: Duration = Duration::from_secs(30);
 pub const LONGEST_CALL: Duration = Duration::from_hours(6);
 const MOST_AWAITED: usize = 20;
 const MOST_EDITS_BESIDE: usize = 200;
@@ -31,8 +30,9 @@ pub struct OpenCall {
     pub conversation: String,
     /// The subagent that made it.
     pub agent: Option<String>,
-    /// Before its look, and after it.
+    /// The time before its look.
     pub announced: SystemTime,
+    /// The time after its look.
     pub started: SystemTime,
     #[serde_as(as = "Vec<Text>")]
     pub roots: Vec<PathBuf>,
@@ -49,7 +49,7 @@ pub struct OpenCall {
     pub staked_by_scripts: PathSet,
     /// The size of each file that its look left out, by the digest of its path.
     pub unseen_sizes: HashMap<String, u64>,
-    /// What its look left out, each with what tells it after a move.
+    /// What its look left out, each with the identity by which it is found after a move.
     #[serde_as(as = "Vec<(Text, _)>")]
     pub unseen: Vec<(PathBuf, String)>,
     pub keeps_record: bool,
@@ -70,7 +70,7 @@ pub struct OpenCall {
     pub is_closed: bool,
     /// Another conversation's call ran in the same worktree meanwhile.
     pub is_overlapped: bool,
-    /// So did a call of another agent of its own conversation.
+    /// A call of another agent of its own conversation ran in the same worktree meanwhile.
     pub is_shared: bool,
     /// The ways back of the reverts since it began.
     pub restores: Vec<String>,
@@ -118,12 +118,8 @@ impl OpenCall {
 
     /// The oldest first.
     pub fn all(vault: &Vault) -> Vec<Self> {
-        let folder = vault.folder("calls");
-        let names = disk::list(&folder).unwrap_or_default();
-        let mut calls: Vec<_> = names
-            .iter()
-            .filter_map(|name| Self::read(&folder.join(name)))
-            .collect();
+        let files = disk::children(&vault.folder("calls")).unwrap_or_default();
+        let mut calls: Vec<_> = files.iter().filter_map(|file| Self::read(file)).collect();
         calls.sort_by_key(|call| call.started);
         calls
     }
@@ -154,16 +150,19 @@ impl OpenCall {
         disk::remove_file(self.file(vault)).is_ok()
     }
 
-    /// The snapshot that another hook entry took for this very call.
-    pub fn twin(&self, vault: &Vault) -> Option<String> {
+    /// A host can run two hook entries for one call. The second then uses the snapshot of the first.
+    pub fn snapshot_of_same_call(&self, vault: &Vault) -> Option<String> {
         let other = Self::read(&self.file(vault))?;
-        let is_twin = other.fingerprint == self.fingerprint
+        let is_same_call = other.fingerprint == self.fingerprint
             && other.restores.is_empty()
-            && other.started.elapsed().is_ok_and(|age| age < TWIN_WINDOW)
+            && other
+                .started
+                .elapsed()
+                .is_ok_and(|age| age < SHARING_WINDOW)
             && vault
                 .load_without_state(&other.id)
                 .is_ok_and(|found| found.is_some());
-        is_twin.then_some(other.id)
+        is_same_call.then_some(other.id)
     }
 
     /// Whether under half is left of a file that its look left out.
@@ -190,9 +189,9 @@ impl OpenCall {
 }
 
 /// Tells the calls under way that what this way back lists was guard's doing, not theirs.
-pub fn note_restore(vault: &Vault, undo_id: &str) {
+pub fn note_restore(vault: &Vault, way_back: &str) {
     for mut call in OpenCall::all(vault) {
-        call.restores.push(undo_id.to_owned());
+        call.restores.push(way_back.to_owned());
         call.save(vault).or_log();
     }
 }
@@ -216,7 +215,7 @@ pub fn unfinished_calls(vault: &Vault) -> HashSet<String> {
         .collect()
 }
 
-/// An empty file's time is something that even a full disk may take.
+/// It is noted as an empty file's time, which even a full disk may have room for.
 pub fn note_missed_call(vault: &Vault, project: &Path) {
     let file = fs::File::create(vault.note(project, "missed"));
     file.and_then(|file| file.set_modified(clock::system_now()))

@@ -12,9 +12,7 @@ use gix::ObjectId;
 use gix::objs::{FindExt, Kind};
 
 use super::mirror::Mirror;
-use super::vault::Vault;
-use super::vault::is_clone_of;
-use super::vault::{identity_of, is_clone};
+use super::vault::{Vault, identity_of, is_clone, is_clone_of};
 use crate::git::conversion::{lfs_id, lfs_object, with_crlf};
 use crate::git::{Digest, Repo, merge};
 use crate::platform::disk::{self, Stat};
@@ -122,9 +120,14 @@ impl Reader {
     }
 
     pub fn is_same(&self, one: Content, other: Content) -> bool {
-        one == other
-            || ((discriminant(&one) != discriminant(&other) || one.in_vault().is_some())
-                && matches!((self.hash(one), self.hash(other)), (Ok(one), Ok(other)) if one == other))
+        if one == other {
+            return true;
+        }
+        // Two different blobs that are read in the same way give different bytes.
+        if discriminant(&one) == discriminant(&other) && one.in_vault().is_none() {
+            return false;
+        }
+        matches!((self.hash(one), self.hash(other)), (Ok(one), Ok(other)) if one == other)
     }
 
     fn is_digest_of(&self, stat: &Stat, digest: &Digest, content: Content) -> bool {

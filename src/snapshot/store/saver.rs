@@ -28,9 +28,9 @@ pub struct FileSaver<'a> {
     pub progress: &'a Progress,
 }
 
-/// The repository as a home for new content.
+/// Where content goes that the snapshot's ref is to hold.
 #[derive(Clone, Copy)]
-pub struct Store<'a> {
+pub struct RefStore<'a> {
     pub pack: &'a RefPack,
     pub hash: gix::hash::Kind,
     /// The vault gets the content too.
@@ -39,7 +39,7 @@ pub struct Store<'a> {
     pub masker: &'a Masker,
 }
 
-/// A value, and the blob by which the repository has its content from the vault too.
+/// A value, and its blob if the content went both to the vault and to the repository.
 pub type Kept = (Value, Option<ObjectId>);
 
 /// Tells a file that cannot be read, which may be passed over, from a copy that cannot be written.
@@ -77,13 +77,13 @@ impl<'a> FileSaver<'a> {
         Ok(self.keep(file, &stat, None, None)?.0)
     }
 
-    /// Content equal to `known` is not copied. Other content goes to `store` if given, else to the vault.
+    /// Content equal to `head_blob` is not copied. Other content goes to `store` if given, else to the vault.
     pub fn keep(
         &self,
         file: &Path,
         stat: &Stat,
-        known: Option<ObjectId>,
-        store: Option<Store<'_>>,
+        head_blob: Option<ObjectId>,
+        store: Option<RefStore<'_>>,
     ) -> Result<Kept, Failure> {
         if stat.is_folder() {
             return Ok((Value::Folder { mode: stat.mode }, None));
@@ -93,13 +93,13 @@ impl<'a> FileSaver<'a> {
             return Ok((Value::Link { target }, None));
         }
         if stat.size > CLONED_FROM
-            && known.is_none()
+            && head_blob.is_none()
             && let Ok(kept) = self.keep_as_clone(file, stat)
         {
             return Ok(kept);
         }
         for attempt in 1..=ATTEMPTS {
-            if let Some(kept) = self.keep_if_still(file, known, store)? {
+            if let Some(kept) = self.keep_if_still(file, head_blob, store)? {
                 return Ok(kept);
             }
             std::thread::sleep(Duration::from_millis(5) * attempt);
@@ -117,12 +117,12 @@ impl<'a> FileSaver<'a> {
     fn keep_if_still(
         &self,
         path: &Path,
-        known: Option<ObjectId>,
-        store: Option<Store<'_>>,
+        head_blob: Option<ObjectId>,
+        store: Option<RefStore<'_>>,
     ) -> Result<Option<Kept>, Failure> {
         self.progress.check().map_err(Failure::Reading)?;
         let (file, before) = disk::open(path).map_err(Failure::Reading)?;
-        let source = Source {
+        let source = OpenFile {
             file,
             before,
             progress: self.progress,
@@ -132,12 +132,15 @@ impl<'a> FileSaver<'a> {
             let mut bytes = Vec::with_capacity(before.size as usize + 1);
             (source.stream().read_to_end(&mut bytes)).map_err(Failure::Reading)?;
             let is_whole = bytes.len() as u64 == before.size;
-            (is_whole && source.still_starts_with(|| blake3::hash(&bytes))?)
-                .then(|| self.keep_bytes(&bytes, known, store))
-                .transpose()
-                .map_err(Failure::Writing)?
+            if !is_whole || !source.still_starts_with(|| blake3::hash(&bytes))? {
+                return Ok(None);
+            }
+            Some(
+                self.keep_bytes(&bytes, head_blob, store)
+                    .map_err(Failure::Writing)?,
+            )
         } else {
-            self.keep_large(&source, known)?
+            self.keep_large(&source, head_blob)?
                 .map(|content| (content, None))
         };
         let mode = before.mode;
@@ -146,19 +149,19 @@ impl<'a> FileSaver<'a> {
 
     fn keep_large(
         &self,
-        source: &Source<'_>,
-        known: Option<ObjectId>,
+        source: &OpenFile<'_>,
+        head_blob: Option<ObjectId>,
     ) -> Result<Option<Content>, Failure> {
-        if let Some(id) = known {
+        if let Some(id) = head_blob {
             let digest = source.digest(Some(id.kind()))?;
-            if digest.git == known {
+            if digest.git == head_blob {
                 return Ok(source
                     .still_starts_with(|| digest.vault)?
                     .then_some(Content::Git(id)));
             }
             (&source.file).rewind().map_err(Failure::Reading)?;
         }
-        let mut stream = Attributed {
+        let mut stream = FailureTracking {
             stream: source.stream(),
             has_failed: false,
         };
@@ -174,14 +177,16 @@ impl<'a> FileSaver<'a> {
     fn keep_bytes(
         &self,
         bytes: &[u8],
-        known: Option<ObjectId>,
-        store: Option<Store<'_>>,
+        head_blob: Option<ObjectId>,
+        store: Option<RefStore<'_>>,
     ) -> io::Result<(Content, Option<ObjectId>)> {
-        let hash = known.map(|id| id.kind()).or(store.map(|store| store.hash));
+        let hash = head_blob
+            .map(|id| id.kind())
+            .or(store.map(|store| store.hash));
         // Hashing fails only on a crafted SHA-1 collision, which the vault can hold.
         let id = hash.and_then(|hash| gix::objs::compute_hash(hash, Kind::Blob, bytes).ok());
         match (id, store) {
-            (Some(id), _) if Some(id) == known => Ok((Content::Git(id), None)),
+            (Some(id), _) if Some(id) == head_blob => Ok((Content::Git(id), None)),
             (Some(id), Some(store)) if store.masker.unpublishable_in(bytes).is_empty() => {
                 store.pack.add_unless_kept(id, Kind::Blob, bytes)?;
                 Ok(match store.with_copy {
@@ -195,13 +200,13 @@ impl<'a> FileSaver<'a> {
 }
 
 /// An open file, read up to the length that it had at first.
-struct Source<'a> {
+struct OpenFile<'a> {
     file: File,
     before: Stat,
     progress: &'a Progress,
 }
 
-impl Source<'_> {
+impl OpenFile<'_> {
     fn stream(&self) -> impl Read {
         self.progress.watch(&self.file).take(self.before.size)
     }
@@ -220,12 +225,12 @@ impl Source<'_> {
 }
 
 /// Remembers whether an error was the reader's.
-struct Attributed<R> {
+struct FailureTracking<R> {
     stream: R,
     has_failed: bool,
 }
 
-impl<R: Read> Read for Attributed<R> {
+impl<R: Read> Read for FailureTracking<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.stream
             .read(buffer)

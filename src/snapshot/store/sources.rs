@@ -217,7 +217,9 @@ impl Source {
                 ObjectId::from_hex(as_text(path).replace('/', "").as_bytes())
                     .is_ok_and(|id| !objects.exists(&id))
             };
-            files.extend(is_needed.then(|| (file.clone(), own.join(path))));
+            if is_needed {
+                files.push((file.clone(), own.join(path)));
+            }
         }
         // git finds a pack by its index, so that comes last.
         files.sort_by_key(|(file, _)| file.extension().is_some_and(|ending| ending == "idx"));

@@ -40,7 +40,7 @@ impl Copying<'_> {
         }
         for (name, kind) in wanted {
             let (path, mut had) = (path.join(&name), held.remove(&name));
-            if is_passing(&name) || (!with_objects && path == Path::new("objects")) {
+            if is_temporary(&name) || (!with_objects && path == Path::new("objects")) {
                 continue;
             }
             if let Some(other) = had.take_if(|had| *had != kind) {
@@ -55,17 +55,18 @@ impl Copying<'_> {
             }
         }
         held.into_iter()
-            .try_for_each(|(name, kind)| self.let_go(&path.join(name), kind))
+            .try_for_each(|(name, kind)| self.remove_stale(&path.join(name), kind))
     }
 
-    fn let_go(&self, path: &Path, kind: FileType) -> io::Result<()> {
+    /// For what the repository no longer has. An object stays until it is older than `drops_after`.
+    fn remove_stale(&self, path: &Path, kind: FileType) -> io::Result<()> {
         let file = self.mirror.git_dir().join(path);
         if kind.is_dir() && (path.starts_with("worktrees") && path.iter().count() <= 2) {
             return self.keep_removed_worktree(path, &file);
         }
         if kind.is_dir() && !path.starts_with("refs") && !path.starts_with("logs") {
             for (name, kind) in entries(&file)? {
-                self.let_go(&path.join(name), kind)?;
+                self.remove_stale(&path.join(name), kind)?;
             }
             let _ = fs::remove_dir(file);
             return Ok(());
@@ -98,7 +99,7 @@ impl Copying<'_> {
 }
 
 /// Locks and half-written files, which would only be in the way of a restored repository.
-fn is_passing(name: &OsString) -> bool {
+fn is_temporary(name: &OsString) -> bool {
     let name = name.as_encoded_bytes();
     name.ends_with(b".lock")
         || name.ends_with(b".keep")

@@ -72,6 +72,11 @@ impl Mirror {
         self.folder.join("git")
     }
 
+    /// Whether it was set aside, under a name with an ending, because its repository was replaced.
+    pub fn is_retired(&self) -> bool {
+        self.folder.extension().is_some()
+    }
+
     /// The git folder that it mirrors.
     pub fn source(&self) -> Option<PathBuf> {
         Some(as_path(&fs::read(self.folder.join("source")).ok()?).to_owned())
@@ -100,7 +105,7 @@ impl Mirror {
         Some(mirrored == disk::identity(&repo.common_dir.join("objects"))?)
     }
 
-    /// Whether `repo` is still what was mirrored, and not a wreck or a new one in its place.
+    /// Whether `repo` is still what was mirrored, and not a broken or a new one in its place.
     fn is_of(&self, repo: &Repo) -> bool {
         let tips = Repo::at(&self.git_dir()).and_then(|own| Ok(own.refs()?.tips()));
         let tips = tips.unwrap_or_default();

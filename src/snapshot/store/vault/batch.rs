@@ -63,11 +63,12 @@ impl<'a> Batch<'a> {
     pub fn add_sized(&self, mut stream: impl Read, size: u64) -> io::Result<Hash> {
         let average = (size / 1024).next_power_of_two().clamp(32 << 10, 1 << 20) as usize;
         let (mut whole, mut hashes) = (blake3::Hasher::new(), Vec::new());
-        let mut ready: (Vec<u8>, Vec<Range<usize>>) = Default::default();
+        let mut ready = Vec::<u8>::new();
+        let mut ready_cuts = Vec::<Range<usize>>::new();
         let (mut window, mut is_over) = (Vec::new(), false);
-        while !(is_over && ready.1.is_empty()) {
+        while !(is_over && ready_cuts.is_empty()) {
             let store = || -> io::Result<Vec<Hash>> {
-                let pieces = ready.1.par_iter().map(|cut| &ready.0[cut.clone()]);
+                let pieces = ready_cuts.par_iter().map(|cut| &ready[cut.clone()]);
                 pieces.map(|piece| self.add_whole(piece)).collect()
             };
             // One window is stored while the next is read and cut.
@@ -82,10 +83,10 @@ impl<'a> Batch<'a> {
             hashes.extend(stored?);
             // The window's end is no place to cut, so its last piece starts the next one.
             let carried = cuts.pop_if(|_| !is_over).unwrap_or_default();
-            ready.0.clear();
-            ready.0.extend_from_slice(&window[carried]);
-            std::mem::swap(&mut ready.0, &mut window);
-            ready.1 = cuts;
+            ready.clear();
+            ready.extend_from_slice(&window[carried]);
+            std::mem::swap(&mut ready, &mut window);
+            ready_cuts = cuts;
         }
         self.add_list(whole.finalize(), hashes)
     }
@@ -139,7 +140,9 @@ impl<'a> Batch<'a> {
             let groups = pieces.split_inclusive(|piece| {
                 length += 1;
                 let is_last = length == LONGEST_LIST || (length > 8 && piece.as_bytes()[0] < 12);
-                length *= usize::from(!is_last);
+                if is_last {
+                    length = 0;
+                }
                 is_last
             });
             let add_group = |group| {

@@ -256,7 +256,7 @@ impl Vault {
             let files = part.files.iter().filter(|entry| part.is_at_stake(entry));
             let in_progress = part.git.iter().flat_map(|state| &state.in_progress);
             let entries = files.chain(in_progress).chain(&part.stakes.archive);
-            let hashes = entries.filter_map(|entry| entry.value.content()?.in_vault());
+            let hashes = entries.filter_map(|entry| entry.value.in_vault());
             hashes.filter(|hash| !part.stakes.in_ref.contains_key(hash))
         });
         let attached = operation.attachments.iter().flat_map(Attachment::contents);
@@ -327,6 +327,11 @@ impl Vault {
 
 fn open_to_append(path: &Path) -> io::Result<File> {
     disk::private_options().append(true).create(true).open(path)
+}
+
+/// What [`Vault::replace_json`] wrote. None if the file is missing or damaged.
+pub fn read_json<T: serde::de::DeserializeOwned>(file: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(file).ok()?).ok()
 }
 
 pub fn sum_of_lines(file: &Path) -> u64 {

@@ -149,13 +149,11 @@ impl Vault {
             {
                 break;
             }
-            let (blocks, mut rest) = (
-                Vec::from_iter(buffer.chunks(BLOCK).map(is_hole)),
-                &buffer[..],
-            );
+            let blocks = Vec::from_iter(buffer.chunks(BLOCK).map(is_hole));
+            let mut rest = &buffer[..];
             for run in blocks.chunk_by(|a, b| a == b) {
-                let bytes;
-                (bytes, rest) = rest.split_at(rest.len().min(run.len() * BLOCK));
+                let (bytes, later) = rest.split_at(rest.len().min(run.len() * BLOCK));
+                rest = later;
                 ends_in_hole = run[0];
                 match ends_in_hole {
                     true => file.seek_relative(bytes.len() as i64)?,

@@ -7,8 +7,9 @@ use serde::de::DeserializeOwned;
 
 use super::batch::LARGEST_TEXT;
 use super::{Batch, Vault};
-use crate::snapshot::model::{Changes, Operation, Part, State, StoredPart, json_line};
-use crate::snapshot::model::{Entry, Group};
+use crate::snapshot::model::{
+    Changes, Entry, Group, Operation, Part, State, StoredPart, json_line,
+};
 
 const SMALLEST_SHARED: usize = 2048;
 
