@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 use gix::ObjectId;
 use gix::objs::tree::EntryKind;
-use gix::objs::{Find, Kind};
+use gix::objs::{Find, FindExt, Kind};
 
 use super::Repo;
 use super::reach::Reach;
@@ -29,15 +29,16 @@ impl Repo {
     /// None for any other object, and for one that is missing.
     pub fn small_blob(&self, id: ObjectId, most_bytes: u64) -> Option<Vec<u8>> {
         let header = gix::objs::FindHeader::try_header(&self.objects, &id).ok()??;
-        let is_wanted = header.kind == Kind::Blob && header.size <= most_bytes;
-        is_wanted.then(|| {
-            Some(
-                gix::objs::FindExt::find_blob(&self.objects, &id, &mut Vec::new())
-                    .ok()?
-                    .data
-                    .to_vec(),
-            )
-        })?
+        if header.kind != Kind::Blob || header.size > most_bytes {
+            return None;
+        }
+        Some(
+            self.objects
+                .find_blob(&id, &mut Vec::new())
+                .ok()?
+                .data
+                .to_vec(),
+        )
     }
 
     /// None when the object is missing, as beyond the edge of a shallow clone.

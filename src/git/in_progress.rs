@@ -26,15 +26,16 @@ pub const NAMES: [&str; 12] = [
     "SQUASH_MSG",
 ];
 
+/// Those that exist only while one is under way.
+const MARKS: &[&str] = NAMES.split_at(6).0;
+
 /// Whether a file of this name in the git folder means that one is under way.
 pub fn marks_one(path: &Path) -> bool {
-    NAMES[..6].iter().any(|name| path == Path::new(name))
+    MARKS.iter().any(|name| path == Path::new(name))
 }
 
 pub fn is_under_way(repo: &Repo) -> bool {
-    NAMES[..6]
-        .iter()
-        .any(|name| repo.git_dir.join(name).exists())
+    MARKS.iter().any(|name| repo.git_dir.join(name).exists())
         || (repo.is_reftable()
             && OPERATION_REFS[..2]
                 .iter()
@@ -58,7 +59,7 @@ pub fn tips(repo: &Repo) -> Vec<ObjectId> {
         });
     let files = OPERATION_REFS
         .iter()
-        .chain(&NAMES[..1])
+        .chain(&["MERGE_HEAD"])
         .map(|name| repo.git_dir.join(name))
         .chain(in_folders);
     let text = files

@@ -31,7 +31,7 @@ pub use status::{Item, MOUNT_POINT, Unlisted};
 pub use unicode::locate;
 
 use crate::model::places::{existing_part, resolve, worktree_of};
-use crate::platform::disk::{self, if_present};
+use crate::platform::disk;
 pub use crate::platform::paths::{as_bytes, as_path};
 use crate::platform::threads::side_by_side;
 
@@ -307,17 +307,13 @@ pub fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&
 
 /// git's folder for each linked worktree, and where that worktree is.
 pub fn worktree_records(common_dir: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
-    let folder = common_dir.join("worktrees");
-    let records = if_present(disk::list(&folder))?
-        .unwrap_or_default()
-        .into_iter()
-        .map(|name| folder.join(name));
+    let records = disk::children(&common_dir.join("worktrees"))?;
     let with_root = |record: PathBuf| {
         let link = std::fs::read(record.join("gitdir")).unwrap_or_default();
         let dot_git = resolve(&record.join(as_path(link.trim_ascii_end())));
         (record, dot_git.parent().unwrap_or(&dot_git).to_owned())
     };
-    Ok(records.map(with_root).collect())
+    Ok(records.into_iter().map(with_root).collect())
 }
 
 /// Names an object folder in `info/alternates`. Quoted as git does, since a path may hold a line break.

@@ -14,11 +14,9 @@ use crate::platform::disk::{self, if_present};
 
 /// What the refs, reflogs, index and operation of each worktree name, apart from guard's own refs.
 pub fn roots(repo: &Repo) -> Result<Vec<ObjectId>> {
-    let records = repo.common_dir.join("worktrees");
-    let linked = if_present(disk::list(&records))?.unwrap_or_default();
-    let linked = linked.iter().map(|name| records.join(name));
+    let linked = disk::children(&repo.common_dir.join("worktrees"))?;
     let mut roots = Vec::new();
-    for git_dir in linked.chain([repo.common_dir.clone()]) {
+    for git_dir in linked.into_iter().chain([repo.common_dir.clone()]) {
         let worktree = Repo::at(&git_dir)?;
         roots.extend(worktree.read_refs()?.tips());
         let index = worktree.read_index()?;

@@ -15,7 +15,7 @@ use serde_with::{DisplayFromStr, serde_as};
 use super::{Repo, once};
 use crate::model::encoding::Text;
 use crate::model::places::resolve;
-use crate::platform::disk::if_present;
+use crate::platform::disk::{self, if_present};
 
 pub const GUARD_REFS: &str = "refs/guard/";
 pub const STASH: &str = "refs/stash";
@@ -322,11 +322,11 @@ impl Repo {
 
     /// Opened at their git folders, which are there even if their files are not.
     pub fn other_worktrees(&self) -> impl Iterator<Item = Self> {
-        let records = self.common_dir.join("worktrees");
-        let names = crate::platform::disk::list(&records).unwrap_or_default();
-        let linked = names.into_iter().map(move |name| records.join(name));
+        let linked = disk::children(&self.common_dir.join("worktrees")).unwrap_or_default();
         let has_main = self.is_linked_worktree() && self.is_enabled("core.bare") != Some(true);
-        let git_dirs = linked.chain(has_main.then(|| self.common_dir.clone()));
+        let git_dirs = linked
+            .into_iter()
+            .chain(has_main.then(|| self.common_dir.clone()));
         git_dirs
             .filter(|it| *it != self.git_dir)
             .filter_map(|it| Self::at(&it).ok())
@@ -365,7 +365,7 @@ impl Repo {
                 .is_ok_and(|it| it >= time)
                 && std::fs::read(log).is_ok_and(|it| it.ends_with(b"\tupdate by push\n"))
         };
-        let remotes = crate::platform::disk::list(&logs).unwrap_or_default();
+        let remotes = disk::list(&logs).unwrap_or_default();
         let names = remotes
             .iter()
             .filter_map(|remote| Some(Path::new(remote).join(super::as_path(branch?))));

@@ -149,14 +149,14 @@ impl Repo {
     fn walk(
         &self,
         entries: &[Entry],
-        lists_but: Option<&HashSet<FolderKey>>,
+        spared_folders: Option<&HashSet<FolderKey>>,
         meanwhile: impl FnOnce(),
     ) -> Result<Survey> {
         let index = self.index()?;
         let walk = Walk {
             root: &self.root,
             index,
-            lists_but,
+            spared_folders,
             trusts_executable_bit: self.is_enabled("core.fileMode").unwrap_or(true),
             folds_names: self.is_enabled("core.ignoreCase") == Some(true) || self.precomposes(),
         };
@@ -169,8 +169,8 @@ impl Repo {
 struct Walk<'a> {
     root: &'a Path,
     index: &'a State,
-    /// The folders not to list. With None it lists none.
-    lists_but: Option<&'a HashSet<FolderKey>>,
+    /// The folders that need no listing. With None, no folder is listed.
+    spared_folders: Option<&'a HashSet<FolderKey>>,
     trusts_executable_bit: bool,
     /// The file system may spell a tracked name in another case or Unicode form.
     folds_names: bool,
@@ -194,7 +194,7 @@ impl Walk<'_> {
             .map(|child| self.subfolder(&handle, prefix.len(), child));
         let mut own = Survey::default();
         let path = as_path(prefix.strip_suffix(b"/").unwrap_or(prefix));
-        if let Some(spared) = self.lists_but
+        if let Some(spared) = self.spared_folders
             && let Err(error) = self.add_folder(&handle, path, &all, spared, &mut own)
         {
             own.unreadable.push((path.to_owned(), error));

@@ -9,7 +9,7 @@ use std::time::{Duration, UNIX_EPOCH};
 pub use super::os::disk::*;
 pub use super::paths::as_path;
 
-/// Of the clock that dates files, where that counts less than seconds.
+/// The step of the clock that dates files, on a file system that stores fractions of a second.
 pub const TICK: Duration = Duration::from_millis(20);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
