@@ -90,11 +90,10 @@ impl Topic {
                 topics.push(topic);
             }
         }
-        (!paths.is_empty())
-            .then(|| Self::Paths(paths.into_iter().collect()))
-            .into_iter()
-            .chain(topics)
-            .collect()
+        if !paths.is_empty() {
+            topics.insert(0, Self::Paths(paths.into_iter().collect()));
+        }
+        topics
     }
 
     fn in_brief(&self, project: &Path) -> String {
@@ -184,12 +183,17 @@ fn listed(paths: &[PathBuf], noun: &str) -> Option<String> {
 fn of_paths(paths: &[PathBuf], project: &Path) -> Result<Option<String>> {
     let (start, mut queue) = (Instant::now(), paths.to_vec());
     let (mut files, mut bytes) = (0, 0);
-    while let Some(path) = queue.pop_if(|_| start.elapsed() < TIME_TO_COUNT) {
+    while start.elapsed() < TIME_TO_COUNT
+        && let Some(path) = queue.pop()
+    {
         match Stat::of(&path)? {
             Some(stat) if stat.is_folder() => {
                 queue.extend(disk::list(&path)?.iter().map(|name| path.join(name)))
             }
-            Some(stat) => (files, bytes) = (files + 1, bytes + stat.size),
+            Some(stat) => {
+                files += 1;
+                bytes += stat.size;
+            }
             None => {}
         }
     }

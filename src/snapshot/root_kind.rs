@@ -134,6 +134,15 @@ impl Step {
         }
     }
 
+    /// The action that takes a root from how it is now to how it was saved.
+    pub fn action_for(exists_now: bool, existed: bool) -> &'static str {
+        match (exists_now, existed) {
+            (false, _) => "bring back",
+            (true, true) => "replace",
+            (true, false) => "remove",
+        }
+    }
+
     /// Empty for a step that takes back only an agent's work.
     pub fn mark(&self) -> &'static str {
         match self.doubt {

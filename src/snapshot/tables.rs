@@ -8,10 +8,10 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::model::text::{and_list, count, printable, some_of};
 
 /// How the names begin of the tables that frameworks empty in the course of ordinary work.
-const PASSING: &str = "django_session django_cache solid_cache_ solid_cable_ solid_queue_ good_job oban_jobs delayed_jobs pgboss. password_reset";
-/// With one of these in its name, a table is such a one if a column says that its rows wait or expire.
-const MAY_PASS: &str = "session cache token verification job lock";
-const PASSING_COLUMNS: &str = "expir last_activity queue session_id user_agent";
+const TRANSIENT: &str = "django_session django_cache solid_cache_ solid_cable_ solid_queue_ good_job oban_jobs delayed_jobs pgboss. password_reset";
+/// With one of these in its name, a table is transient if a column says that its rows wait or expire.
+const MAYBE_TRANSIENT: &str = "session cache token verification job lock";
+const TRANSIENT_COLUMNS: &str = "expir last_activity queue session_id user_agent";
 const SAMPLE: usize = 4;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -120,15 +120,16 @@ impl Table {
             .chain(grown)
     }
 
-    fn is_passing(&self, name: &str) -> bool {
+    fn is_transient(&self, name: &str) -> bool {
         let name = name.to_lowercase();
         let says_so = |column: &Column| {
-            PASSING_COLUMNS
+            TRANSIENT_COLUMNS
                 .split(' ')
                 .any(|it| column.name.to_lowercase().starts_with(it))
         };
-        PASSING.split(' ').any(|it| name.starts_with(it))
-            || (MAY_PASS.split(' ').any(|it| name.contains(it)) && self.columns.iter().any(says_so))
+        TRANSIENT.split(' ').any(|it| name.starts_with(it))
+            || (MAYBE_TRANSIENT.split(' ').any(|it| name.contains(it))
+                && self.columns.iter().any(says_so))
     }
 
     fn filled_columns(&self) -> impl Iterator<Item = (usize, &Column)> {
@@ -149,12 +150,19 @@ impl Table {
 pub struct Difference {
     /// One for each table that differs, and one for all else.
     pub lines: Vec<String>,
+    /// What each line is about: a table's name, or "definitions".
+    pub subjects: Vec<String>,
     /// Each completes "`COMMAND` ...", as "emptied the table orders (3 rows)" does.
     pub losses: Vec<String>,
     pub changes_schema: bool,
 }
 
 impl Difference {
+    fn add_line(&mut self, subject: &str, change: &str) {
+        self.lines.push(printable(&format!("{subject}: {change}")));
+        self.subjects.push(printable(subject));
+    }
+
     /// "emptied the table orders (3 rows) in DATABASE".
     pub fn losses_in(&self, database: &str) -> Option<String> {
         (!self.losses.is_empty()).then(|| {
@@ -185,15 +193,16 @@ impl Outline {
     /// Where it differs from a later one, in words. None if it does not.
     pub fn changed_in(&self, later: &Self) -> Option<String> {
         let mut names = Vec::from_iter(self.tables_unlike(later).cloned());
-        names.extend(
+        let is_listed = |label: &str| {
+            let table = label.strip_prefix("table ");
+            table.is_some_and(|table| names.iter().any(|name| name == table))
+        };
+        let others = Vec::from_iter(
             self.objects_unlike(later)
-                .filter(|it| {
-                    it.strip_prefix("table ")
-                        .is_none_or(|it| !names.iter().any(|name| name == it))
-                })
-                .cloned()
-                .collect::<Vec<_>>(),
+                .filter(|it| !is_listed(it))
+                .cloned(),
         );
+        names.extend(others);
         (!names.is_empty()).then(|| some_of(names.into_iter()))
     }
 
@@ -262,11 +271,9 @@ impl Outline {
         for name in self.tables_unlike(after) {
             let (old, new) = (self.tables.get(name), after.tables.get(name));
             let is_redefined = redefined.remove(&format!("table {name}"));
-            found
-                .lines
-                .push(printable(&format!("{name}: {}", change_in_words(old, new))));
+            found.add_line(name, &change_in_words(old, new));
             if let Some(old) =
-                old.filter(|it| !it.is_empty() && (new.is_none() || !it.is_passing(name)))
+                old.filter(|it| !it.is_empty() && (new.is_none() || !it.is_transient(name)))
             {
                 found.losses.extend(
                     self.loss(name, old, after, is_redefined)
@@ -275,10 +282,7 @@ impl Outline {
             }
         }
         if !redefined.is_empty() {
-            found.lines.push(format!(
-                "definitions: {}",
-                some_of(redefined.into_iter().map(|it| printable(it)))
-            ));
+            found.add_line("definitions", &some_of(redefined.into_iter().cloned()));
         }
         found
     }

@@ -34,7 +34,7 @@ pub fn in_its_container(client: Client, database: &Database) -> Client {
 }
 
 impl Connection {
-    /// None if its server is down, which only an unasked try finds out without failing.
+    /// If its server is down, that is None with [`Consent::Unasked`], and else an error.
     pub fn open(
         named: &Database,
         consent: Consent<'_>,
@@ -69,6 +69,16 @@ impl Connection {
         match database.engine {
             Engine::Postgres => postgres::connect(database, patience),
             Engine::MySql => mysql::connect(database, patience),
+        }
+    }
+
+    /// Tries the container that a saved database was in. One that still has its id is the one that was checked then.
+    /// None after any failure but a timeout, so that the caller can look for the container again.
+    pub fn in_saved_container(database: &Database, patience: Patience) -> Result<Option<Self>> {
+        match Self::at(database, patience) {
+            Ok(connection) => Ok(Some(connection)),
+            Err(error) if is_timeout(&error) => Err(error),
+            Err(_) => Ok(None),
         }
     }
 

@@ -26,24 +26,18 @@ pub fn reconnect(
     let named = Vec::from_iter(
         named
             .iter()
-            .filter(|it| (it.name.is_empty() || it.name == saved.name) && fits(it, saved)),
+            .filter(|it| (it.name.is_empty() || it.name == saved.name) && shares_login(it, saved)),
     );
     let passwords = Vec::from_iter(named.iter().map(|it| it.password.clone()));
-    // A container that still has its id is the one that was checked.
-    if let Some(password) = passwords
-        .first()
-        .filter(|_| saved.container.is_some())
-        .cloned()
+    if saved.container.is_some()
+        && let Some(password) = passwords.first()
     {
-        match Connection::at(
-            &Database {
-                password,
-                ..saved.clone()
-            },
-            patience,
-        ) {
-            Err(error) if !is_timeout(&error) => {}
-            reached => return reached.map(Some),
+        let login = Database {
+            password: password.clone(),
+            ..saved.clone()
+        };
+        if let Some(connection) = Connection::in_saved_container(&login, patience)? {
+            return Ok(Some(connection));
         }
     }
     let found = match saved.container {
@@ -86,19 +80,18 @@ pub fn reconnect(
         .into_iter()
         .chain(std::iter::once_with(|| env_files(saved, project)).flatten());
     let on_record = on_record.flat_map(|it| passwords_in(&it, saved)).map(Some);
-    let (mut tried, mut failure) = (Vec::new(), anyhow!("it has no address"));
+    let mut tried = Vec::new();
+    let mut failure = anyhow!("it has no address");
     for password in passwords.into_iter().chain(on_record).chain([None]) {
         if tried.contains(&password) {
             continue;
         }
         tried.push(password.clone());
-        match Connection::at(
-            &Database {
-                password,
-                ..database.clone()
-            },
-            patience,
-        ) {
+        let login = Database {
+            password,
+            ..database.clone()
+        };
+        match Connection::at(&login, patience) {
             Ok(connection) => {
                 let reached = &connection.database;
                 ensure!(
@@ -115,7 +108,7 @@ pub fn reconnect(
 }
 
 /// Whether its password may be tried: it names no other server or user.
-fn fits(other: &Database, saved: &Database) -> bool {
+fn shares_login(other: &Database, saved: &Database) -> bool {
     let is_same_server = match saved.container {
         Some(_) => other.is_local() || route::may_be_a_service(other),
         None => {
@@ -160,7 +153,9 @@ fn passwords_in(variables: &Variables, saved: &Database) -> Vec<Password> {
     let described = |(name, value): (&String, &String)| {
         let mut database = Database::new(saved.engine);
         if let Some((scheme, _)) = value.split_once("://") {
-            (Engine::named(scheme) == Some(saved.engine)).then_some(())?;
+            if Engine::named(scheme) != Some(saved.engine) {
+                return None;
+            }
             database.set_url(value).ok()?;
             database.port.get_or_insert(saved.engine.default_port());
             return Some(database);
@@ -187,6 +182,6 @@ fn passwords_in(variables: &Variables, saved: &Database) -> Vec<Password> {
     let described = variables
         .iter()
         .filter_map(described)
-        .filter(|it| fits(it, saved));
+        .filter(|it| shares_login(it, saved));
     described.filter_map(|it| it.password).collect()
 }

@@ -17,7 +17,7 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_with::{DisplayFromStr, serde_as};
 
-pub use self::observer::{Observer, Told, coverage, first_save_in_words};
+pub use self::observer::{DatabaseNews, Observer, coverage, first_save_in_words};
 
 use self::connection::Connection;
 use self::script::{Reading, Script};

@@ -19,7 +19,7 @@ use crate::snapshot::client::{Patience, is_timeout};
 use crate::snapshot::context::SaveContext;
 use crate::snapshot::model::{Attachment, Role};
 use crate::snapshot::root_kind::TooLarge;
-use crate::snapshot::store::vault::{Batch, Vault};
+use crate::snapshot::store::vault::{Batch, Vault, read_json};
 
 const LARGEST: u64 = 256 << 20;
 const MOST_REMEMBERED: usize = 12;
@@ -37,6 +37,17 @@ struct Memory {
     /// The project's own, as it names them.
     own: Vec<String>,
     has_told: bool,
+}
+
+impl Memory {
+    fn load(vault: &Vault, places: &Places) -> Self {
+        read_json(&vault.note(&places.project, NOTE)).unwrap_or_default()
+    }
+
+    fn last_dump(&self, name: &str) -> Option<Dump> {
+        let save = self.saves.iter().find(|it| it.name == name)?;
+        Dump::of(&save.attachment).ok()
+    }
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -59,7 +70,7 @@ struct Trouble {
 
 /// What the person has yet to hear.
 #[derive(Debug, Default)]
-pub struct Told {
+pub struct DatabaseNews {
     /// The project's first database was saved.
     pub first_save: Option<String>,
     /// Each database that could not be saved, with the cause.
@@ -67,7 +78,7 @@ pub struct Told {
 }
 
 #[derive(Default)]
-pub struct Coverage {
+pub struct DatabaseCoverage {
     pub covered: Vec<String>,
     pub uncovered: Vec<String>,
 }
@@ -83,19 +94,14 @@ pub struct Observer<'a> {
     /// The call is known to write to a database, or a person waits. That is worth another try, and a check of the last dump.
     pub is_thorough: bool,
     pub patience: Patience,
-    pub told: Told,
-}
-
-fn load(vault: &Vault, places: &Places) -> Memory {
-    let stored = std::fs::read(vault.note(&places.project, NOTE)).unwrap_or_default();
-    serde_json::from_slice(&stored).unwrap_or_default()
+    pub told: DatabaseNews,
 }
 
 impl<'a> Observer<'a> {
     /// The caller has entered the vault.
     pub fn new(context: SaveContext<'a>) -> Self {
         let vault = Vault::of(context.places);
-        let mut memory = load(&vault, context.places);
+        let mut memory = Memory::load(&vault, context.places);
         memory.saves.retain(|it| {
             it.holder
                 .as_ref()
@@ -115,7 +121,7 @@ impl<'a> Observer<'a> {
             named: Vec::new(),
             is_thorough: false,
             patience,
-            told: Told::default(),
+            told: DatabaseNews::default(),
         }
     }
 
@@ -128,7 +134,7 @@ impl<'a> Observer<'a> {
         &mut self,
         is_saved: impl Fn(&str) -> bool,
     ) -> Vec<(String, Option<Attachment>)> {
-        let (project, own) = (&self.context.places.project, self.own().to_vec());
+        let own = self.own().to_vec();
         let is_here = |it: &Database| it.is_local() || may_be_a_service(it);
         self.memory.own = own.iter().map(Database::to_string).collect();
         let mut found = Vec::new();
@@ -142,37 +148,37 @@ impl<'a> Observer<'a> {
                     rests_until: None,
                 });
                 continue;
-            } else if is_saved(&name) {
+            }
+            if is_saved(&name) {
                 continue;
             }
-            // Finding a container takes longer than asking the server in it.
-            let last = self
-                .memory
-                .saves
-                .iter()
-                .find(|it| it.name == name)
-                .and_then(|it| Dump::of(&it.attachment).ok());
-            let in_container = last
-                .map(|it| it.about.database)
-                .filter(|it| it.container.is_some());
-            let saved = self.observe(&name, false, |patience| {
-                let known = in_container.map(|it| Database {
-                    password: database.password.clone(),
-                    user: database.user.clone(),
-                    ..it
-                });
-                match known.map(|it| Connection::at(&it, patience)) {
-                    Some(Ok(connection)) => Ok(Some(connection)),
-                    Some(Err(error)) if is_timeout(&error) => Err(error),
-                    _ => Connection::open(database, Consent::Unasked(project), patience),
-                }
-            });
-            if saved.is_some() && !std::mem::replace(&mut self.memory.has_told, true) {
+            let saved = self.save_unasked(&name, database);
+            if saved.is_some() && !self.memory.has_told {
+                self.memory.has_told = true;
                 self.told.first_save = Some(name.clone());
             }
             found.push((name, saved));
         }
         found
+    }
+
+    fn save_unasked(&mut self, name: &str, database: &Database) -> Option<Attachment> {
+        let project = &self.context.places.project;
+        let last = self.memory.last_dump(name).map(|it| it.about.database);
+        self.observe(name, false, |patience| {
+            // Finding a container takes longer than asking the server in it.
+            if let Some(last) = last.filter(|it| it.container.is_some()) {
+                let login = Database {
+                    password: database.password.clone(),
+                    user: database.user.clone(),
+                    ..last
+                };
+                if let Some(connection) = Connection::in_saved_container(&login, patience)? {
+                    return Ok(Some(connection));
+                }
+            }
+            Connection::open(database, Consent::Unasked(project), patience)
+        })
     }
 
     /// One that a command is about to write to. None if it is one of `saved` under another address.
@@ -197,10 +203,8 @@ impl<'a> Observer<'a> {
 
     /// A saved database as it is now. None if its server is down, or it cannot be dumped.
     pub fn look_again(&mut self, saved: &Attachment) -> Option<Attachment> {
-        let (project, database) = (
-            &self.context.places.project,
-            Dump::of(saved).or_log()?.about.database,
-        );
+        let project = &self.context.places.project;
+        let database = Dump::of(saved).or_log()?.about.database;
         let known = self
             .memory
             .saves
@@ -217,7 +221,7 @@ impl<'a> Observer<'a> {
         let now = self.observe(&name, true, |patience| {
             reconnect(&database, &named, project, consent, patience)
         });
-        // Its restore does without the end.
+        // What was at stake can be restored without this look, so its failure is not worth a warning.
         if saved.role == Role::AtStake {
             self.told.failures.truncate(failures);
         }
@@ -238,37 +242,43 @@ impl<'a> Observer<'a> {
         if self.memory.troubles.iter().any(is_resting) {
             return None;
         }
-        let connected = connect(self.patience).map(|it| it.filter(|it| it.exists || may_be_gone));
-        match connected.and_then(|it| {
-            it.map(|connection| self.dump(name, &connection))
-                .transpose()
-        }) {
+        let dumped = connect(self.patience).and_then(|connection| match connection {
+            Some(it) if it.exists || may_be_gone => self.dump(name, &it).map(Some),
+            _ => Ok(None),
+        });
+        match dumped {
             Ok(saved) => {
                 self.memory.troubles.retain(|it| it.name != name);
                 saved
             }
             Err(error) => {
-                let is_too_large = error.is::<TooLarge>();
-                let rest = if is_too_large {
-                    Some(REST_IF_LARGE)
-                } else {
-                    is_timeout(&error).then_some(REST_IF_SLOW)
-                };
-                let cause = if is_too_large {
-                    format!("it is over {}", bytes(self.room()))
-                } else {
-                    self.context.masker().redact(&format!("{error:#}"))
-                };
-                if self.note_trouble(Trouble {
-                    name: name.to_owned(),
-                    cause: cause.clone(),
-                    is_too_large,
-                    rests_until: rest.map(|it| clock::now() + it),
-                }) {
-                    self.told.failures.push((name.to_owned(), cause));
-                }
+                self.note_failure(name, &error);
                 None
             }
+        }
+    }
+
+    /// Only the first of several failures in a row is told.
+    fn note_failure(&mut self, name: &str, error: &anyhow::Error) {
+        let is_too_large = error.is::<TooLarge>();
+        let rest = if is_too_large {
+            Some(REST_IF_LARGE)
+        } else {
+            is_timeout(error).then_some(REST_IF_SLOW)
+        };
+        let cause = if is_too_large {
+            format!("it is over {}", bytes(self.room()))
+        } else {
+            self.context.masker().redact(&format!("{error:#}"))
+        };
+        let is_first = self.note_trouble(Trouble {
+            name: name.to_owned(),
+            cause: cause.clone(),
+            is_too_large,
+            rests_until: rest.map(|it| clock::now() + it),
+        });
+        if is_first {
+            self.told.failures.push((name.to_owned(), cause));
         }
     }
 
@@ -279,10 +289,8 @@ impl<'a> Observer<'a> {
     /// False if it had one already.
     fn note_trouble(&mut self, trouble: Trouble) -> bool {
         let troubles = &mut self.memory.troubles;
-        let is_first = troubles
-            .extract_if(.., |it| it.name == trouble.name)
-            .count()
-            == 0;
+        let is_first = troubles.iter().all(|it| it.name != trouble.name);
+        troubles.retain(|it| it.name != trouble.name);
         troubles.push(trouble);
         troubles.drain(..troubles.len().saturating_sub(MOST_REMEMBERED));
         is_first
@@ -311,10 +319,8 @@ impl<'a> Observer<'a> {
             Some(last) if last.stamp == stamp && is_whole(&last) => last,
             last => {
                 let batch = Batch::new(&self.vault);
-                let attachment = Dump::take(connection, &batch, self.room(), self.patience)?
-                    .0
-                    .attachment()?
-                    .in_role(Role::Watched);
+                let (dump, _) = Dump::take(connection, &batch, self.room(), self.patience)?;
+                let attachment = dump.attachment()?.in_role(Role::Watched);
                 batch.commit()?;
                 let holder = last
                     .filter(|it| it.attachment.content == attachment.content)
@@ -347,7 +353,7 @@ impl<'a> Observer<'a> {
         }
     }
 
-    pub fn finish(self) -> Told {
+    pub fn finish(self) -> DatabaseNews {
         if self.memory != self.as_loaded {
             self.vault
                 .replace_json(
@@ -374,15 +380,12 @@ fn is_same_login(saved: &Attachment, database: &Database) -> bool {
 }
 
 /// Of the project's own databases, as of the last look.
-pub fn coverage(places: &Places) -> Coverage {
-    let (memory, mut coverage) = (load(&Vault::of(places), places), Coverage::default());
+pub fn coverage(places: &Places) -> DatabaseCoverage {
+    let memory = Memory::load(&Vault::of(places), places);
+    let mut coverage = DatabaseCoverage::default();
     for name in &memory.own {
-        let save = memory
-            .saves
-            .iter()
-            .find(|it| it.name == *name)
-            .and_then(|it| Dump::of(&it.attachment).ok());
-        match (memory.troubles.iter().find(|it| it.name == *name), save) {
+        let trouble = memory.troubles.iter().find(|it| it.name == *name);
+        match (trouble, memory.last_dump(name)) {
             (Some(trouble), _) => coverage
                 .uncovered
                 .push(printable(&format!("{name}: {}", trouble.cause))),

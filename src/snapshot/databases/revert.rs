@@ -70,7 +70,7 @@ impl DatabasePlan {
         Ok(plan)
     }
 
-    /// Returns why it stays as it is, if it differs and does.
+    /// If the database differs but is left alone, returns the reason.
     fn add(
         &mut self,
         dump: Dump,
@@ -78,22 +78,20 @@ impl DatabasePlan {
         connection: Connection,
         vault: &Vault,
     ) -> Result<Option<String>> {
-        let (saved, now, database) = (
-            dump.script(vault)?,
-            connection.script()?,
-            &dump.about.database,
-        );
+        let saved = dump.script(vault)?;
+        let now = connection.script()?;
+        let database = &dump.about.database;
         let difference = now.outline.difference_to(&saved.outline);
         // A counter that has only moved on is no reason for an undo.
         if now.is_same_as(&saved) || (difference.lines.is_empty() && change.only_if_as_left) {
             return Ok(None);
         }
-        // Unless its end was seen in time, what the calls left cannot be told from later work.
-        let after = change
-            .after
-            .as_ref()
-            .filter(|_| !change.doubt.is_unsure && !change.doubt.is_interrupted);
-        let as_left = after.map(|it| Dump::of(it)?.script(vault)).transpose()?;
+        // If its end was not seen in time, what the calls left cannot be told from later work.
+        let is_end_reliable = !change.doubt.is_unsure && !change.doubt.is_interrupted;
+        let as_left = match &change.after {
+            Some(after) if is_end_reliable => Some(Dump::of(after)?.script(vault)?),
+            _ => None,
+        };
         let later = match &as_left {
             Some(left) => now.outline.later_than(&saved.outline, &left.outline),
             None => now.outline.rows_only_here(&[&saved.outline]),
@@ -148,27 +146,20 @@ impl Writes for DatabasePlan {
 
     fn steps(&self, _: &Path) -> Vec<Step> {
         let step = |change: &Change| {
-            let action = match (change.connection.exists, change.dump.about.existed) {
-                (false, _) => "bring back",
-                (true, true) => "replace",
-                (true, false) => "remove",
-            };
-            let tables = change
-                .difference
-                .lines
-                .iter()
-                .filter_map(|it| Some(it.split_once(": ")?.0.to_owned()));
-            let tables = Vec::from_iter(tables.filter(|_| action == "replace"));
-            let parts = if tables.is_empty() {
-                String::new()
+            let about = &change.dump.about;
+            let subjects = &change.difference.subjects;
+            let is_replaced = change.connection.exists && about.existed;
+            let subject = if is_replaced && !subjects.is_empty() {
+                format!(
+                    "{} of {}",
+                    some_of(subjects.iter().cloned()),
+                    about.database
+                )
             } else {
-                format!("{} of ", some_of(tables.into_iter()))
+                about.database.to_string()
             };
-            Step::new(
-                action,
-                printable(&format!("{parts}{}", change.dump.about.database)),
-            )
-            .doubting(change.doubt)
+            let action = Step::action_for(change.connection.exists, about.existed);
+            Step::new(action, printable(&subject)).doubting(change.doubt)
         };
         self.changes.iter().map(step).collect()
     }

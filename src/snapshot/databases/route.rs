@@ -202,25 +202,21 @@ pub fn ways_to(
         .find(|it| !named.engine.is_server(&it.name))
     else {
         return match consent {
-            // An engine may publish a port by the firewall alone.
             Consent::Unasked(project) if listeners.is_empty() => {
-                let has_services =
-                    socket.is_none() && COMPOSE_FILES.iter().any(|it| project.join(it).exists());
-                Ok(Vec::from_iter(
-                    has_services
-                        .then(|| published(&named, patience))
-                        .transpose()?
-                        .flatten(),
-                ))
+                // An engine may publish a port by the firewall alone.
+                if socket.is_none() && COMPOSE_FILES.iter().any(|it| project.join(it).exists()) {
+                    Ok(Vec::from_iter(published(&named, patience)?))
+                } else {
+                    Ok(Vec::new())
+                }
             }
             _ => Ok(vec![named]),
         };
     };
-    let inside = socket
-        .is_none()
-        .then(|| published(&named, patience))
-        .transpose()?
-        .flatten();
+    let inside = match socket {
+        Some(_) => None,
+        None => published(&named, patience)?,
+    };
     let is_forwarded = listeners
         .iter()
         .all(|it| is_publisher(it) || named.engine.is_server(&it.name));

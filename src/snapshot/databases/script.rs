@@ -77,7 +77,7 @@ pub struct Entry {
 
 impl Entry {
     /// A hash that stays the same when a server spells the definition in another way after a load.
-    fn essence(&self) -> u64 {
+    fn normalized_definition(&self) -> u64 {
         if matches!(self.key.kind.as_str(), "FUNCTION" | "PROCEDURE") {
             return self.definition();
         }
@@ -233,9 +233,9 @@ impl<R: Read> Reading<R> {
         let columns = self.scanner.take_columns();
         let (piece, is_text) = match kind {
             Line::Row => {
-                columns
-                    .into_iter()
-                    .for_each(|it| self.table.set_columns(it));
+                if let Some(columns) = columns {
+                    self.table.set_columns(columns);
+                }
                 self.scanner.add_row(bare, &mut self.table);
                 return Ok(Some(Piece::Statement));
             }
@@ -247,10 +247,10 @@ impl<R: Read> Reading<R> {
             Line::Setting => (Piece::Setting, false),
             Line::Noise => (Piece::Noise, false),
         };
-        columns
-            .into_iter()
-            .for_each(|it| self.table.set_columns(it));
-        if let Some(at) = self.current.filter(|_| is_text) {
+        if let Some(columns) = columns {
+            self.table.set_columns(columns);
+        }
+        if is_text && let Some(at) = self.current {
             self.script.entries[at].text.extend_from_slice(&self.line);
         }
         Ok(Some(piece))
@@ -268,7 +268,9 @@ impl<R: Read> Reading<R> {
         }
         let next = script.entries.len();
         let at = *script.positions.entry(entry.key.clone()).or_insert(next);
-        script.entries.extend((at == next).then_some(entry));
+        if at == next {
+            script.entries.push(entry);
+        }
         self.current = Some(at);
     }
 
@@ -299,7 +301,7 @@ impl<R: Read> Reading<R> {
                     .objects
                     .entry(entry.key.label())
                     .or_default();
-                *digest = digest.wrapping_add(entry.essence());
+                *digest = digest.wrapping_add(entry.normalized_definition());
             }
         }
         self.script
@@ -332,7 +334,10 @@ pub fn quoted_names(list: &[u8], quote: char) -> Vec<String> {
         let name = names.last_mut().expect("it starts with one");
         match next {
             _ if next == quote => {
-                name.extend((!is_quoted && last == quote).then_some(quote));
+                // A doubled quote stands for itself.
+                if !is_quoted && last == quote {
+                    name.push(quote);
+                }
                 is_quoted = !is_quoted;
             }
             ',' if !is_quoted => names.push(String::new()),

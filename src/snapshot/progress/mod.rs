@@ -76,19 +76,19 @@ impl Progress {
 
     /// A reader that moves the bar, and fails when the time is up.
     pub fn watch(&self, stream: impl Read) -> impl Read {
-        Watched {
+        WithProgress {
             progress: self,
             stream,
         }
     }
 }
 
-struct Watched<'a, R> {
+struct WithProgress<'a, R> {
     progress: &'a Progress,
     stream: R,
 }
 
-impl<R: Read> Read for Watched<'_, R> {
+impl<R: Read> Read for WithProgress<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.progress.check()?;
         let length = buffer.len().min(512 << 10);

@@ -166,19 +166,21 @@ impl Pages {
         reads: &mut u64,
     ) -> Result<Vec<u8>> {
         let share = |parts: usize| (self.usable - 12) * parts / 255 - 23;
-        let (least, most) = (
-            share(32),
-            if has_rowids {
-                self.usable - 35
+        let least = share(32);
+        let most = if has_rowids {
+            self.usable - 35
+        } else {
+            share(64)
+        };
+        let local = if length <= most {
+            length
+        } else {
+            let with_full_pages = least + (length - least) % (self.usable - 4);
+            if with_full_pages <= most {
+                with_full_pages
             } else {
-                share(64)
-            },
-        );
-        let local = match length {
-            _ if length <= most => length,
-            _ => Some(least + (length - least) % (self.usable - 4))
-                .filter(|it| *it <= most)
-                .unwrap_or(least),
+                least
+            }
         };
         let mut bytes = cell.get(..local).context(DAMAGED)?.to_vec();
         let mut next = if local < length {

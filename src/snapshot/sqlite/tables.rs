@@ -43,10 +43,10 @@ impl Tables {
             let text = |at: usize| {
                 String::from_utf8_lossy(row.get(at).map_or(&[], |it| it.1)).into_owned()
             };
-            let root = row
-                .get(3)
-                .filter(|_| text(0) == "table")
-                .map_or(&[][..], |it| it.1);
+            let root: &[u8] = match row.get(3) {
+                Some((_, bytes)) if text(0) == "table" => bytes,
+                _ => &[],
+            };
             let root = root.iter().fold(0, |sum, it| sum << 8 | usize::from(*it));
             objects.push(Object {
                 kind: text(0),
@@ -106,8 +106,9 @@ impl Tables {
             if *root == 0 || self.objects.iter().any(is_inner) {
                 continue;
             }
-            let (mut table, columns, mut row) =
-                (Table::new(keeps_rows), stored_columns(sql), Vec::new());
+            let mut table = Table::new(keeps_rows);
+            let columns = stored_columns(sql);
+            let mut row = Vec::new();
             table.set_columns(columns.iter().map(|it| it.name.clone()));
             self.pages.rows(*root, |rowid, fields| {
                 row.clear();
@@ -163,8 +164,9 @@ fn name_in(token: &Token) -> Option<String> {
 fn stored_columns(sql: &str) -> Vec<Column> {
     let (tokens, _) = Flavor::Sqlite.tokens(sql);
     // Each column or constraint, with what it has in brackets.
-    let (mut parts, mut depth, mut has_rowids) =
-        (Vec::<(Vec<&Token>, Vec<&Token>)>::new(), 0, true);
+    let mut parts = Vec::<(Vec<&Token>, Vec<&Token>)>::new();
+    let mut depth = 0;
+    let mut has_rowids = true;
     for token in &tokens {
         depth += i32::from(*token == Token::LParen) - i32::from(*token == Token::RParen);
         match (depth, token, parts.last_mut()) {
@@ -183,15 +185,14 @@ fn stored_columns(sql: &str) -> Vec<Column> {
             .filter(|it| !is_keyword(it, CONSTRAINTS))
             .and_then(|it| name_in(it))
         else {
-            keys.extend(
-                inner
-                    .iter()
-                    .filter(|_| has("primary"))
-                    .filter_map(|it| name_in(it)),
-            );
+            if has("primary") {
+                keys.extend(inner.iter().filter_map(|it| name_in(it)));
+            }
             continue;
         };
-        keys.extend(has("primary").then(|| name.clone()));
+        if has("primary") {
+            keys.push(name.clone());
+        }
         let default = words
             .iter()
             .skip_while(|it| !is_keyword(it, "default"))
@@ -201,11 +202,14 @@ fn stored_columns(sql: &str) -> Vec<Column> {
             Token::SingleQuotedString(text) => format!("'{text}").into_bytes(),
             other => other.to_string().into_bytes(),
         });
-        columns.extend((!has("as") || has("stored")).then_some(Column {
-            name,
-            default,
-            is_key: false,
-        }));
+        let is_virtual = has("as") && !has("stored");
+        if !is_virtual {
+            columns.push(Column {
+                name,
+                default,
+                is_key: false,
+            });
+        }
     }
     let rank = |column: &Column| {
         keys.iter()

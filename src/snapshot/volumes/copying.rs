@@ -46,7 +46,7 @@ pub struct Copier<'a> {
     _removal: CleanUp<'a>,
 }
 
-/// Less those of a guard that was killed, which would keep a volume from being removed.
+/// All containers but the helpers of a guard that was killed. It removes those, as they would keep a volume from being removed.
 pub fn containers(engine: &Engine) -> Result<Vec<Container>> {
     let mut all = engine.containers()?;
     let left_over = Vec::from_iter(
@@ -162,13 +162,10 @@ pub fn while_paused<T>(
 fn write_out_memory(engine: &Engine, container: &Container) -> Result<()> {
     let processes = engine.processes(container)?;
     let server = processes.iter().find_map(|line| {
-        Some((
-            line,
-            IN_MEMORY
-                .iter()
-                .find(|(server, _)| line.starts_with(server))?
-                .1,
-        ))
+        let (_, client) = IN_MEMORY
+            .iter()
+            .find(|(server, _)| line.starts_with(server))?;
+        Some((line, *client))
     });
     let Some((title, program)) = server else {
         return Ok(());

@@ -122,17 +122,21 @@ fn users_of(volume: &str, containers: &[Container]) -> Vec<User> {
 impl About {
     /// The container that an anonymous volume belongs to, if Compose can make it again.
     fn owner(&self) -> Option<&User> {
-        self.users
-            .first()
-            .filter(|_| is_anonymous(&self.name) && self.compose.is_some())
+        if is_anonymous(&self.name) && self.compose.is_some() {
+            self.users.first()
+        } else {
+            None
+        }
     }
 }
 
 impl std::fmt::Display for About {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self.users.first().filter(|_| is_anonymous(&self.name)) {
-            Some(user) => write!(out, "volume at {} in {}", user.destination, user.name),
-            None => write!(out, "volume {}", self.name),
+        match self.users.first() {
+            Some(user) if is_anonymous(&self.name) => {
+                write!(out, "volume at {} in {}", user.destination, user.name)
+            }
+            _ => write!(out, "volume {}", self.name),
         }
     }
 }

@@ -64,7 +64,7 @@ impl VolumePlan {
         Ok(plan)
     }
 
-    /// Returns why it stays as it is, if it differs and does.
+    /// If the volume differs but is left alone, returns the reason.
     fn add(&mut self, archive: Archive, change: &RootChange) -> Result<Option<String>> {
         let about = &archive.about;
         let engine = Engine::at(&about.engine, Patience::ENDLESS)?;
@@ -85,11 +85,11 @@ impl VolumePlan {
         let mut doubt = Doubt::default();
         if let Some(name) = &present {
             // What a running program holds cannot be compared.
-            let digest = users
-                .iter()
-                .all(|it| !it.is_running)
-                .then(|| Copier::new(&engine)?.digest(name))
-                .transpose()?;
+            let digest = if users.iter().any(|it| it.is_running) {
+                None
+            } else {
+                Some(Copier::new(&engine)?.digest(name)?)
+            };
             if digest == Some(archive.content) {
                 return Ok(None);
             }
@@ -128,6 +128,33 @@ impl VolumePlan {
 }
 
 impl Change {
+    fn running_users(&self) -> Vec<String> {
+        let running = self.users.iter().filter(|it| it.is_running);
+        running.map(|it| it.id.clone()).collect()
+    }
+
+    fn save_present(&self, batch: &Batch<'_>) -> Result<Attachment> {
+        let engine = &self.engine;
+        let mut about = About {
+            existed: self.present.is_some(),
+            ..self.archive.about.clone()
+        };
+        let (content, bytes) = match &self.present {
+            Some(name) => {
+                let all = containers(engine)?;
+                let copier = Copier::new(engine)?;
+                let users = Vec::from_iter(all.iter().filter(|it| it.mount_of(name).is_some()));
+                about.users.clone_from(&self.users);
+                while_paused(engine, &users, || copier.save(name, batch, u64::MAX - 1))?
+            }
+            None => (batch.add(&[])?, 0),
+        };
+        about.bytes = bytes;
+        let summary = about.to_string();
+        let present = Archive { about, content }.attachment()?;
+        Ok(present.about_to_be(&self.archive.attachment()?, summary))
+    }
+
     /// Leaves no volume in its place, or an empty one. Its containers are stopped.
     fn clear(&self) -> Result<()> {
         let (engine, about) = (&self.engine, &self.archive.about);
@@ -139,7 +166,9 @@ impl Change {
                 .into_iter()
                 .filter(|it| it.mount_of(name).is_some()),
         );
-        if let Some(user) = users.first().filter(|_| about.existed) {
+        if about.existed
+            && let Some(user) = users.first()
+        {
             // Only a program in a container can delete a volume's files, and an image may have none.
             let mount = format!("{name}:/volume");
             let start = [
@@ -219,60 +248,23 @@ impl Writes for VolumePlan {
     fn steps(&self, _: &Path) -> Vec<Step> {
         let step = |change: &Change| {
             let about = &change.archive.about;
-            let action = match (change.present.is_some(), about.existed) {
-                (false, _) => "bring back",
-                (true, true) => "replace",
-                (true, false) => "remove",
-            };
+            let action = Step::action_for(change.present.is_some(), about.existed);
             Step::new(action, printable(&about.to_string())).doubting(change.doubt)
         };
         self.changes.iter().map(step).collect()
     }
 
     fn save_present(&self, batch: &Batch<'_>) -> Result<Vec<Attachment>> {
-        let present = |Change {
-                           archive,
-                           engine,
-                           present,
-                           users,
-                           ..
-                       }: &Change| {
-            let mut about = About {
-                existed: present.is_some(),
-                ..archive.about.clone()
-            };
-            let content;
-            (content, about.bytes) = match present {
-                Some(name) => {
-                    let (all, copier) = (containers(engine)?, Copier::new(engine)?);
-                    let running =
-                        Vec::from_iter(all.iter().filter(|it| it.mount_of(name).is_some()));
-                    about.users.clone_from(users);
-                    while_paused(engine, &running, || copier.save(name, batch, u64::MAX - 1))?
-                }
-                None => (batch.add(&[])?, 0),
-            };
-            let summary = about.to_string();
-            Ok(Archive { about, content }
-                .attachment()?
-                .about_to_be(&archive.attachment()?, summary))
-        };
-        self.changes.iter().map(present).collect()
+        self.changes
+            .iter()
+            .map(|it| it.save_present(batch))
+            .collect()
     }
 
     fn apply(&self, vault: &Vault) -> Result<Vec<String>> {
-        let running = |change: &Change| {
-            Vec::from_iter(
-                change
-                    .users
-                    .iter()
-                    .filter(|it| it.is_running)
-                    .map(|it| it.id.clone()),
-            )
-        };
         let about = |change: &Change| change.archive.about.to_string();
         for change in &self.changes {
-            change.engine.run_on(&["stop"], &running(change))?;
+            change.engine.run_on(&["stop"], &change.running_users())?;
         }
         self.changes
             .iter()
@@ -294,9 +286,10 @@ impl Writes for VolumePlan {
         let mut made = projects
             .iter()
             .try_for_each(|(engine, it)| compose(engine, it, &["create", "--no-recreate"], false));
+        // An anonymous volume comes only with its container. For any other, a failure is just a note.
         if !anonymous.is_empty() {
-            std::mem::replace(&mut made, Ok(()))
-                .context("Compose cannot make the containers again")?;
+            made.context("Compose cannot make the containers again")?;
+            made = Ok(());
         }
         anonymous
             .iter()
@@ -309,11 +302,9 @@ impl Writes for VolumePlan {
         });
         let mut notes = Vec::new();
         for change in wanted {
-            let (mut stopped, all, about) = (
-                running(change),
-                containers(&change.engine)?,
-                &change.archive.about,
-            );
+            let about = &change.archive.about;
+            let all = containers(&change.engine)?;
+            let mut stopped = change.running_users();
             stopped.retain(|id| all.iter().any(|it| it.id == *id));
             started = started.and(change.engine.run_on(&["start"], &stopped).map(drop));
             if is_anonymous(&about.name) && about.owner().is_none() {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::checkpoints::{self, Moment};
+use super::checkpoints::{self, Trigger};
 use super::{News, status};
 use crate::platform::{OrLog, disk, process};
 use crate::snapshot::capture::{self, Effort, Look, Scope};
@@ -13,17 +13,15 @@ use crate::snapshot::context::{Request, SaveContext};
 use crate::snapshot::store::open_call::OpenCall;
 use crate::snapshot::store::vault::Vault;
 
-/// Takes a look, and has what it deferred saved.
+/// Takes a look, and starts a process to save what it had no time for.
 pub(super) fn look(
     request: Request<'_>,
     scope: &Scope,
     conversation: &str,
     context: SaveContext<'_>,
 ) -> Result<Look> {
-    let (look, vault) = (
-        capture::look(request, scope, context)?,
-        Vault::of(context.places),
-    );
+    let look = capture::look(request, scope, context)?;
+    let vault = Vault::of(context.places);
     for root in &scope.roots {
         if look.unfinished.iter().any(|it| it.starts_with(root))
             && place_in_line(&vault, root).is_some()
@@ -35,7 +33,7 @@ pub(super) fn look(
     Ok(look)
 }
 
-/// One process saves a project, and at most one waits to. None if one does.
+/// One process saves a project, and at most one waits to. None if one is waiting already.
 fn place_in_line(vault: &Vault, root: &Path) -> Option<File> {
     let file = File::create(vault.note(root, "waiting")).or_log()?;
     file.try_lock().is_ok().then_some(file)
@@ -60,7 +58,7 @@ pub fn save_in_background(conversation: &str, context: SaveContext<'_>) -> Resul
     };
     let look = capture::look(Request::CHECKPOINT, &scope, context)
         .inspect_err(|error| drop(status::note_failure(&vault, project, error)))?;
-    // That look is of no one moment. The next finds the content saved, and so has time for all of it.
+    // Files may have changed during so long a look. A second finds the content saved, and so has time for all of it.
     let is_running = |call: &OpenCall| !call.is_closed && call.is_near(&scope.roots);
     if look.failure.is_none() && !OpenCall::all(&vault).iter().any(is_running) {
         let context = SaveContext {
@@ -70,7 +68,7 @@ pub fn save_in_background(conversation: &str, context: SaveContext<'_>) -> Resul
         checkpoints::save_worktree(
             project,
             conversation,
-            Moment::InBackground,
+            Trigger::InBackground,
             capture::TIME_OTHERWISE,
             &mut News::default(),
             context,

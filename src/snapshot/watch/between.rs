@@ -4,7 +4,6 @@
 
 use std::collections::HashSet;
 use std::fs;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -14,7 +13,6 @@ use crate::platform::OrLog;
 use crate::platform::disk;
 use crate::snapshot::capture::{Look, new_operation};
 use crate::snapshot::context::Request;
-
 use crate::snapshot::model::summary;
 use crate::snapshot::model::{Content, FileChange, Operation, Part, Snapshot};
 use crate::snapshot::store::vault::Vault;

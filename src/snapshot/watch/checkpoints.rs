@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::taken_back;
-use super::{News, WatchStatus, between, closing, conversation, databases, status, wait_for_turn};
+use super::{News, WatchStatus, between, closing, conversation, databases, lock_project, status};
 use crate::git::{common_dir_of, worktree_records};
 use crate::snapshot::capture::Effort;
 use crate::snapshot::capture::{self, Scope, can_watch, new_operation};
@@ -15,8 +15,9 @@ use crate::snapshot::model::Part;
 use crate::snapshot::retention;
 use crate::snapshot::store::vault::Vault;
 
+/// What a checkpoint is taken for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Moment {
+pub enum Trigger {
     Prompt,
     Stop,
     /// After what an earlier look deferred has been saved.
@@ -39,7 +40,7 @@ pub fn at_prompt(conversation: &str, prompt: &str, context: SaveContext<'_>) -> 
             &context.places.project,
         );
     }
-    let mut news = checkpoint(conversation, Moment::Prompt, TIME_AT_A_PROMPT, context);
+    let mut news = checkpoint(conversation, Trigger::Prompt, TIME_AT_A_PROMPT, context);
     if let Some(turn) = last_turn {
         news.taken_back = taken_back::since(turn.started, conversation, context.places, &vault);
     }
@@ -56,12 +57,12 @@ pub fn at_stop(conversation: &str, is_hurried: bool, context: SaveContext<'_>) -
     } else {
         capture::TIME_OTHERWISE
     };
-    checkpoint(conversation, Moment::Stop, time, context)
+    checkpoint(conversation, Trigger::Stop, time, context)
 }
 
 fn checkpoint(
     conversation: &str,
-    moment: Moment,
+    trigger: Trigger,
     time: Duration,
     context: SaveContext<'_>,
 ) -> News {
@@ -72,19 +73,18 @@ fn checkpoint(
     let (vault, project) = (Vault::of(context.places), &context.places.project);
     let is_watched = can_watch(project, context.places);
     let saved = vault.enter().and_then(|_in_use| {
-        news.losses = closing::close_turn(conversation, moment, context);
+        news.losses = closing::close_turn(conversation, trigger, context);
         if time > TIME_AT_THE_END {
-            databases::end_turn(conversation, moment == Moment::Stop, &mut news, context);
+            databases::end_turn(conversation, trigger == Trigger::Stop, &mut news, context);
         }
         match is_watched {
-            true => save_worktree(project, conversation, moment, time, &mut news, context),
+            true => save_worktree(project, conversation, trigger, time, &mut news, context),
             false => Ok(()),
         }
     });
-    news.failure = saved
-        .err()
-        .filter(|_| is_watched)
-        .map(|error| status::note_failure(&vault, project, &error));
+    if is_watched && let Err(error) = saved {
+        news.failure = Some(status::note_failure(&vault, project, &error));
+    }
     news
 }
 
@@ -92,16 +92,16 @@ fn checkpoint(
 pub(super) fn save_worktree(
     root: &Path,
     conversation: &str,
-    moment: Moment,
+    trigger: Trigger,
     time: Duration,
     news: &mut News,
     context: SaveContext<'_>,
 ) -> Result<()> {
     let vault = Vault::of(context.places);
-    let _turn = wait_for_turn(&vault, root);
+    let _lock = lock_project(&vault, root);
     let scope = Scope {
         roots: vec![root.to_owned()],
-        effort: if moment == Moment::Prompt {
+        effort: if trigger == Trigger::Prompt {
             Effort::Thorough
         } else {
             Effort::Light
@@ -109,10 +109,10 @@ pub(super) fn save_worktree(
         time: Some(time),
         ..Scope::default()
     };
-    let mut look = match moment {
+    let mut look = match trigger {
         // A file that never stands still would keep it going for ever.
-        Moment::InBackground => capture::look(Request::CHECKPOINT, &scope, context)?,
-        Moment::Prompt | Moment::Stop => {
+        Trigger::InBackground => capture::look(Request::CHECKPOINT, &scope, context)?,
+        Trigger::Prompt | Trigger::Stop => {
             super::background::look(Request::CHECKPOINT, &scope, conversation, context)?
         }
     };
@@ -121,7 +121,7 @@ pub(super) fn save_worktree(
         &vault,
         root,
         context,
-        Some(&mut *news).filter(|_| moment != Moment::InBackground),
+        (trigger != Trigger::InBackground).then_some(&mut *news),
     );
     between::keep_what_is_gone(&vault, root, &look);
     let mut operation = new_operation(Request::CHECKPOINT, &vault, root);
@@ -161,7 +161,7 @@ pub fn save_worktrees(mut roots: Vec<PathBuf>, conversation: &str, context: Save
             && let Err(error) = save_worktree(
                 &root,
                 conversation,
-                Moment::Prompt,
+                Trigger::Prompt,
                 time,
                 &mut News::default(),
                 context,

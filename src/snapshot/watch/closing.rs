@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use std::time::SystemTime;
 
-use super::checkpoints::Moment;
+use super::checkpoints::Trigger;
 use super::overrides;
 use super::recording::{self, Closed};
 use super::{News, WatchStatus, between, conversation, databases};
@@ -60,12 +60,14 @@ pub fn close_on_time(
     if !call.remove(&vault) || !call.keeps_record {
         return Ok(news);
     }
-    for way_back in call.restores.iter().filter(|_| call.takes_back).cloned() {
-        let event = RevertByAgent {
-            way_back,
-            conversation: call.conversation.clone(),
-        };
-        event.add(&vault, &context.places.project);
+    if call.takes_back {
+        for way_back in &call.restores {
+            let event = RevertByAgent {
+                way_back: way_back.clone(),
+                conversation: call.conversation.clone(),
+            };
+            event.add(&vault, &context.places.project);
+        }
     }
     if call.is_in_background {
         call.is_closed = false;
@@ -144,12 +146,13 @@ pub fn close_all_late(next: &mut OpenCall, look: &Look, context: SaveContext<'_>
         let is_own = call.conversation == next.conversation;
         if call.is_near(&next.roots) || (is_own && has_lost_a_root(&call)) {
             let is_other_agents = is_own && call.agent != next.agent;
-            let is_news = (!is_own && !call.is_overlapped) || (is_other_agents && !call.is_shared);
+            let gets_new_mark =
+                (!is_own && !call.is_overlapped) || (is_other_agents && !call.is_shared);
             next.is_overlapped |= !is_own && !call.is_closed;
             next.is_shared |= is_other_agents && !call.is_closed;
             call.is_overlapped |= !is_own;
             call.is_shared |= is_other_agents;
-            if is_news && call.is_closed {
+            if gets_new_mark && call.is_closed {
                 call.save(&vault).or_log();
             }
             losses.extend(close_late(call, Some(look), is_own, context));
@@ -159,12 +162,12 @@ pub fn close_all_late(next: &mut OpenCall, look: &Look, context: SaveContext<'_>
 }
 
 /// At a prompt or a stop, after which only a command in the background can still report.
-pub fn close_turn(conversation: &str, moment: Moment, context: SaveContext<'_>) -> Vec<Loss> {
+pub fn close_turn(conversation: &str, trigger: Trigger, context: SaveContext<'_>) -> Vec<Loss> {
     let (vault, mut losses) = (Vault::of(context.places), Vec::new());
     for call in OpenCall::all_that_may_report(&vault) {
         let is_own = call.conversation == conversation;
         // Since a call that was interrupted or declined, the person has had the keyboard.
-        let is_to_blame = is_own && (moment == Moment::Stop || call.is_in_background);
+        let is_to_blame = is_own && (trigger == Trigger::Stop || call.is_in_background);
         if is_own || call.is_near(std::slice::from_ref(&context.places.project)) {
             losses.extend(close_late(call, None, is_to_blame, context));
         }
@@ -176,7 +179,7 @@ fn has_lost_a_root(call: &OpenCall) -> bool {
     call.roots.iter().any(|root| !root.exists())
 }
 
-/// `fresh` is a look that was just taken. It spares another, if it is of all that the call's was.
+/// `fresh` is a look that was just taken. It is used if it covers all that the call's own look did.
 fn close_late(
     mut call: OpenCall,
     fresh: Option<&Look>,
@@ -190,9 +193,10 @@ fn close_late(
     // First, so that a comparison that is killed is not tried before every call.
     call.is_closed = true;
     call.save(&vault).or_log()?;
-    let before = recording::load(&call, &vault)
-        .or_log()?
-        .filter(|_| call.keeps_record)?;
+    let before = recording::load(&call, &vault).or_log()??;
+    if !call.keeps_record {
+        return None;
+    }
     let has_all = |look: &&Look| {
         let is_in_look = |root| look.parts.iter().any(|it| it.is_watched && it.root == root);
         look.failure.is_none()

@@ -12,7 +12,7 @@ use crate::platform::paths::key_of;
 use crate::platform::{OrLog, clock};
 use crate::snapshot::context::SaveContext;
 use crate::snapshot::model::{Operation, Turn};
-use crate::snapshot::store::vault::Vault;
+use crate::snapshot::store::vault::{Vault, read_json};
 
 const LONGEST_PROMPT: usize = 200;
 const LONGEST_SESSION: usize = 100;
@@ -38,7 +38,7 @@ pub fn begin_turn(vault: &Vault, conversation: &str, prompt: &str, project: &Pat
 }
 
 pub fn current(vault: &Vault, conversation: &str) -> Option<Turn> {
-    serde_json::from_slice(&fs::read(vault.note(conversation, "turn")).ok()?).ok()
+    read_json(&vault.note(conversation, "turn"))
 }
 
 /// Where guard saw no prompt, the first call starts a turn.

@@ -33,7 +33,7 @@ use crate::platform::clock;
 use crate::platform::disk::lock_within;
 use crate::snapshot::capture::{Scope, can_watch};
 use crate::snapshot::context::{Request, SaveContext, Saved};
-use crate::snapshot::databases::Told;
+use crate::snapshot::databases::DatabaseNews;
 use crate::snapshot::model::Kind;
 use crate::snapshot::retention;
 use crate::snapshot::store::events::{Denial, Event};
@@ -89,7 +89,7 @@ pub struct News {
     pub has_needless_overrides: bool,
     /// What others took back since the conversation's last prompt, in words.
     pub taken_back: Vec<String>,
-    pub databases: Told,
+    pub databases: DatabaseNews,
 }
 
 pub struct Before {
@@ -115,7 +115,9 @@ pub fn before_call(
     call.scope
         .roots
         .retain(|root| looks && can_watch(root, context.places));
-    call.scope.paths.retain(|_| is_on);
+    if !is_on {
+        call.scope.paths.clear();
+    }
     let is_idle = request.kind == Kind::Checkpoint
         && [&call.scope.roots, &call.scope.paths, &call.scope.touched]
             .iter()
@@ -139,14 +141,14 @@ pub fn before_call(
         false => request.kind,
     };
     let request = Request { kind, ..request };
-    let mut open = |request| open(request, &call, is_on, &mut news, context);
     let taken = if is_idle {
         Ok(Default::default())
     } else {
-        open(Request {
+        let request = Request {
             required: &known,
             ..request
-        })
+        };
+        open(request, &call, is_on, &mut news, context)
     };
     let (saved, lacking) = taken.unwrap_or_else(|error| {
         let optional = [&known, request.optional, request.unless_covered].concat();
@@ -177,14 +179,14 @@ pub fn before_call(
                     None,
                 )
             }
-            _ => (
-                self::open(rest, &call, is_on, &mut news, context)
+            // Save as much as can be, with nothing required.
+            _ => {
+                let (saved, _) = open(rest, &call, is_on, &mut news, context)
                     .inspect_err(|_| drop(note_failure()))
                     .or_log()
-                    .unwrap_or_default()
-                    .0,
-                Some(error),
-            ),
+                    .unwrap_or_default();
+                (saved, Some(error))
+            }
         }
     });
     shortfall = shortfall.or(lacking);
@@ -199,7 +201,7 @@ pub fn before_call(
 }
 
 /// Lets another hook entry that sees the same call finish first, so that its snapshot can be shared.
-fn wait_for_turn(vault: &Vault, project: &Path) -> Option<std::fs::File> {
+fn lock_project(vault: &Vault, project: &Path) -> Option<std::fs::File> {
     lock_within(
         std::fs::File::create(vault.note(project, "lock")).ok()?,
         Duration::from_secs(1),

@@ -1,14 +1,13 @@
 //! Takes the snapshot before a call, and notes the call for the event after it.
 
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Result, anyhow};
 
 use super::databases::DatabaseWatch;
 use super::{
-    News, WatchStatus, Watched, between, checkpoints, closing, conversation, wait_for_turn,
+    News, WatchStatus, Watched, between, checkpoints, closing, conversation, lock_project,
 };
 use crate::model::text::{path_from, some_of};
 use crate::platform::paths::key_of;
@@ -16,7 +15,7 @@ use crate::platform::{OrLog, disk};
 use crate::programs::deeds;
 use crate::snapshot::capture::{Look, new_operation};
 use crate::snapshot::context::{Request, SaveContext, Saved};
-use crate::snapshot::model::{Kind, Part};
+use crate::snapshot::model::{Gap, Kind, Part};
 use crate::snapshot::store::open_call::{OpenCall, PathSet, name_of};
 use crate::snapshot::store::vault::Vault;
 
@@ -31,7 +30,7 @@ pub fn open(
     let (vault, project) = (Vault::of(context.places), &context.places.project);
     let announced = SystemTime::now();
     let _in_use = vault.enter()?;
-    let _turn = wait_for_turn(&vault, project);
+    let _lock = lock_project(&vault, project);
     let mut look = super::background::look(request, &call.scope, call.conversation, context)?;
     let kind = match request.kind {
         Kind::Override => Kind::Override,
@@ -44,8 +43,8 @@ pub fn open(
         .flatten();
     let request = Request { kind, ..request };
     let mut opened = open_call(call, &look, request, keeps_record, announced);
-    if let Some(twin) = opened.twin(&vault) {
-        look.saved.id = Some(twin);
+    if let Some(id) = opened.snapshot_of_same_call(&vault) {
+        look.saved.id = Some(id);
         return Ok((look.saved, lacking));
     }
     let is_whole = !call.scope.roots.is_empty();
@@ -108,7 +107,7 @@ fn open_call(
             .iter()
             .map(|it| (&it.stakes.files, &it.stakes.refs, &it.stakes.whole)),
     );
-    let likeness = format!(
+    let description = format!(
         "{:?}",
         (
             request.call_id,
@@ -119,11 +118,7 @@ fn open_call(
             &look.attachments
         )
     );
-    let gaps = look
-        .parts
-        .iter()
-        .flat_map(Part::located_gaps)
-        .filter(|gap| gap.kind.is_uncovered());
+    let gaps = uncovered_gaps(look);
     let gaps = Vec::from_iter(gaps.map(|gap| gap.path));
     let size_of = |path: &PathBuf| {
         let found = path.symlink_metadata().ok().filter(|it| it.is_file())?;
@@ -147,7 +142,7 @@ fn open_call(
             .filter(|root| root.parent().is_some())
             .collect(),
         repository: look.watched.first().map(|repo| repo.common_dir.clone()),
-        fingerprint: key_of(Path::new(&likeness)),
+        fingerprint: key_of(Path::new(&description)),
         named,
         owned,
         expected,
@@ -175,17 +170,18 @@ fn open_call(
     }
 }
 
+fn uncovered_gaps(look: &Look) -> impl Iterator<Item = Gap> {
+    let gaps = look.parts.iter().flat_map(Part::located_gaps);
+    gaps.filter(|gap| gap.kind.is_uncovered())
+}
+
 fn what_stayed_out(look: &Look, project: &Path) -> Option<anyhow::Error> {
     let mut names: Vec<_> = look
         .failure
         .iter()
         .map(|cause| format!("the project ({cause})"))
         .collect();
-    let gaps = look
-        .parts
-        .iter()
-        .flat_map(Part::located_gaps)
-        .filter(|gap| gap.kind.is_uncovered());
+    let gaps = uncovered_gaps(look);
     names.extend(gaps.map(|gap| format!("{} ({})", path_from(project, &gap.path), gap.cause)));
     (!names.is_empty()).then(|| {
         let names = some_of(names.into_iter());

@@ -3,8 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::fs;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -14,14 +13,12 @@ use crate::model::text::{path_from, quoted_path};
 use crate::platform::paths::key_of;
 use crate::platform::{OrLog, clock, disk};
 use crate::programs::deeds;
-use crate::snapshot::capture::Effort;
-use crate::snapshot::capture::{self, Look, Scope};
+use crate::snapshot::capture::{self, Effort, Look, Scope};
 use crate::snapshot::compare::{self, CallFacts, Comparison, notice};
 use crate::snapshot::context::{Request, SaveContext};
 use crate::snapshot::find::Snapshots;
-use crate::snapshot::model::Part;
 use crate::snapshot::model::{
-    Changes, End, FileChange, Kind, Operation, Snapshot, Value, is_in_git_folder,
+    Changes, End, FileChange, Kind, Operation, Part, Snapshot, Value, is_in_git_folder,
 };
 use crate::snapshot::progress::Progress;
 use crate::snapshot::revert;
@@ -81,8 +78,14 @@ pub fn record(
         && look.failure.is_none()
         && before.parts.iter().all(is_intact);
     // A script may push, and that changes no state.
-    let repos = look.watched.iter().filter(|_| call.is_opaque && !is_unsure);
-    let pushes = Vec::from_iter(repos.flat_map(|repo| repo.pushed_since(call.started)));
+    let mut pushes = Vec::new();
+    if call.is_opaque && !is_unsure {
+        pushes.extend(
+            look.watched
+                .iter()
+                .flat_map(|repo| repo.pushed_since(call.started)),
+        );
+    }
     if is_same && before.operation.end.is_none() && call.restores.is_empty() && pushes.is_empty() {
         return Ok(Closed {
             operation: before.operation,
@@ -106,7 +109,7 @@ pub fn record(
     let made = LazyCell::new(|| conversation::made(&vault, &call.conversation));
     let unfinished = vault.unfinished_reverts();
     let (mut reverts, mut written_beside) = (Vec::new(), HashMap::new());
-    for (operation, changes) in meanwhile(call, &vault) {
+    for (operation, changes) in operations_during(call, &vault) {
         let is_known = |it: &&FileChange| match operation.kind {
             Kind::Restore => {
                 it.is_of_file()
@@ -117,7 +120,9 @@ pub fn record(
         };
         let written = changes.files.iter().filter(is_known);
         written_beside.extend(written.map(|it| (it.path.clone(), it.after.clone())));
-        reverts.extend((operation.kind == Kind::Restore).then_some(changes));
+        if operation.kind == Kind::Restore {
+            reverts.push(changes);
+        }
     }
     let facts = CallFacts {
         call,
@@ -133,10 +138,8 @@ pub fn record(
                 call.id
             )
         })?;
-    let (loss, changes) = (
-        loss_of(&found, &before, call, is_unsure, context.places),
-        &found.changes,
-    );
+    let loss = loss_of(&found, &before, call, is_unsure, context.places);
+    let changes = &found.changes;
     log::info!(
         "call {} changed {} paths and {} repositories",
         call.id,
@@ -168,12 +171,11 @@ pub fn record(
         if !is_unsure {
             conversation::note_made(&vault, &call.conversation, new_ignored_files(changes));
         }
-        if let Some(repository) = call.repository.as_ref().filter(|_| {
-            changes
-                .git
-                .iter()
-                .any(|it| !it.refs.is_empty() || it.stash.is_some())
-        }) {
+        let has_moved_refs = changes
+            .git
+            .iter()
+            .any(|it| !it.refs.is_empty() || it.stash.is_some());
+        if has_moved_refs && let Some(repository) = &call.repository {
             vault
                 .replace(
                     &vault.note(repository, "refs"),
@@ -190,6 +192,7 @@ pub fn record(
 }
 
 /// What was seen takes the place of what the command said, and of what an earlier comparison saw.
+/// True if that changes the deeds.
 fn add_deeds(operation: &mut Operation, found: &Comparison, pushes: &[String]) -> bool {
     let is_unseen =
         |deed: &&String| *deed == deeds::MIGRATION || (*deed == deeds::PUSH && pushes.is_empty());
@@ -211,7 +214,7 @@ fn add_deeds(operation: &mut Operation, found: &Comparison, pushes: &[String]) -
 }
 
 /// The reverts and the file tools that ran during a call, oldest first.
-fn meanwhile(call: &OpenCall, vault: &Vault) -> Vec<(Operation, Changes)> {
+fn operations_during(call: &OpenCall, vault: &Vault) -> Vec<(Operation, Changes)> {
     let stored = call
         .restores
         .iter()
@@ -277,7 +280,7 @@ fn store(before: &mut Snapshot, end: End, changes: &Changes, vault: &Vault) -> R
     {
         operation.summary = notice::summary(changes);
     }
-    operation.end = Some(end).filter(|_| !changes.is_empty());
+    operation.end = (!changes.is_empty()).then_some(end);
     if operation.kind == Kind::Checkpoint {
         return vault.store_unsynced(before);
     }
@@ -355,11 +358,10 @@ fn earlier_versions<'f>(found: &'f Comparison, places: &Places) -> Vec<(&'f Path
 
 /// A snapshot follows its project, and a record would call all of it deleted.
 fn is_renamed(operation: &Operation) -> bool {
-    let Some(parent) = operation
-        .project
-        .parent()
-        .filter(|_| operation.project_id.is_some() && !operation.project.exists())
-    else {
+    if operation.project_id.is_none() || operation.project.exists() {
+        return false;
+    }
+    let Some(parent) = operation.project.parent() else {
         return false;
     };
     let siblings = disk::list(parent).unwrap_or_default();

@@ -20,7 +20,7 @@ use crate::snapshot::context::SaveContext;
 use crate::snapshot::model::{Content, Gap, GapKind, Part, State};
 use crate::snapshot::progress::Progress;
 use crate::snapshot::store::mirror::Mirror;
-use crate::snapshot::store::vault::Vault;
+use crate::snapshot::store::vault::{Vault, read_json};
 
 const MOST_LISTED: usize = 100;
 const SLOW: Duration = Duration::from_secs(1);
@@ -49,7 +49,7 @@ pub struct WatchStatus {
 
 impl WatchStatus {
     pub(super) fn load(vault: &Vault, root: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(vault.note(root, "status")).ok()?).ok()
+        read_json(&vault.note(root, "status"))
     }
 
     /// Without `news` there is no one to tell.
@@ -96,9 +96,9 @@ impl WatchStatus {
         let is_slow = was_slow && last.was_slow;
         let has_saved_ignored = !last.has_saved_ignored
             && news.is_some()
-            && look.ignored.0 > 0
+            && look.ignored.files > 0
             && parts().any(has_more_than_output);
-        if let Some(news) = news.filter(|_| has_saved_ignored) {
+        if has_saved_ignored && let Some(news) = news {
             // Its linked worktrees are the same project.
             let repository = common_dir_of(root).map_or(root.to_owned(), |(folder, _)| folder);
             news.saved_ignored_first |=
@@ -107,8 +107,8 @@ impl WatchStatus {
         Self {
             time: clock::now(),
             gaps: gaps.take(MOST_LISTED).collect(),
-            ignored_files: look.ignored.0,
-            ignored_bytes: look.ignored.1,
+            ignored_files: look.ignored.files,
+            ignored_bytes: look.ignored.bytes,
             is_slow,
             was_slow,
             rests_until: is_slow.then(|| clock::now() + look.search_time * REST_FACTOR),
@@ -214,7 +214,10 @@ pub fn earlier_secret_files(places: &Places) -> Vec<(PathBuf, Vec<u8>)> {
     let earlier = |version: &Version| {
         let saved = version.saved?;
         let is_current = content::read(&version.path).is_ok_and(|it| blake3::hash(&it) == saved);
-        let bytes = (!is_current).then(|| Vault::of(places).read(&saved).ok())??;
+        if is_current {
+            return None;
+        }
+        let bytes = Vault::of(places).read(&saved).ok()?;
         Some((version.path.clone(), bytes))
     };
     Inventory::of(&places.project, places)
@@ -232,5 +235,6 @@ fn refresh_mirrors(repos: &[std::rc::Rc<Repo>], vault: &Vault) -> Option<String>
         Ok(limit) => limit.map(str::to_owned),
         Err(error) => Some(format!("its copy of .git is behind: {error:#}")),
     };
+    // Unlike `find_map`, this goes on to refresh the others.
     repos.iter().filter_map(refresh).reduce(|first, _| first)
 }

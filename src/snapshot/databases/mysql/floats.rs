@@ -22,9 +22,9 @@ const NUMBERS: &str = "tinyint smallint mediumint int bigint decimal double year
 const TEXTS: &str = "char varchar tinytext text mediumtext longtext enum set json date time datetime timestamp uuid inet4 inet6";
 
 /// A dump with those rows in place of its own.
-struct Exact {
+struct ExactDump {
     dump: BufReader<Output>,
-    /// How each such table's rows begin, with the client that prints them until it has.
+    /// How each such table's rows begin, and the client that prints them. That is taken at the first row.
     tables: Vec<(String, Option<Client>)>,
     rows: Option<BufReader<Output>>,
     line: VecDeque<u8>,
@@ -58,7 +58,8 @@ pub fn exact(
         ORDER BY ordinal_position"
     );
     let ask = |query: &str| settled(MYSQL, database, &[&RAW[..], &[query]].concat());
-    let (listing, mut tables) = (ask(&columns).text(patience)?, BTreeMap::<_, Vec<_>>::new());
+    let listing = ask(&columns).text(patience)?;
+    let mut tables = BTreeMap::<_, Vec<_>>::new();
     for line in listing.lines() {
         if let [table, column, kind] = Vec::from_iter(line.split('\t'))[..] {
             tables
@@ -83,7 +84,7 @@ pub fn exact(
         );
         (format!("INSERT INTO {table} "), Some(ask(&select)))
     };
-    Ok(Box::new(Exact {
+    Ok(Box::new(ExactDump {
         tables: tables.into_iter().map(query).collect(),
         dump: BufReader::new(dump.output(patience)?),
         rows: None,
@@ -92,7 +93,7 @@ pub fn exact(
     }))
 }
 
-impl Exact {
+impl ExactDump {
     /// Empty at the end.
     fn next_line(&mut self) -> io::Result<Vec<u8>> {
         loop {
@@ -122,7 +123,7 @@ impl Exact {
     }
 }
 
-impl Read for Exact {
+impl Read for ExactDump {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.line.is_empty() {
             self.line = self.next_line()?.into();

@@ -163,9 +163,13 @@ pub fn connect(database: &Database, patience: Patience) -> Result<Connection> {
         value.map(str::trim)
     };
     match (field("UNIX socket:"), field("TCP port:")) {
-        (Some(socket), _) => (database.socket, database.port) = (Some(socket.into()), None),
+        (Some(socket), _) => {
+            database.socket = Some(socket.into());
+            database.port = None;
+        }
         (None, Some(port)) => {
-            (database.socket, database.port) = (None, Some(port.parse()?));
+            database.socket = None;
+            database.port = Some(port.parse()?);
             if database.host.as_deref() == Some("localhost") {
                 database.host = Some("127.0.0.1".to_owned());
             }
@@ -175,25 +179,18 @@ pub fn connect(database: &Database, patience: Patience) -> Result<Connection> {
     let account = field("Current user:").and_then(|it| it.rsplit_once('@'));
     database.user = account.map(|(user, _)| user.to_owned()).or(database.user);
     let found = field("Found:").context("mysql does not say whether it exists")?;
+    let counters = status.rsplit("Instance:").next().unwrap_or_default();
     Ok(Connection {
         database,
         exists: found != "0",
         version: 0,
         unseen: Vec::new(),
         server: field("Instance:").unwrap_or_default().to_owned(),
-        stamp: blake3::hash(
-            status
-                .rsplit("Instance:")
-                .next()
-                .unwrap_or_default()
-                .as_bytes(),
-        )
-        .to_hex()[..32]
-            .to_owned(),
+        stamp: blake3::hash(counters.as_bytes()).to_hex()[..32].to_owned(),
     })
 }
 
-/// With what it has to leave out.
+/// Also returns what the dump has to leave out.
 pub fn dump(
     database: &Database,
     patience: Patience,
@@ -207,14 +204,11 @@ pub fn dump(
     }
     let unseen = Rights::read(database, patience)?.unseen;
     let unless_unseen = |group: &str| {
-        format!(
-            "--{}{group}",
-            if unseen.iter().any(|it| it == group) {
-                "skip-"
-            } else {
-                ""
-            }
-        )
+        if unseen.iter().any(|it| it == group) {
+            format!("--skip-{group}")
+        } else {
+            format!("--{group}")
+        }
     };
     let mut options = vec![
         unless_unseen(ROUTINES),

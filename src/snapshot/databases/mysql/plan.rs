@@ -52,17 +52,17 @@ impl Plan {
                 _ => key.kind != STAND_IN && !saved.agrees_on(key, now),
             };
             if !parts.iter().any(|it| differs(&it)) {
-                let counter = saved
-                    .get(key)
-                    .filter(|_| key.kind == TABLE && !saved.agrees_on(key, now));
-                let counter = counter.map(|it| {
-                    it.text
-                        .lines()
-                        .find_map(split_at_counter)
-                        .map_or(" AUTO_INCREMENT=1".into(), |it| it[1].to_str_lossy())
-                });
-                plan.clearing
-                    .extend(counter.map(|it| format!("ALTER TABLE {name}{it};")));
+                // Only the table's counter may differ.
+                if key.kind == TABLE
+                    && !saved.agrees_on(key, now)
+                    && let Some(table) = saved.get(key)
+                {
+                    let counter = match table.text.lines().find_map(split_at_counter) {
+                        Some([_, counter, _]) => counter.to_str_lossy(),
+                        None => " AUTO_INCREMENT=1".into(),
+                    };
+                    plan.clearing.push(format!("ALTER TABLE {name}{counter};"));
+                }
                 continue;
             }
             let is_foreign =
@@ -73,30 +73,29 @@ impl Plan {
                 || is_foreign(saved, key)
             {
                 // A view whose table is gone works again once that is back.
-                plan.foreign.extend((!is_hidden).then(|| key.label()));
+                if !is_hidden {
+                    plan.foreign.push(key.label());
+                }
             } else if key.kind == DATABASE {
                 let text = saved
                     .get(key)
                     .map(|it| it.text.to_str_lossy())
                     .unwrap_or_default();
-                plan.clearing.extend(
-                    text.split_once(&name)
-                        .map(|(_, options)| format!("ALTER DATABASE {name}{options}")),
-                );
+                if let Some((_, options)) = text.split_once(&name) {
+                    plan.clearing
+                        .push(format!("ALTER DATABASE {name}{options}"));
+                }
             } else {
-                plan.clearing.extend(
-                    now.get(key)
-                        .map(|_| format!("DROP {} IF EXISTS {name};", key.kind)),
-                );
+                if now.get(key).is_some() {
+                    plan.clearing
+                        .push(format!("DROP {} IF EXISTS {name};", key.kind));
+                }
                 let (foreign, own): (Vec<_>, Vec<_>) =
                     parts.into_iter().partition(|it| is_foreign(saved, it));
                 plan.foreign.extend(foreign.iter().map(Key::label));
-                plan.foreign.extend(
-                    saved
-                        .get(key)
-                        .filter(|it| keeps_history(it))
-                        .map(|_| format!("the history of {}", key.name)),
-                );
+                if saved.get(key).is_some_and(keeps_history) {
+                    plan.foreign.push(format!("the history of {}", key.name));
+                }
                 plan.runs.extend(own);
             }
         }
@@ -111,7 +110,8 @@ impl Plan {
         self.clearing
             .iter()
             .try_for_each(|it| writeln!(mysql, "{it}"))?;
-        let (mut dump, mut is_wanted) = (Reading::new(Engine::MySql, dump, false), false);
+        let mut dump = Reading::new(Engine::MySql, dump, false);
+        let mut is_wanted = false;
         while let Some(piece) = dump.next_line()? {
             if piece == Piece::Start {
                 is_wanted = dump.entry().is_some_and(|it| self.runs.contains(&it.key));

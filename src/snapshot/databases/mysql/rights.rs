@@ -68,9 +68,9 @@ impl Rights {
                 _ => drop(rights.add_grant(line, &database.name)),
             }
         }
-        rights
-            .unseen
-            .extend((!rights.has("EVENT")).then(|| EVENTS.to_owned()));
+        if !rights.has("EVENT") {
+            rights.unseen.push(EVENTS.to_owned());
+        }
         Ok(rights)
     }
 
@@ -151,22 +151,18 @@ fn tables_touched<'a>(database: &Database, saved: &'a Script) -> BTreeSet<&'a st
     let names = || saved.entries.iter().map(|it| it.key.name.as_str());
     let mut queue = Vec::from_iter(names().filter(|it| database.destroys.may_name(it)));
     let mut touched = BTreeSet::from_iter(queue.iter().copied());
-    while let Some(name) = queue
-        .pop()
-        .filter(|_| database.destroys.depth == Depth::Rows)
-    {
+    if database.destroys.depth != Depth::Rows {
+        return touched;
+    }
+    while let Some(name) = queue.pop() {
         let reference = format!("REFERENCES `{name}`");
         let follows = |line: &[u8]| line.contains_str(&reference) && line.contains_str(" ON ");
         let mut reached = Vec::new();
         for entry in &saved.entries {
             if entry.key.kind == TABLE {
-                reached.extend(
-                    entry
-                        .text
-                        .lines()
-                        .any(follows)
-                        .then_some(entry.key.name.as_str()),
-                );
+                if entry.text.lines().any(follows) {
+                    reached.push(entry.key.name.as_str());
+                }
             } else if entry.key.name == name {
                 reached.extend(names().filter(|it| entry.text.contains_str(it)));
             }

@@ -81,7 +81,10 @@ impl Position {
     fn start(&mut self, key: Key, is_text: bool) -> Line {
         match key.kind.as_str() {
             TABLE => self.columns.clear(),
-            ROWS => (self.new_columns, self.values_from) = (Some(self.columns.clone()), None),
+            ROWS => {
+                self.new_columns = Some(self.columns.clone());
+                self.values_from = None;
+            }
             _ => {}
         }
         self.key = key.clone();
@@ -178,7 +181,8 @@ impl Scanner for Position {
                     if &values[start..at] != b"NULL" {
                         table.add_value(column, &values[start..at]);
                     }
-                    (column, start) = (column + 1, at + 1);
+                    column += 1;
+                    start = at + 1;
                 }
             }
         }

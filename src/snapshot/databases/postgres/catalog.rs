@@ -62,7 +62,7 @@ pub struct Catalog {
     separable: HashSet<Address>,
     relations: HashMap<(String, String), usize>,
     dependents: HashMap<Address, Vec<Address>>,
-    /// With the letter for how it needs each.
+    /// What each object depends on, with the letter that `pg_depend.deptype` has for that.
     needs: HashMap<Address, Vec<(Address, char)>>,
 }
 
@@ -121,9 +121,10 @@ impl Catalog {
 
     /// The oid and the name as SQL.
     pub fn relation(&self, key: &Key) -> Option<(u32, &str)> {
-        let (oid, _, _, name) = &self.facts.relations[*self
+        let at = self
             .relations
-            .get(&(key.schema.clone(), key.name.clone()))?];
+            .get(&(key.schema.clone(), key.name.clone()))?;
+        let (oid, _, _, name) = &self.facts.relations[*at];
         Some((*oid, name))
     }
 

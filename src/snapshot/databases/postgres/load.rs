@@ -33,7 +33,7 @@ const OUT_OF_LOCKS: &str = " 53200:";
 const CHECK_VIOLATION: &str = " 23514:";
 
 #[derive(Clone, Copy)]
-struct Manner {
+struct LoadMode {
     /// One transaction has locks for about a thousand tables. Without one, a second run finishes what a failed one began.
     is_atomic: bool,
     lifts_checks: bool,
@@ -71,8 +71,8 @@ pub fn load<R: Read>(
     dump: impl Fn() -> R,
 ) -> Result<Vec<String>> {
     let database = &connection.database;
-    let run = |manner: Manner| {
-        let (begin, commit) = if manner.is_atomic {
+    let run = |mode: LoadMode| {
+        let (begin, commit) = if mode.is_atomic {
             ("BEGIN; ", "COMMIT;")
         } else {
             ("", "")
@@ -84,7 +84,7 @@ pub fn load<R: Read>(
                 // No event trigger is to fire.
                 writeln!(psql, "SET session_replication_role = replica;")?;
             }
-            if manner.lifts_checks {
+            if mode.lifts_checks {
                 writeln!(psql, "{}", include_str!("checks.sql"))?;
             }
             plan.clearing
@@ -97,26 +97,26 @@ pub fn load<R: Read>(
                 plan,
                 saved,
                 Reading::new(Engine::Postgres, dump(), false),
-                manner,
+                mode,
                 psql,
             )?;
             writeln!(psql, "{commit}")
         })
     };
-    let mut manner = Manner {
+    let mut mode = LoadMode {
         is_atomic: true,
         lifts_checks: false,
     };
     let complaints = loop {
-        let error = match run(manner) {
+        let error = match run(mode) {
             Ok(complaints) => break complaints,
             Err(error) => error,
         };
         // Only after a rollback is the plan still good.
         match error.to_string() {
-            text if manner.is_atomic && text.contains(OUT_OF_LOCKS) => manner.is_atomic = false,
-            text if manner.is_atomic && text.contains(CHECK_VIOLATION) && !manner.lifts_checks => {
-                manner.lifts_checks = true
+            text if mode.is_atomic && text.contains(OUT_OF_LOCKS) => mode.is_atomic = false,
+            text if mode.is_atomic && text.contains(CHECK_VIOLATION) && !mode.lifts_checks => {
+                mode.lifts_checks = true
             }
             _ => return Err(error),
         }
@@ -130,10 +130,10 @@ fn write_entries(
     plan: &Plan,
     saved: &Script,
     mut dump: Reading<impl Read>,
-    Manner {
+    LoadMode {
         is_atomic,
         lifts_checks,
-    }: Manner,
+    }: LoadMode,
     psql: &mut dyn Write,
 ) -> io::Result<()> {
     let (mut is_copying, mut counters) = (false, Vec::new());

@@ -13,7 +13,7 @@ pub use self::load::create;
 pub use self::scan::{Ids, Position, has_random_key};
 
 use self::catalog::Catalog;
-use self::plan::{Plan, own_way_back};
+use self::plan::{Plan, unsupported_extension};
 use super::connection::{Connection, in_its_container};
 use super::script::Script;
 use crate::model::database::{Database, Depth};
@@ -149,15 +149,13 @@ pub fn obstacle(
     caveats: &mut Vec<String>,
     patience: Patience,
 ) -> Result<Option<String>> {
-    if let Some(extension) = own_way_back(saved) {
+    if let Some(extension) = unsupported_extension(saved) {
         return Ok(Some(format!("{extension} needs its own way of restoring")));
     }
-    if psql(database, &database.name)
+    let is_superuser = psql(database, &database.name)
         .with(&["-c", "SHOW is_superuser"])
-        .text(patience)?
-        .trim()
-        == "on"
-    {
+        .text(patience)?;
+    if is_superuser.trim() == "on" {
         return Ok(None);
     }
     let catalog = Catalog::read(database, patience)?;
@@ -188,13 +186,8 @@ pub fn beyond_reach(
     unsaved: &[String],
     now: &Script,
 ) -> Result<Vec<String>> {
-    Ok(Plan::new(
-        saved,
-        unsaved,
-        now,
-        &Catalog::read(database, Patience::ENDLESS)?,
-    )?
-    .foreign)
+    let catalog = Catalog::read(database, Patience::ENDLESS)?;
+    Ok(Plan::new(saved, unsaved, now, &catalog)?.foreign)
 }
 
 pub fn load<R: Read>(

@@ -13,6 +13,8 @@ use crate::snapshot::databases::script::{
 };
 
 const DEFAULT_GRANTS: &str = "DEFAULT ACL";
+const DROP_LARGE_OBJECTS: &str =
+    "SELECT format('SELECT lo_unlink(%s)', oid) FROM pg_largeobject_metadata \\gexec";
 
 #[derive(Default)]
 pub struct Plan {
@@ -29,7 +31,7 @@ pub struct Plan {
 }
 
 /// An extension of the database that keeps its own catalog of the tables, which a plain load would break.
-pub fn own_way_back(script: &Script) -> Option<&'static str> {
+pub fn unsupported_extension(script: &Script) -> Option<&'static str> {
     ["timescaledb", "citus"]
         .into_iter()
         .find(|it| script.get(&Key::new("EXTENSION", "", it)).is_some())
@@ -45,7 +47,7 @@ impl Plan {
     ) -> Result<Self> {
         let mut plan = Self::default();
         let differs = |key: &Key| !saved.agrees_on(key, now);
-        if let Some(extension) = own_way_back(saved) {
+        if let Some(extension) = unsupported_extension(saved) {
             bail!(
                 "{extension} needs its own way of restoring. To get the dump as a file: guard restore ID --to DIR"
             );
@@ -56,7 +58,7 @@ impl Plan {
                 .filter_map(|it| it.get(key))
                 .any(|it| !catalog.is_own(it))
         };
-        let (mut doomed, mut refilled) = (Vec::new(), Vec::new());
+        let (mut to_drop, mut refilled) = (Vec::new(), Vec::new());
         for Entry { key, .. } in now
             .entries
             .iter()
@@ -64,20 +66,22 @@ impl Plan {
         {
             match key.kind.as_str() {
                 ROWS => refilled.extend(catalog.relation(key).map(|it| (key, it))),
-                LARGE_OBJECTS => plan.clearing.push("SELECT format('SELECT lo_unlink(%s)', oid) FROM pg_largeobject_metadata \\gexec".to_owned()),
-                "SCHEMA" if key.name == "public" || saved.get(key).is_some() => drop(plan.standing.insert(key.clone())),
+                LARGE_OBJECTS => plan.clearing.push(DROP_LARGE_OBJECTS.to_owned()),
+                "SCHEMA" if key.name == "public" || saved.get(key).is_some() => {
+                    plan.standing.insert(key.clone());
+                }
                 "SEQUENCE SET" | "MATERIALIZED VIEW DATA" | "SECURITY LABEL" | DATABASE => {}
                 _ if reset(now, key).is_some() => {}
-                _ => doomed.extend(catalog.subject(key)),
+                _ => to_drop.extend(catalog.subject(key)),
             }
         }
-        doomed.extend(
+        to_drop.extend(
             refilled
                 .iter()
                 .filter(|(_, (table, _))| catalog.condition(*table).is_none())
                 .flat_map(|(_, (table, _))| catalog.row_checks(*table)),
         );
-        let gone = with_partitions(doomed, saved, now, catalog);
+        let gone = with_partitions(to_drop, saved, now, catalog);
         let is_gone = |key: &Key| catalog.subject(key).is_some_and(|it| gone.contains(&it));
         if let Some(entry) = now
             .entries
@@ -106,7 +110,7 @@ impl Plan {
             .filter(is_wanted)
             .cloned()
             .collect();
-        // They would add grants to what is made, so they go first and come back last.
+        // Default grants would apply to what the restore makes, so they go first and come back last.
         let makes_any = plan
             .runs
             .iter()
@@ -162,7 +166,7 @@ impl Plan {
 
 /// A partition gets indexes as it joins a table that has some, so the two are only made together.
 fn with_partitions(
-    mut doomed: Vec<Address>,
+    mut to_drop: Vec<Address>,
     saved: &Script,
     now: &Script,
     catalog: &Catalog,
@@ -179,16 +183,16 @@ fn with_partitions(
     }));
     let mut gone = HashSet::new();
     loop {
-        catalog.take_along(doomed, &mut gone);
+        catalog.take_along(to_drop, &mut gone);
         let is_touched = |key: &Key| {
             !saved.agrees_on(key, now) || catalog.subject(key).is_some_and(|it| gone.contains(&it))
         };
-        doomed = partitions
+        to_drop = partitions
             .iter()
             .filter(|(key, whole)| is_touched(key) && !gone.contains(whole))
             .map(|(_, whole)| *whole)
             .collect();
-        if doomed.is_empty() {
+        if to_drop.is_empty() {
             return gone;
         }
     }

@@ -53,7 +53,9 @@ impl Scanner for Position {
         }
         self.is_over |= line.starts_with(b"-- PostgreSQL database dump complete")
             || line.starts_with(b"-- Completed on ");
-        if let Some(entry) = heading(line).filter(|_| !self.is_over) {
+        if !self.is_over
+            && let Some(entry) = heading(line)
+        {
             self.kind.clone_from(&entry.key.kind);
             let entry = Box::new(Entry {
                 ids: std::mem::take(&mut self.ids),
@@ -95,9 +97,8 @@ impl Scanner for Position {
                 Line::Row
             }
             _ => {
-                if let Some(start) = line
-                    .strip_suffix(b" FROM stdin;")
-                    .filter(|_| self.kind == ROWS)
+                if self.kind == ROWS
+                    && let Some(start) = line.strip_suffix(b" FROM stdin;")
                 {
                     self.is_in_rows = true;
                     self.columns = Some(columns_in(start));

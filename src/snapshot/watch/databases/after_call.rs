@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::ended;
-use super::note::note_of;
+use super::note::TurnNote;
+use super::with_end;
 use crate::model::database::Database;
 use crate::platform::clock;
 use crate::snapshot::context::SaveContext;
@@ -32,8 +32,10 @@ pub fn after_call(
     let Some(mut snapshot) = vault.load_grouped(&call.id)? else {
         return Ok(());
     };
-    let (mut observer, operation) = (Observer::new(context), &mut snapshot.operation);
-    (observer.named, observer.is_thorough) = (named(), true);
+    let operation = &mut snapshot.operation;
+    let mut observer = Observer::new(context);
+    observer.named = named();
+    observer.is_thorough = true;
     let command = operation.occasion().to_owned();
     for attachment in operation
         .attachments
@@ -43,24 +45,23 @@ pub fn after_call(
         let Some(now) = observer.look_again(attachment) else {
             continue;
         };
-        let lost;
-        (*attachment, lost) = ended(attachment, &now, true, &vault)?;
-        let lost = lost.filter(|_| attachment.role != Role::AtStake);
-        news.losses.extend(lost.map(|what| {
-            Loss::of_a_database(
-                &call.id,
-                &command,
-                what,
-                call.is_overlapped || call.is_shared,
-            )
-        }));
+        let (ended, lost) = with_end(attachment, &now, true, &vault)?;
+        *attachment = ended;
+        if attachment.role != Role::AtStake
+            && let Some(what) = lost
+        {
+            let is_unsure = call.is_overlapped || call.is_shared;
+            news.losses
+                .push(Loss::of_a_database(&call.id, &command, what, is_unsure));
+        }
     }
     DatabaseWrite {
         time: clock::now(),
         call: call.id.clone(),
     }
     .add(&vault, &context.places.project);
-    if let (file, Some(mut note)) = note_of(&call.conversation, context, &vault) {
+    let file = TurnNote::file(&call.conversation, &context.places.project, &vault);
+    if let Some(mut note) = TurnNote::read(&file) {
         for baseline in &mut note.baselines {
             let seen = operation
                 .attachments
@@ -79,7 +80,8 @@ pub fn after_call(
                 None => None,
             };
             if let Some(now) = now {
-                (baseline.saved, baseline.time) = (now, clock::now());
+                baseline.saved = now;
+                baseline.time = clock::now();
             }
         }
         vault.replace_json(&file, &note)?;

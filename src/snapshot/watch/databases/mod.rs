@@ -11,7 +11,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
 pub use self::after_call::after_call;
-use self::note::{Baseline, NOTE, TurnNote, note_in, note_of};
+use self::note::{Baseline, NOTE, TurnNote};
 use super::{Loss, News, Watched, conversation};
 use crate::platform::paths::{key_of, root_of};
 use crate::platform::{OrLog, clock, disk};
@@ -25,6 +25,8 @@ use crate::snapshot::store::vault::Vault;
 
 /// After this long with no call, the turn was interrupted and the person has gone on.
 const LATE: SignedDuration = SignedDuration::from_mins(5);
+/// A change is put down to a command only if no other ran, so there is no need to note a third.
+const MOST_COMMANDS: usize = 2;
 
 pub struct DatabaseWatch<'a> {
     context: SaveContext<'a>,
@@ -38,6 +40,23 @@ pub struct DatabaseWatch<'a> {
 }
 
 impl<'a> DatabaseWatch<'a> {
+    fn new(
+        file: PathBuf,
+        note: TurnNote,
+        is_live: bool,
+        vault: Vault,
+        context: SaveContext<'a>,
+    ) -> Self {
+        Self {
+            context,
+            vault,
+            file,
+            note,
+            observer: None,
+            is_live,
+        }
+    }
+
     /// Adds to `attachments`, which has what is at stake. None if there is nothing to note.
     pub fn before_call(
         call: &Watched<'_>,
@@ -53,11 +72,10 @@ impl<'a> DatabaseWatch<'a> {
             return None;
         }
         let vault = Vault::of(context.places);
-        let (file, note) = note_of(call.conversation, context, &vault);
-        let (is_first, is_known) = (
-            note.is_none(),
-            call.writes_databases || !attachments.is_empty(),
-        );
+        let file = TurnNote::file(call.conversation, &context.places.project, &vault);
+        let note = TurnNote::read(&file);
+        let is_first = note.is_none();
+        let is_known_write = call.writes_databases || !attachments.is_empty();
         let note = note.unwrap_or_else(|| TurnNote {
             conversation: call.conversation.to_owned(),
             turn: conversation::current_or_new(&vault, call.conversation, &context.places.project),
@@ -67,34 +85,29 @@ impl<'a> DatabaseWatch<'a> {
             looks_again: false,
             untold: Vec::new(),
         });
-        let looks = is_first || is_known || note.looks_again;
+        let looks = is_first || is_known_write || note.looks_again;
         let may_matter = call.is_opaque
-            && (note.lacks_one || (!note.baselines.is_empty() && note.commands.len() < 2));
+            && (note.lacks_one
+                || (!note.baselines.is_empty() && note.commands.len() < MOST_COMMANDS));
         if !looks && !may_matter {
             return None;
         }
-        let mut watch = Self {
-            context,
-            vault,
-            file,
-            note,
-            observer: None,
-            is_live: true,
-        };
+        let mut watch = Self::new(file, note, true, vault, context);
         if looks {
-            watch.look(call, is_known, attachments, news);
+            watch.look(call, is_known_write, attachments, news);
         }
         let note = &mut watch.note;
         if attachments.iter().any(|it| it.kind != KIND) {
             // The volumes that are about to go are saved, and a database in them would seem lost.
             attachments.retain(|it| it.role == Role::AtStake);
-            (note.baselines, note.lacks_one) = (Vec::new(), true);
+            note.baselines.clear();
+            note.lacks_one = true;
         }
         note.looks_again = note.lacks_one && call.may_start_a_server;
         if call.is_opaque
             && !call.takes_back
-            && !is_known
-            && note.commands.len() < 2
+            && !is_known_write
+            && note.commands.len() < MOST_COMMANDS
             && !note.commands.iter().any(|it| it == command)
         {
             note.commands.push(command.to_owned());
@@ -110,12 +123,12 @@ impl<'a> DatabaseWatch<'a> {
     fn look(
         &mut self,
         call: &Watched<'_>,
-        is_known: bool,
+        is_known_write: bool,
         attachments: &mut Vec<Attachment>,
         news: &mut News,
     ) {
-        self.observer().is_thorough = is_known;
-        if is_known {
+        self.observer().is_thorough = is_known_write;
+        if is_known_write {
             self.compare(news);
         }
         let names = Vec::from_iter(self.note.baselines.iter().map(|it| it.name.clone()));
@@ -139,11 +152,12 @@ impl<'a> DatabaseWatch<'a> {
         }
         for Baseline { saved, .. } in &self.note.baselines {
             let is_at_stake = attachments.iter().any(|it| is_same_root(it, saved));
-            attachments.push(saved.in_role(if call.writes_databases && !is_at_stake {
+            let role = if call.writes_databases && !is_at_stake {
                 Role::Written
             } else {
                 Role::Watched
-            }));
+            };
+            attachments.push(saved.in_role(role));
         }
         for database in &call.written_databases {
             let saved = self.observer().save_written(database, attachments);
@@ -153,7 +167,8 @@ impl<'a> DatabaseWatch<'a> {
 
     /// Records what has changed since the baselines, as an operation of its own.
     fn compare(&mut self, news: &mut News) {
-        let (commands, mut changed) = (std::mem::take(&mut self.note.commands), Vec::new());
+        let commands = std::mem::take(&mut self.note.commands);
+        let mut changed = Vec::new();
         let has_run_programs = !commands.is_empty();
         for mut baseline in std::mem::take(&mut self.note.baselines) {
             let mut steps = self.steps_around_known_writes(&mut baseline);
@@ -166,12 +181,13 @@ impl<'a> DatabaseWatch<'a> {
                         ..baseline
                     });
                 }
-                None => changed.extend(
-                    has_run_programs.then(|| (baseline.saved.in_role(Role::Unchecked), None)),
-                ),
+                None if has_run_programs => {
+                    changed.push((baseline.saved.in_role(Role::Unchecked), None))
+                }
+                None => {}
             }
             let compared = steps.iter().filter_map(|[before, after]| {
-                ended(before, after, has_run_programs, &self.vault).or_log()
+                with_end(before, after, has_run_programs, &self.vault).or_log()
             });
             changed.splice(..0, compared.filter(|(it, _)| it.is_changed()));
         }
@@ -201,10 +217,8 @@ impl<'a> DatabaseWatch<'a> {
             .filter_map(|(_, id)| self.vault.load_without_state(id).ok()?);
         let mut steps = Vec::new();
         for written in stored.flat_map(|it| it.operation.attachments) {
-            if let Some(end) = written
-                .end
-                .as_ref()
-                .filter(|_| is_same_root(&written, &baseline.saved))
+            if let Some(end) = &written.end
+                && is_same_root(&written, &baseline.saved)
             {
                 let earlier =
                     std::mem::replace(&mut baseline.saved, end.after.in_role(Role::Watched));
@@ -281,17 +295,15 @@ impl<'a> DatabaseWatch<'a> {
     }
 }
 
-/// With its end, and what it lost in words.
-fn ended(
+/// Returns `before` with `now` as its end, and what was lost between the two in words.
+fn with_end(
     before: &Attachment,
     now: &Attachment,
     by_a_program: bool,
     vault: &Vault,
 ) -> Result<(Attachment, Option<String>)> {
-    let (difference, root) = (
-        kinds::compare(before, now, vault)?,
-        kinds::describe(before)?,
-    );
+    let difference = kinds::compare(before, now, vault)?;
+    let root = kinds::describe(before)?;
     let end = RootEnd {
         after: now.in_role(Role::default()),
         summary: difference.summary(&root.short),
@@ -311,33 +323,27 @@ fn ended(
 /// At a stop, or at the next prompt where none came.
 pub fn end_turn(conversation: &str, is_live: bool, news: &mut News, context: SaveContext<'_>) {
     let vault = Vault::of(context.places);
-    // Of two hook entries that see the event, one gets to remove the note.
-    let (file, Some(mut note)) = note_of(conversation, context, &vault) else {
+    let project = &context.places.project;
+    let file = TurnNote::file(conversation, project, &vault);
+    let Some(mut note) = TurnNote::read(&file) else {
         return;
     };
-    if disk::remove_file(&file).is_ok() && !note.baselines.is_empty() && context.limits.databases {
-        let still_stands = |(time, _): &(Timestamp, Loss)| {
-            Revert::all(&vault, &context.places.project)
-                .iter()
-                .all(|it| it.time < *time)
-        };
-        news.losses.extend(
-            note.untold
-                .drain(..)
-                .filter(still_stands)
-                .map(|(_, loss)| loss),
-        );
-        let mut watch = DatabaseWatch {
-            context,
-            vault,
-            file,
-            note,
-            observer: None,
-            is_live,
-        };
-        watch.compare(news);
-        news.databases = watch.observer.map(Observer::finish).unwrap_or_default();
+    // Of two hook entries that see the event, one gets to remove the note.
+    if disk::remove_file(&file).is_err() || note.baselines.is_empty() || !context.limits.databases {
+        return;
     }
+    if !note.untold.is_empty() {
+        // A revert since a loss was found may have taken it back.
+        let reverts = Revert::all(&vault, project);
+        for (time, loss) in note.untold.drain(..) {
+            if reverts.iter().all(|it| it.time < time) {
+                news.losses.push(loss);
+            }
+        }
+    }
+    let mut watch = DatabaseWatch::new(file, note, is_live, vault, context);
+    watch.compare(news);
+    news.databases = watch.observer.map(Observer::finish).unwrap_or_default();
 }
 
 /// Records what the turns that have not ended did to databases so far, so that it can be shown and taken back.
@@ -354,23 +360,20 @@ pub fn catch_up(context: SaveContext<'_>) -> bool {
         .filter(|it| it.starts_with(&own) && it.ends_with(NOTE))
         .map(|it| vault.folder("notes").join(it))
     {
-        let Some((note, _in_use)) = note_in(&file)
-            .filter(|it| !it.baselines.is_empty() && context.limits.databases)
-            .and_then(|it| Some((it, vault.enter().or_log()?)))
-        else {
+        let Some(note) = TurnNote::read(&file) else {
             continue;
         };
-        let (commands, news) = (note.commands.clone(), &mut News::default());
-        let mut watch = DatabaseWatch {
-            context,
-            vault: vault.clone(),
-            file,
-            note,
-            observer: None,
-            is_live: false,
+        if note.baselines.is_empty() || !context.limits.databases {
+            continue;
+        }
+        let Some(_in_use) = vault.enter().or_log() else {
+            continue;
         };
+        let commands = note.commands.clone();
+        let news = &mut News::default();
+        let mut watch = DatabaseWatch::new(file, note, false, vault.clone(), context);
         watch.compare(news);
-        // One of them may still be running.
+        // Comparing has cleared the commands, but one of them may still be running.
         watch.note.commands = commands;
         watch
             .note

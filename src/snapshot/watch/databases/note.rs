@@ -6,9 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::platform::paths::key_of;
-use crate::snapshot::context::SaveContext;
 use crate::snapshot::model::{Attachment, Turn};
-use crate::snapshot::store::vault::Vault;
+use crate::snapshot::store::vault::{Vault, read_json};
 use crate::snapshot::watch::Loss;
 
 pub const NOTE: &str = "baselines";
@@ -23,9 +22,9 @@ pub struct TurnNote {
     pub commands: Vec<String>,
     /// Some database was down.
     pub lacks_one: bool,
-    /// The last call may have started it.
+    /// The last call may have started the server that was down.
     pub looks_again: bool,
-    /// What a command line came upon, with when. The turn's end tells of it.
+    /// The losses that `catch_up` found, each with the time. They are told at the turn's end.
     pub untold: Vec<(Timestamp, Loss)>,
 }
 
@@ -37,19 +36,15 @@ pub struct Baseline {
     pub time: Timestamp,
 }
 
-pub fn note_of(
-    conversation: &str,
-    context: SaveContext<'_>,
-    vault: &Vault,
-) -> (PathBuf, Option<TurnNote>) {
-    let file = vault.note(
-        &context.places.project,
-        &format!("{}.{NOTE}", key_of(conversation.as_ref())),
-    );
-    let note = note_in(&file);
-    (file, note)
-}
+impl TurnNote {
+    pub fn file(conversation: &str, project: &Path, vault: &Vault) -> PathBuf {
+        vault.note(
+            project,
+            &format!("{}.{NOTE}", key_of(conversation.as_ref())),
+        )
+    }
 
-pub fn note_in(file: &Path) -> Option<TurnNote> {
-    serde_json::from_slice(&std::fs::read(file).ok()?).ok()
+    pub fn read(file: &Path) -> Option<Self> {
+        read_json(file)
+    }
 }
