@@ -26,7 +26,7 @@ pub fn on(trace: &Trace, tool: &Tool, call: &Call, context: Context) -> Answer {
         call,
         context,
     };
-    // An override must be known for a twin's before its snapshot, so that both get the same one.
+    // Two hook entries may see one override. It gets an id before its snapshot, so that they share that.
     let sight = || memory::sight(tool, call, context.places);
     let sighting = trace.decision.permit.as_ref().map(|_| sight());
     let made_up_id = sighting.as_ref().map(|sighting| sighting.id.as_str());
@@ -59,15 +59,10 @@ impl Act<'_> {
         let key = self.call.pair_key().unwrap_or_default();
         let Some(watched) = watching::plan(self.trace, self.tool, self.call, &key, self.context)
         else {
-            let asks = decision.outcome == Outcome::Ask;
-            return (
-                if asks {
-                    self.ask(None)
-                } else {
-                    Answer::default()
-                },
-                None,
-            );
+            if decision.outcome == Outcome::Ask {
+                return (self.ask(None), None);
+            }
+            return (Answer::default(), None);
         };
         let command = self.command();
         let reason = self.reason();
@@ -96,7 +91,7 @@ impl Act<'_> {
             (None, Some(_)) => self.run(&saved),
             (None, None) => Answer::default(),
         };
-        watching::tell(news, &mut answer, self.call, self.context);
+        super::news::tell(news, &mut answer, self.call, self.context);
         (answer, id)
     }
 
@@ -180,7 +175,9 @@ impl Act<'_> {
     fn log(&self, event: Event, snapshot: Option<String>) {
         let reason = self.reason();
         let command = self.command();
-        if let Some(reason) = reason.as_ref().filter(|_| event != Event::Deny) {
+        if event != Event::Deny
+            && let Some(reason) = &reason
+        {
             let line = wording::override_line(&command, reason);
             let _ = writeln!(std::io::stderr(), "{line}");
         }
@@ -190,7 +187,9 @@ impl Act<'_> {
                 rules.push(hit.id.to_owned());
             }
         }
-        if let Some(rule) = rules.first().filter(|_| event == Event::Deny) {
+        if event == Event::Deny
+            && let Some(rule) = rules.first()
+        {
             watch::note_denial(&self.call.conversation, rule, &command, self.context.places);
         }
         let record = Record {

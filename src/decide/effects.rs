@@ -19,10 +19,10 @@ pub fn of(script: &Script) -> Option<Vec<PathBuf>> {
     let writers = Vec::from_iter(script.invocations.iter().filter(|run| !run.only_reads()));
     let mut all = Vec::new();
     for (at, run) in writers.iter().enumerate() {
-        let dir = run
-            .dir
-            .as_ref()
-            .filter(|_| !run.is_opaque() && !run.is_remote() && !run.guessed)?;
+        if run.is_opaque() || run.is_remote() || run.guessed {
+            return None;
+        }
+        let dir = run.dir.as_ref()?;
         if dir.as_os_str().len() > LONGEST_PATH {
             return None;
         }
@@ -53,8 +53,8 @@ pub fn of(script: &Script) -> Option<Vec<PathBuf>> {
                 .flat_map(|file| [itself(file), target_of(file)]),
         );
     }
-    let is_gits = |path: &PathBuf| path.iter().any(|name| name == ".git");
-    (!all.iter().any(is_gits)).then_some(all)
+    let is_in_git_folder = |path: &PathBuf| path.iter().any(|name| name == ".git");
+    (!all.iter().any(is_in_git_folder)).then_some(all)
 }
 
 /// The files that a command's redirections and known steps name for writing, whatever its other steps do.
@@ -99,7 +99,7 @@ fn text_of(word: &Word) -> Option<&str> {
     (is_known && word.raw.is_none() && word.text.len() <= LONGEST_PATH).then_some(&word.text)
 }
 
-/// An option's value may pass for an operand, which names only a file that is not there.
+/// An option's value may be taken for an operand. That only adds a path where there is no file.
 fn written_operands(run: &Invocation, dir: &Path, is_last: bool) -> Option<Vec<PathBuf>> {
     let words = run.args.iter().map(text_of).collect::<Option<Vec<_>>>()?;
     let (mixed, rest) = words.split_at(
@@ -156,11 +156,10 @@ fn written_operands(run: &Invocation, dir: &Path, is_last: bool) -> Option<Vec<P
                 if (brings_links && !is_last) || (copy.is_dir() && (source.is_dir() || !is_into)) {
                     return None;
                 }
-                written.extend(
-                    [copy]
-                        .into_iter()
-                        .chain((run.program == "mv").then_some(source)),
-                );
+                written.push(copy);
+                if run.program == "mv" {
+                    written.push(source);
+                }
             }
             Some(written)
         }

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Context, memory, shown_masks};
+use super::{Context, memory, script_of, shown_masks};
 use crate::model::call::{Action, Answer, Call, Tool, ToolKind, Verdict};
 use crate::model::places;
 use crate::model::text::{self, add_line};
 use crate::programs::{family, http, is_in};
 use crate::secrets::has_env_format;
 use crate::secrets::mask::{Basis, Found, Masker, with_masks};
-use crate::shell::{self, Invocation, Script, Word};
+use crate::shell::{Invocation, Word};
 
 const EXPLANATION: &str = "guard replaced secret values in this output with masks such as \
     [masked:NAME]. Files and programs still have the real values. Never copy a mask into a file.";
@@ -40,10 +40,8 @@ pub fn tell_of_exposure(texts: &[String], call: &Call, context: Context, answer:
     }
     exposed.retain(|name| memory::is_news(&format!("exposed {name}"), call, context.places));
     if !exposed.is_empty() {
-        let (names, them) = (
-            text::and_list(&Vec::from_iter(exposed.iter().cloned())),
-            if exposed.len() == 1 { "it" } else { "them" },
-        );
+        let names = text::and_list(&Vec::from_iter(exposed.iter().cloned()));
+        let them = if exposed.len() == 1 { "it" } else { "them" };
         let notice = format!(
             "guard could not mask a call's output in this agent, so the model has seen {names}. Rotate {them}."
         );
@@ -91,9 +89,12 @@ fn secrets_in(
         }
     }
     let mut found = Vec::from_iter(texts.iter().map(|it| masker.find(it.as_bytes())));
-    let Some(tool) = tool.filter(|_| found.iter().any(|it| !it.is_empty())) else {
+    let Some(tool) = tool else {
         return found;
     };
+    if found.iter().all(Vec::is_empty) {
+        return found;
+    }
     if is_on_tracked_files(tool, context) {
         return Vec::new();
     }
@@ -146,11 +147,6 @@ fn env_files_elsewhere(tool: &Tool, context: Context) -> BTreeSet<PathBuf> {
     }
     paths.retain(|it| it.is_file() && context.config.policy.secrets.kind_of(it, places).is_some());
     paths
-}
-
-fn script_of(tool: &Tool, context: Context) -> Option<Script> {
-    let (text, dialect) = tool.shell()?;
-    shell::analyze(text, dialect, &context.places.cwd, context.places).ok()
 }
 
 /// An edit must quote a tracked file exactly, and the model could read it in git anyway.

@@ -19,8 +19,8 @@ use crate::platform::clock;
 const KEEP_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
 const KEEP_CONVERSATIONS: usize = 200;
 /// How far apart two hook entries may see one call: when it has an id, and when it has none.
-const TWIN_WITH_ID: SignedDuration = SignedDuration::from_secs(60);
-const TWIN_WITHOUT_ID: SignedDuration = SignedDuration::from_secs(3);
+const SAME_CALL_WITH_ID: SignedDuration = SignedDuration::from_secs(60);
+const SAME_CALL_WITHOUT_ID: SignedDuration = SignedDuration::from_secs(3);
 
 /// Every string is a digest, so the file holds no command or path.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -87,13 +87,13 @@ impl Memory {
     fn sight(&mut self, tool: &Tool, call: &Call) -> Sighting {
         let (key, entry) = (call_key(tool, call), entry_key(tool));
         self.recent
-            .retain(|seen| clock::since(seen.time).abs() < TWIN_WITH_ID);
-        let twin = self.recent.iter().position(|seen| {
+            .retain(|seen| clock::since(seen.time).abs() < SAME_CALL_WITH_ID);
+        let seen_before = self.recent.iter().position(|seen| {
             let just_seen_by_another =
-                || clock::since(seen.time) < TWIN_WITHOUT_ID && !seen.entries.contains(&entry);
+                || clock::since(seen.time) < SAME_CALL_WITHOUT_ID && !seen.entries.contains(&entry);
             seen.call == key && (call.twin_id().is_some() || just_seen_by_another())
         });
-        let index = twin.unwrap_or_else(|| {
+        let index = seen_before.unwrap_or_else(|| {
             self.recent.push(Seen {
                 call: key,
                 time: clock::now(),
@@ -105,7 +105,7 @@ impl Memory {
         seen.entries.push(entry);
         Sighting {
             id: digest(&[&seen.call, &seen.time.to_string()]),
-            is_first: twin.is_none(),
+            is_first: seen_before.is_none(),
         }
     }
 }

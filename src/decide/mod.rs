@@ -9,6 +9,7 @@ mod effects;
 pub(crate) mod journal;
 mod masking;
 mod memory;
+mod news;
 mod own_work;
 pub(crate) mod shown_masks;
 mod subject;
@@ -113,14 +114,11 @@ pub fn answer(call: &Call, hosts: Vec<&'static SettingsFiles>) -> Result<Answer>
             attachments,
             mentions_attach,
         } => {
-            let mut answer = prompt(
-                if *mentions_attach { text } else { "" },
-                attachments,
-                context,
-            );
+            let with_mentions = if *mentions_attach { text } else { "" };
+            let mut answer = prompt(with_mentions, attachments, context);
             if answer.verdict == Verdict::NoOpinion {
                 let news = watch::at_prompt(&call.conversation, text, context.save_context());
-                watching::tell(news, &mut answer, call, context);
+                news::tell(news, &mut answer, call, context);
             }
             with_notices(answer, &[], call, context)
         }
@@ -143,14 +141,22 @@ pub fn warnings<'a>(
     (rules, matcher.problems)
 }
 
+/// None for a tool that is not a shell, and for a command that cannot be analyzed.
+fn script_of(tool: &Tool, context: Context) -> Option<Script> {
+    let (text, dialect) = tool.shell()?;
+    shell::analyze(text, dialect, &context.places.cwd, context.places).ok()
+}
+
 fn after_tool(tool: &Tool, still_running: bool, call: &Call, context: Context) -> Answer {
-    let Context { places, config, .. } = context;
-    let needs_parse = config
-        .rules
-        .iter()
-        .any(|rule| rule.severity == Severity::Warning && rule.target == config::Target::Command);
-    let script = (tool.shell().filter(|_| needs_parse))
-        .and_then(|(command, dialect)| shell::analyze(command, dialect, &places.cwd, places).ok());
+    let needs_parse =
+        context.config.rules.iter().any(|rule| {
+            rule.severity == Severity::Warning && rule.target == config::Target::Command
+        });
+    let script = if needs_parse {
+        script_of(tool, context)
+    } else {
+        None
+    };
     let (rules, problems) = warnings(tool, &script.unwrap_or_default(), context);
 
     let mut answer = Answer::default();
@@ -166,7 +172,7 @@ fn after_tool(tool: &Tool, still_running: bool, call: &Call, context: Context) -
         &|| watching::named_databases(tool, context),
         context.save_context(),
     ) {
-        Ok(news) => watching::tell(news, &mut answer, call, context),
+        Ok(news) => news::tell(news, &mut answer, call, context),
         Err(error) => add_line(
             &mut answer.to_person,
             &format!("guard: {}", wording::prose(&format!("{error:#}"))),
@@ -206,7 +212,7 @@ fn end_of_turn(call: &Call, context: Context) -> Answer {
     };
     let is_hurried = matches!(call.event, Event::End);
     let news = watch::at_stop(&call.conversation, is_hurried, context.save_context());
-    watching::tell(news, &mut answer, call, context);
+    news::tell(news, &mut answer, call, context);
     answer
 }
 

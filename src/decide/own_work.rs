@@ -26,7 +26,8 @@ pub fn spare(hits: &mut [FiredRule], context: Context) {
     let deadline = Instant::now() + TIME_TO_LOOK;
     let is_own = |stake: &Stake| match stake {
         Stake::Path(path) => {
-            !is_gits(path, context) && is_all_made_during(path, &calls, deadline) == Some(true)
+            !belongs_to_git(path, context)
+                && is_all_made_during(path, &calls, deadline) == Some(true)
         }
         _ => false,
     };
@@ -41,7 +42,7 @@ pub fn spare(hits: &mut [FiredRule], context: Context) {
 }
 
 /// What is committed or staged is source, whoever wrote it.
-fn is_gits(path: &Path, context: Context) -> bool {
+fn belongs_to_git(path: &Path, context: Context) -> bool {
     is_in_git_folder(path) || context.repos.tracks(path)
 }
 

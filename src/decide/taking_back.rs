@@ -53,12 +53,9 @@ fn explain(hit: &mut FiredRule, at: usize, script: &Script, earlier: &mut Earlie
         Ok(true)
     };
     let is_unknown = |word: &Word| matches!(word.origin, Origin::Unknown { .. });
-    let Some(dir) = run
-        .dir
-        .as_ref()
-        .filter(|_| !run.args.iter().any(is_unknown))
-    else {
-        return cannot_tell();
+    let dir = match &run.dir {
+        Some(dir) if !run.args.iter().any(is_unknown) => dir,
+        _ => return cannot_tell(),
     };
     let request = TakingBack::of_arguments(run.args.iter().map(|it| it.text.as_str()));
     let Some(request) = request.filter(|it| !it.consent().dry_run) else {
@@ -72,10 +69,8 @@ fn explain(hit: &mut FiredRule, at: usize, script: &Script, earlier: &mut Earlie
     }
     let places = Places::of(dir)?;
     let snapshots = Snapshots::open(&places)?;
-    let (mut timeline, contents) = (
-        Timeline::for_request(&snapshots, &request)?,
-        Contents::new(&snapshots),
-    );
+    let mut timeline = Timeline::for_request(&snapshots, &request)?;
+    let contents = Contents::new(&snapshots);
     timeline.assume_undone(&earlier.calls);
     let Prepared::Ready(ready) =
         timeline.prepare(&request, &Narrowing::of(&request, &places)?, &contents)?
@@ -83,13 +78,13 @@ fn explain(hit: &mut FiredRule, at: usize, script: &Script, earlier: &mut Earlie
         return Ok(false);
     };
     let (plan, is_forced) = (&ready.plan, request.consent().force);
-    // After an earlier step, what conflicts now may no longer.
+    // A plan with conflicts is refused when it runs, unless it is forced or an earlier step resolves them.
     if !plan.losses.is_empty() && !is_forced && is_first {
         return Ok(false);
     }
-    earlier
-        .steps
-        .extend((!plan.undone_calls().is_empty()).then_some(at));
+    if !plan.undone_calls().is_empty() {
+        earlier.steps.push(at);
+    }
     earlier.calls.extend_from_slice(plan.undone_calls());
     let mut causes = plan.doubtful().in_words(MOST_NAMES);
     if is_forced && !plan.losses.is_empty() {

@@ -1,27 +1,23 @@
-//! Says what to look at around a call, and words what the looks found.
+//! Says what to look at around a call.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::decision::{Permit, can_be_undone_here};
-use super::wording::{prose, quoted};
-use super::{Context, Trace, effects, memory};
+use super::{Context, Trace, effects};
 use crate::config::Overrides;
 use crate::git::common_dir_of;
-use crate::model::call::{Action, Answer, Call, Tool, ToolKind};
+use crate::model::call::{Action, Call, Tool, ToolKind};
 use crate::model::database::Database;
 use crate::model::places::{Places, itself, resolve, worktree_of};
 use crate::model::stake::Stake;
-use crate::model::text::add_line;
-use crate::model::text::{bytes, count, path_from, some_of};
 use crate::platform::OrLog;
 use crate::platform::disk::{self, Stat};
 use crate::platform::paths::typed;
 use crate::programs::{deeds, listed};
 use crate::rules::{self, Class};
 use crate::shell::Invocation;
-use crate::snapshot::model::GapKind;
-use crate::snapshot::watch::{Loss, News, Watched};
+use crate::snapshot::watch::Watched;
 use crate::snapshot::{self, Scope};
 
 /// More operands than this are a glob's, and a rule has put those at stake if need be.
@@ -42,15 +38,13 @@ pub fn plan<'a>(
     context: Context,
 ) -> Option<Watched<'a>> {
     let places = context.places;
-    let (runs, mut watched) = (
-        &trace.script.invocations,
-        Watched {
-            conversation: &call.conversation,
-            agent: call.agent.as_deref(),
-            key,
-            ..Watched::default()
-        },
-    );
+    let runs = &trace.script.invocations;
+    let mut watched = Watched {
+        conversation: &call.conversation,
+        agent: call.agent.as_deref(),
+        key,
+        ..Watched::default()
+    };
     let files = written_by_tool(tool, places);
     watched.named = files.iter().map(|file| (file.clone(), false)).collect();
     if tool.kind == ToolKind::File && tool.shell().is_none() {
@@ -73,7 +67,7 @@ pub fn plan<'a>(
             paths: files
                 .into_iter()
                 .chain(moved(runs))
-                .chain(written_files(trace, context))
+                .chain(written_database_files(trace, context))
                 .collect(),
             touched: [trace.touched.clone(), touched_by_scripts(trace)].concat(),
             ..Scope::default()
@@ -81,11 +75,10 @@ pub fn plan<'a>(
         watched.is_opaque = tool.kind == ToolKind::Unknown
             || trace.script.not_parsed
             || runs.iter().any(Invocation::is_opaque);
-        watched.owned = (!watched.is_opaque && tool.kind == ToolKind::Shell)
-            .then(|| effects::of(&trace.script))
-            .flatten();
         if watched.is_opaque {
             watched.expected = effects::of_known_steps(&trace.script);
+        } else if tool.kind == ToolKind::Shell {
+            watched.owned = effects::of(&trace.script);
         }
         let writers = || runs.iter().filter(|run| !run.only_reads());
         let deeds: BTreeSet<_> = writers()
@@ -108,32 +101,31 @@ pub fn plan<'a>(
                     .iter()
                     .any(|it| matches!(&*it.text, "set" | "unset"))
         });
-        let destructive = trace
-            .hits
-            .iter()
-            .filter(|hit| hit.blocks())
-            .filter_map(|hit| hit.invocation);
-        let is_destructive: BTreeSet<_> = destructive.collect();
-        let earlier = runs
-            .iter()
-            .enumerate()
-            .take(is_destructive.last().copied().unwrap_or(0));
-        // What a destructive step destroys is at stake, so it hides nothing from a later one.
-        let mut earlier = earlier.filter(|(at, _)| !is_destructive.contains(at));
-        watched.needs_everything = trace.decision.permit.is_some()
-            && earlier.any(|(_, run)| !run.only_reads() && !run.is_remote());
+        watched.needs_everything =
+            trace.decision.permit.is_some() && writes_before_destroying(trace);
     }
     let is_idle = watched.scope.roots.is_empty() && watched.scope.paths.is_empty();
-    (!is_idle || trace.decision.save.is_some()).then(|| {
-        if tool.shell().is_some() && watched.scope.roots.is_empty() {
-            watched.scope.roots.push(places.project.clone());
-        }
-        watched
-    })
+    if is_idle && trace.decision.save.is_none() {
+        return None;
+    }
+    if tool.shell().is_some() && watched.scope.roots.is_empty() {
+        watched.scope.roots.push(places.project.clone());
+    }
+    Some(watched)
+}
+
+/// Whether a step that may write comes before the last destructive one.
+fn writes_before_destroying(trace: &Trace) -> bool {
+    let blocking = trace.hits.iter().filter(|hit| hit.blocks());
+    let destructive = BTreeSet::from_iter(blocking.filter_map(|hit| hit.invocation));
+    let last = destructive.last().copied().unwrap_or(0);
+    let mut earlier = trace.script.invocations.iter().enumerate().take(last);
+    // What a destructive step destroys is at stake, so it hides nothing from a later one.
+    earlier.any(|(at, run)| !destructive.contains(&at) && !run.only_reads() && !run.is_remote())
 }
 
 /// The databases in files that a known client writes to, and that no look at the project would hold.
-fn written_files(trace: &Trace, Context { config, places, .. }: Context) -> Vec<PathBuf> {
+fn written_database_files(trace: &Trace, Context { config, places, .. }: Context) -> Vec<PathBuf> {
     let files = trace
         .database_writes
         .files
@@ -275,108 +267,6 @@ fn roots(runs: &[Invocation], named: &[(PathBuf, bool)], places: &Places) -> Vec
     others.extend(own.map(Path::to_owned));
     others.remove(&places.project);
     [places.project.clone()].into_iter().chain(others).collect()
-}
-
-/// Adds each loss for both, and for the person what is newly saved or left out.
-pub fn tell(news: News, answer: &mut Answer, call: &Call, context: Context) {
-    let is_news = |fact: &str| memory::is_news(fact, call, context.places);
-    // They are about earlier calls than anything else in the answer.
-    for loss in news.losses.iter().rev() {
-        for note in [&mut answer.to_agent, &mut answer.to_person] {
-            let later = note.replace(notice(loss));
-            later.inspect(|later| add_line(note, later));
-        }
-    }
-    if !news.taken_back.is_empty() {
-        add_line(
-            &mut answer.to_agent,
-            &super::wording::taken_back(&news.taken_back),
-        );
-    }
-    if let Some((cause, is_first)) = &news.failure
-        && is_news(&format!(
-            "not saved: {} {cause}",
-            context.places.project.display()
-        )) | is_first
-    {
-        let line = format!(
-            "guard could not save this project, so what happens now cannot be undone: {}. More: guard status",
-            prose(cause)
-        );
-        add_line(&mut answer.to_person, &line);
-    }
-    if news.has_needless_overrides {
-        add_line(
-            &mut answer.to_person,
-            "guard: the last overrides lost nothing. With \"override\": \"auto\" in your guard config, such commands run after the same snapshot, with no denial first.",
-        );
-    }
-    if let Some(name) = &news.databases.first_save {
-        add_line(&mut answer.to_person, &snapshot::first_save_in_words(name));
-    }
-    for (name, cause) in &news.databases.failures {
-        let line = format!(
-            "guard could not save {}, so it may miss what happens to it: {}. More: guard status",
-            prose(name),
-            prose(cause)
-        );
-        add_line(&mut answer.to_person, &line);
-    }
-    let Some(status) = news.status else { return };
-    if news.saved_ignored_first {
-        let (files, size) = (
-            count(status.ignored_files, "ignored file"),
-            bytes(status.ignored_bytes),
-        );
-        add_line(
-            &mut answer.to_person,
-            &format!(
-                "guard now keeps copies of this project's ignored files, secrets too, in its private vault on this machine ({files}, {size}). To opt out, set snapshots.exclude or snapshots.ignored in your guard config."
-            ),
-        );
-    }
-    let project = &context.places.project;
-    let unsaved = status
-        .gaps
-        .iter()
-        .filter(|gap| gap.kind == GapKind::Unsaved);
-    let unsaved = unsaved.map(|gap| (path_from(project, &gap.path), &gap.cause));
-    let whole = [
-        ("this project", &status.failure),
-        ("all of .git", &status.history),
-    ];
-    let whole = whole
-        .into_iter()
-        .filter_map(|(name, cause)| Some((name.to_owned(), cause.as_ref()?)));
-    let names: Vec<_> = (whole.chain(unsaved))
-        .filter(|(name, _)| is_news(&format!("not covered: {} {name}", project.display())))
-        .map(|(name, cause)| format!("{name} ({})", prose(cause)))
-        .collect();
-    if !names.is_empty() {
-        let line = format!(
-            "guard's checkpoints do not cover {}. More: guard status",
-            some_of(names.into_iter())
-        );
-        add_line(&mut answer.to_person, &line);
-    }
-}
-
-fn notice(loss: &Loss) -> String {
-    let (command, what) = (quoted(&loss.command), &loss.what);
-    let undo = loss
-        .id
-        .as_ref()
-        .map(|id| format!(" Undo: guard restore {id}"))
-        .unwrap_or_default();
-    let undo = match &loss.earlier[..] {
-        [] => undo,
-        commands => format!("{undo}\nTo bring back what it has: {}", commands.join("; ")),
-    };
-    match loss.is_unsure {
-        _ if command.is_empty() => format!("guard: something in this turn {what}.{undo}"),
-        true => format!("guard: `{command}`, or something that ran beside it, {what}.{undo}"),
-        false => format!("guard: `{command}` {what}.{undo}"),
-    }
 }
 
 /// The databases that a call names, with their passwords, which its snapshot does not have.
