@@ -30,7 +30,7 @@ pub fn on(trace: &Trace, tool: &Tool, call: &Call, context: Context) -> Answer {
     let sight = || memory::sight(tool, call, context.places);
     let sighting = trace.decision.permit.as_ref().map(|_| sight());
     let made_up_id = sighting.as_ref().map(|sighting| sighting.id.as_str());
-    let (answer, snapshot) = act.answer(made_up_id.or(call.twin_id().as_deref()));
+    let (answer, snapshot) = act.answer(made_up_id.or(call.dedup_key().as_deref()));
 
     let event = match answer.verdict {
         Verdict::Deny(_) => Event::Deny,

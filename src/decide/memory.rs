@@ -91,7 +91,7 @@ impl Memory {
         let seen_before = self.recent.iter().position(|seen| {
             let just_seen_by_another =
                 || clock::since(seen.time) < SAME_CALL_WITHOUT_ID && !seen.entries.contains(&entry);
-            seen.call == key && (call.twin_id().is_some() || just_seen_by_another())
+            seen.call == key && (call.dedup_key().is_some() || just_seen_by_another())
         });
         let index = seen_before.unwrap_or_else(|| {
             self.recent.push(Seen {
@@ -118,7 +118,7 @@ fn call_key(tool: &Tool, call: &Call) -> String {
     } else {
         ""
     };
-    let id = call.twin_id().unwrap_or_default();
+    let id = call.dedup_key().unwrap_or_default();
     digest(&[
         &phase,
         &id,

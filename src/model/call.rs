@@ -36,7 +36,7 @@ impl Call {
     }
 
     /// The same for each hook entry that sees this tool event, and for no other call.
-    pub fn twin_id(&self) -> Option<String> {
+    pub fn dedup_key(&self) -> Option<String> {
         let by_time = || Some(format!("{}-{}", self.sent_at?, self.tool()?.fingerprint()));
         self.call_id.clone().or_else(by_time)
     }
