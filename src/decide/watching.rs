@@ -18,7 +18,7 @@ use crate::programs::{deeds, listed};
 use crate::rules::{self, Class};
 use crate::shell::Invocation;
 use crate::snapshot::watch::Watched;
-use crate::snapshot::{self, Scope};
+use crate::snapshot::{self, LookScope};
 
 /// More operands than this are a glob's, and a rule has put those at stake if need be.
 const MOST_NAMED: usize = 2000;
@@ -62,7 +62,7 @@ pub fn plan<'a>(
         );
         watched.staked_by_scripts = staked_by_scripts(trace);
         watched.could_be_automatic = could_be_automatic(trace, context);
-        watched.scope = Scope {
+        watched.scope = LookScope {
             roots: roots(runs, &watched.named, places),
             paths: files
                 .into_iter()
@@ -70,7 +70,7 @@ pub fn plan<'a>(
                 .chain(written_database_files(trace, context))
                 .collect(),
             touched: [trace.touched.clone(), touched_by_scripts(trace)].concat(),
-            ..Scope::default()
+            ..LookScope::default()
         };
         watched.is_opaque = tool.kind == ToolKind::Unknown
             || trace.script.not_parsed

@@ -27,7 +27,7 @@ pub mod watch;
 
 use anyhow::Result;
 
-pub use capture::{Scope, take};
+pub use capture::{LookScope, take};
 pub use context::{Request, SaveContext, Saved};
 pub use databases::{coverage as database_coverage, first_save_in_words};
 pub use describe::describe;

@@ -56,7 +56,7 @@ pub const TIME_OTHERWISE: Duration = Duration::from_secs(2);
 
 /// What a look holds besides the stakes.
 #[derive(Debug, Clone, Default)]
-pub struct Scope {
+pub struct LookScope {
     /// Worktrees and plain folders, to be held whole.
     pub roots: Vec<PathBuf>,
     /// Single paths, to be held as they are, or as absent.
@@ -76,14 +76,14 @@ pub fn take(request: Request<'_>, context: SaveContext<'_>) -> Result<Saved> {
     let is_watched = request.kind == Kind::Manual
         && context.limits.checkpoints
         && can_watch(project, context.places);
-    let scope = Scope {
+    let scope = LookScope {
         roots: Vec::from_iter(is_watched.then(|| project.clone())),
         effort: if request.kind == Kind::Manual {
             Effort::Complete
         } else {
             Effort::Usual
         },
-        ..Scope::default()
+        ..LookScope::default()
     };
     let mut look = look(request, &scope, context)?;
     let mut observer = (is_watched && context.limits.databases).then(|| Observer::new(context));
@@ -119,7 +119,7 @@ pub fn take(request: Request<'_>, context: SaveContext<'_>) -> Result<Saved> {
 }
 
 /// Fails if what is required cannot be saved. Of the rest it holds what it can.
-pub fn look(request: Request<'_>, scope: &Scope, context: SaveContext<'_>) -> Result<Look> {
+pub fn look(request: Request<'_>, scope: &LookScope, context: SaveContext<'_>) -> Result<Look> {
     let is_override = request.kind == Kind::Override;
     let has_required = is_override || !request.required.is_empty();
     let usual = match scope.effort {
@@ -196,7 +196,7 @@ pub fn look(request: Request<'_>, scope: &Scope, context: SaveContext<'_>) -> Re
 }
 
 /// Returns the first error among the roots. The other roots and the stakes are drafted all the same.
-fn draft_scope(drafts: &mut Drafts<'_>, scope: &Scope) -> Option<String> {
+fn draft_scope(drafts: &mut Drafts<'_>, scope: &LookScope) -> Option<String> {
     let mut failure = None;
     for root in &scope.roots {
         if let Err(error) = watched::watch(drafts, root)

@@ -15,7 +15,7 @@ use crate::model::text::path_from;
 use crate::platform::disk::Stat;
 use crate::platform::{OrLog, clock};
 use crate::snapshot::capture::Effort;
-use crate::snapshot::capture::{self, Look, Scope, can_watch};
+use crate::snapshot::capture::{self, Look, LookScope, can_watch};
 use crate::snapshot::compare::states;
 use crate::snapshot::context::{Request, SaveContext};
 use crate::snapshot::kinds;
@@ -83,11 +83,11 @@ impl Timeline<'_> {
         );
         let mut config = Config::load(places, crate::rules::lookup);
         config.snapshots.selection.ignored &= config.snapshots.checkpoints;
-        let scope = Scope {
+        let scope = LookScope {
             roots: vec![places.project.clone()],
             effort: Effort::Thorough,
             time: Some(TIME_TO_LOOK),
-            ..Scope::default()
+            ..LookScope::default()
         };
         let mut look = capture::look(
             Request::CHECKPOINT,

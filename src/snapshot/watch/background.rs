@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::checkpoints::{self, Trigger};
 use super::{News, status};
 use crate::platform::{OrLog, disk, process};
-use crate::snapshot::capture::{self, Effort, Look, Scope};
+use crate::snapshot::capture::{self, Effort, Look, LookScope};
 use crate::snapshot::context::{Request, SaveContext};
 use crate::snapshot::store::open_call::OpenCall;
 use crate::snapshot::store::vault::Vault;
@@ -16,7 +16,7 @@ use crate::snapshot::store::vault::Vault;
 /// Takes a look, and starts a process to save what it had no time for.
 pub(super) fn look(
     request: Request<'_>,
-    scope: &Scope,
+    scope: &LookScope,
     conversation: &str,
     context: SaveContext<'_>,
 ) -> Result<Look> {
@@ -51,10 +51,10 @@ pub fn save_in_background(conversation: &str, context: SaveContext<'_>) -> Resul
     drop(waiting);
     // A file that was written within this tick would be read, and not remembered for the next look.
     std::thread::sleep(disk::TICK);
-    let scope = Scope {
+    let scope = LookScope {
         roots: vec![project.clone()],
         effort: Effort::Complete,
-        ..Scope::default()
+        ..LookScope::default()
     };
     let look = capture::look(Request::CHECKPOINT, &scope, context)
         .inspect_err(|error| drop(status::note_failure(&vault, project, error)))?;

@@ -9,7 +9,7 @@ use super::taken_back;
 use super::{News, WatchStatus, between, closing, conversation, databases, lock_project, status};
 use crate::git::{common_dir_of, worktree_records};
 use crate::snapshot::capture::Effort;
-use crate::snapshot::capture::{self, Scope, can_watch, new_operation};
+use crate::snapshot::capture::{self, LookScope, can_watch, new_operation};
 use crate::snapshot::context::{Request, SaveContext};
 use crate::snapshot::model::Part;
 use crate::snapshot::retention;
@@ -99,7 +99,7 @@ pub(super) fn save_worktree(
 ) -> Result<()> {
     let vault = Vault::of(context.places);
     let _lock = lock_project(&vault, root);
-    let scope = Scope {
+    let scope = LookScope {
         roots: vec![root.to_owned()],
         effort: if trigger == Trigger::Prompt {
             Effort::Thorough
@@ -107,7 +107,7 @@ pub(super) fn save_worktree(
             Effort::Light
         },
         time: Some(time),
-        ..Scope::default()
+        ..LookScope::default()
     };
     let mut look = match trigger {
         // A file that never stands still would keep it going for ever.

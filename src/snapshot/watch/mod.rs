@@ -31,7 +31,7 @@ use crate::model::stake::Stake;
 use crate::platform::OrLog;
 use crate::platform::clock;
 use crate::platform::disk::lock_within;
-use crate::snapshot::capture::{Scope, can_watch};
+use crate::snapshot::capture::{LookScope, can_watch};
 use crate::snapshot::context::{Request, SaveContext, Saved};
 use crate::snapshot::databases::DatabaseNews;
 use crate::snapshot::model::Kind;
@@ -48,7 +48,7 @@ pub struct Watched<'a> {
     pub agent: Option<&'a str>,
     /// The same in the event after the call.
     pub key: &'a str,
-    pub scope: Scope,
+    pub scope: LookScope,
     /// The paths in its command. With `true`, all below one counts as named too.
     pub named: Vec<(PathBuf, bool)>,
     /// All that it can change, with all below each, if its effects are known.

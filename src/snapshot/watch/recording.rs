@@ -13,7 +13,7 @@ use crate::model::text::{path_from, quoted_path};
 use crate::platform::paths::key_of;
 use crate::platform::{OrLog, clock, disk};
 use crate::programs::deeds;
-use crate::snapshot::capture::{self, Effort, Look, Scope};
+use crate::snapshot::capture::{self, Effort, Look, LookScope};
 use crate::snapshot::compare::{self, CallFacts, Comparison, notice};
 use crate::snapshot::context::{Request, SaveContext};
 use crate::snapshot::find::Snapshots;
@@ -52,11 +52,11 @@ pub fn look_again(call: &OpenCall, before: &Snapshot, context: SaveContext<'_>) 
             .filter(|it| !part.is_watched || it.ignored || part.is_at_stake(it));
         entries.map(|entry| part.locate(&entry.path))
     });
-    let scope = Scope {
+    let scope = LookScope {
         roots: roots.map(|part| part.root.clone()).collect(),
         paths: paths.collect(),
         effort: Effort::Light,
-        ..Scope::default()
+        ..LookScope::default()
     };
     super::background::look(Request::CHECKPOINT, &scope, &call.conversation, context)
 }
