@@ -15,7 +15,7 @@ use crate::git::conversion::Conversion;
 use crate::platform::OrLog;
 use crate::platform::disk::Stat;
 use crate::snapshot::model::Content;
-use crate::snapshot::store::vault::Vault;
+use crate::snapshot::store::vault::{Vault, read_json};
 
 /// A cache by the digest of one folder's clean index entries. It has the position and the
 /// conversion of each entry that is not converted in the repository's usual way.
@@ -35,8 +35,7 @@ pub fn add_converted(draft: &mut Draft, scan: &WorktreeScan) -> Result<()> {
     };
     let (vault, index) = (Vault::of(draft.capture.places), repo.index()?);
     let note = vault.note(&repo.root, "conversions");
-    let old: Unusual =
-        serde_json::from_slice(&std::fs::read(&note).unwrap_or_default()).unwrap_or_default();
+    let old: Unusual = read_json(&note).unwrap_or_default();
 
     let mut runs = Vec::from_iter(scan.survey.clean.iter().map(|it| it.positions.clone()));
     runs.sort_by_key(|run| run.start);

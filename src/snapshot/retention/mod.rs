@@ -22,7 +22,7 @@ use super::context::SaveContext;
 use super::migration;
 use super::progress::Progress;
 use super::store::open_call::{LONGEST_CALL, unfinished_calls};
-use super::store::vault::Vault;
+use super::store::vault::{Vault, read_json};
 use crate::config::Limits;
 use crate::platform::disk::{self, if_present, lock_within};
 use crate::platform::process;
@@ -118,8 +118,7 @@ pub fn prune_if_due(context: SaveContext<'_>) {
 
 /// The time before the clock last jumped ahead, for a day after it did. A pause in the work looks the same.
 fn trusted_time(vault: &Vault) -> Option<Timestamp> {
-    let [from, to]: [Timestamp; 2] =
-        serde_json::from_slice(&fs::read(vault.folder("jump")).ok()?).ok()?;
+    let [from, to]: [Timestamp; 2] = read_json(&vault.folder("jump"))?;
     (SignedDuration::ZERO..JUMP)
         .contains(&clock::since(to))
         .then_some(from)

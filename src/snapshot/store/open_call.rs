@@ -12,7 +12,7 @@ use serde_with::serde_as;
 use crate::model::encoding::Text;
 use crate::platform::paths::key_of;
 use crate::platform::{OrLog, clock, disk};
-use crate::snapshot::store::vault::Vault;
+use crate::snapshot::store::vault::{Vault, read_json};
 
 /// How long a snapshot can be shared with another hook entry that sees the same call.
 const SHARING_WINDOW: Duration = Duration::from_secs(30);
@@ -113,7 +113,7 @@ impl OpenCall {
     }
 
     fn read(file: &Path) -> Option<Self> {
-        serde_json::from_slice(&fs::read(file).ok()?).ok()
+        read_json(file)
     }
 
     /// The oldest first.
