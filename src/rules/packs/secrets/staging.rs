@@ -99,21 +99,40 @@ fn written_by_the_call(command: &Command) -> Option<Risk> {
     let writers = earlier
         .iter()
         .filter(|it| !it.only_reads() && !it.is_opaque() && !it.source.contains("/tmp/"));
-    let texts = writers
-        .flat_map(|it| [Some(&it.source), it.stdin.as_ref()])
-        .flatten();
-    // Of sed's `s/OLD/NEW/` only NEW counts, since the command may be taking the value out.
-    let mut added = texts.map(|it| {
-        if it.starts_with("sed ") {
-            it.rsplit('/').nth(1).unwrap_or_default()
+    let mut added = writers.flat_map(|writer| {
+        let own = if writer.program == "sed" {
+            let commands = writer
+                .args
+                .iter()
+                .flat_map(|word| word.text.split([';', '\n']));
+            Vec::from_iter(commands.map(text_added_by_sed))
         } else {
-            it
-        }
+            vec![writer.source.as_str()]
+        };
+        own.into_iter().chain(writer.stdin.as_deref())
     });
     let names = added.find_map(|it| publishing::known_in(command, it.as_bytes()))?;
     Some(Risk::default().advising(format!(
         "this call writes the value of {names} into a file, so have that read the variable"
     )))
+}
+
+/// A sed command without what it searches for, since it may be taking a value out.
+fn text_added_by_sed(command: &str) -> &str {
+    let after_address = match command.trim_start().strip_prefix('/') {
+        Some(address) => address.split_once('/').map_or("", |(_, rest)| rest),
+        None => command,
+    };
+    let verb =
+        after_address.trim_start_matches(|it: char| it.is_ascii_digit() || " ,$".contains(it));
+    let mut letters = verb.chars();
+    match (letters.next(), letters.next()) {
+        (Some('s'), Some(delimiter)) => letters
+            .as_str()
+            .split_once(delimiter)
+            .map_or("", |(_, new)| new),
+        _ => verb,
+    }
 }
 
 /// After `git init` in the same call, there is no repository to ask yet.
