@@ -93,6 +93,7 @@ fn actions(tool: &str, input: Fields<'_>) -> Actions {
         "execute_pwsh" | "control_pwsh_process" => input.shell("command", Dialect::PowerShell),
         "use_aws" | "aws" => aws_command(input),
         "read_file" => input.read("path"),
+        "fs_read" | "read" if !input.has("operations") => read_operation(input),
         "fs_read" | "read" => (input.items("operations").map(read_operation))
             .collect::<Result<Vec<_>>>()
             .map(|reads| reads.concat()),

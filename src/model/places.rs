@@ -132,6 +132,11 @@ impl Places {
     }
 }
 
+/// Whether the vault's usual place is a link to a folder elsewhere.
+pub fn is_vault_linked() -> bool {
+    paths::user_folders().is_some_and(|dirs| dirs.data.join("guard").is_symlink())
+}
+
 /// The folder that an environment variable names.
 pub fn folder_from(variable: &str) -> Option<PathBuf> {
     std::path::absolute(std::env::var_os(variable)?).ok()

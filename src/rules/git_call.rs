@@ -97,7 +97,10 @@ impl<'a> GitCall<'a> {
     fn precomposed(&self, call: &CallContext, mut args: Cow<'a, [Word]>) -> Cow<'a, [Word]> {
         let changes =
             |word: &Word| word.is_known() && composed(word.text.as_ref()) != Path::new(&word.text);
-        let precomposes = |dir: &PathBuf| call.facts(dir).precomposes();
+        let precomposes = |dir: &PathBuf| match self.setup.given(call, "core.precomposeUnicode") {
+            Some(value) => crate::config::is_on(&value),
+            None => call.facts(dir).precomposes(),
+        };
         if args.iter().any(changes) && self.dir.as_ref().is_some_and(precomposes) {
             for word in args.to_mut().iter_mut().filter(|word| changes(word)) {
                 word.text = composed(word.text.as_ref()).display().to_string();

@@ -70,6 +70,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         ("snapshot", vec![check_round_trip(&bench)]),
         ("vault", vec![check_vault(&config, &places)]),
     ]);
+    drop(bench);
     let mut report = Report {
         masker: config.policy.secrets.masker(&places),
         hidden_home: Some(places.home.as_path())

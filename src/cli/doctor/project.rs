@@ -63,6 +63,10 @@ impl Project {
 
     pub fn git(&self, args: &[&str]) -> Result<String> {
         let mut git = Command::new("git");
+        // A version manager's shim needs the real home folder, so git is told not to read its settings there.
+        git.env("HOME", &self.bench.real_home)
+            .env("GIT_CONFIG_GLOBAL", self.bench.home.join(".gitconfig"))
+            .env("XDG_CONFIG_HOME", self.bench.home.join(".config"));
         git.args(GIT_SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         self.bench
             .run(git.args(args), "")

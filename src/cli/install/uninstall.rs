@@ -10,7 +10,7 @@ use super::excludes::tidy_up_after;
 use super::{Targets, for_each, is_claude, is_opencode};
 use crate::cli::question::ask;
 use crate::host::setup::{self, SCOPES, Scope, skill, status_line};
-use crate::host::{Host, claude_mod};
+use crate::host::{self, Host, claude_mod};
 use crate::model::places::Places;
 use crate::model::text::{bytes, count, printable};
 use crate::snapshot::Stored;
@@ -53,6 +53,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         print_list("Your snapshots are kept:", &described(&stored))?;
         writeln!(io::stdout(), "To delete them: guard uninstall --purge")?;
     }
+    print_list("Out of reach:", &stored.out_of_reach)?;
+    print_list(
+        "Still hooked in. Before you remove guard, run `guard uninstall --project` in each of these projects:",
+        &hooked_projects(&stored, &places),
+    )?;
     if places.user_config.exists() {
         print_list(
             "Your config is kept:",
@@ -78,13 +83,8 @@ fn is_purge_wanted(stored: &Stored) -> Result<bool> {
 fn purge(stored: &Stored, places: &Places) -> Result<()> {
     let deleted = described(stored);
     let left = stored.purge(places)?;
-    if !deleted.is_empty() {
-        print_list("Deleted:", &deleted)?;
-    }
-    if !left.is_empty() {
-        print_list("Left:", &left)?;
-    }
-    Ok(())
+    print_list("Deleted:", &deleted)?;
+    Ok(print_list("Left:", &left)?)
 }
 
 fn described(stored: &Stored) -> Vec<String> {
@@ -105,7 +105,27 @@ fn described(stored: &Stored) -> Vec<String> {
     vault.chain(refs).collect()
 }
 
+/// The other projects that guard has worked in, and whose own settings start it.
+fn hooked_projects(stored: &Stored, here: &Places) -> Vec<String> {
+    let is_hooked = |places: &Places| {
+        host::ALL.iter().any(|host| {
+            let files = host.setup().files(Scope::Project, places);
+            files
+                .iter()
+                .any(|file| matches!(host.setup().registration(file, Scope::Project), Ok(Some(_))))
+        })
+    };
+    let others = stored.projects.iter().filter(|it| **it != here.project);
+    let hooked = others
+        .filter_map(|it| Places::of(it).ok())
+        .filter(is_hooked);
+    hooked.map(|it| it.project.display().to_string()).collect()
+}
+
 fn print_list(heading: &str, lines: &[String]) -> io::Result<()> {
+    if lines.is_empty() {
+        return Ok(());
+    }
     writeln!(io::stdout(), "{heading}")?;
     lines
         .iter()

@@ -21,7 +21,7 @@ pub struct Workbench {
     root: PathBuf,
     pub home: PathBuf,
     pub project: PathBuf,
-    real_home: PathBuf,
+    pub real_home: PathBuf,
 }
 
 impl Drop for Workbench {
@@ -155,11 +155,11 @@ impl Workbench {
         let cargo_home = folder_from("CARGO_HOME").unwrap_or(self.real_home.join(".cargo"));
         let mut child = (command.current_dir(&self.project).env_clear())
             .envs(kept)
-            .envs(own)
             .envs(["HOME", "USERPROFILE"].map(|name| (name, &self.home)))
             // Left unset, Wine fills these in with the real ones.
             .envs(["APPDATA", "LOCALAPPDATA"].map(|name| (name, self.home.join(name))))
             .env("CARGO_HOME", cargo_home)
+            .envs(own)
             .stdin(File::open(stdin)?)
             .stdout(File::create(&stdout)?)
             .stderr(File::create(&stderr)?)

@@ -43,6 +43,10 @@ pub fn program_name(word: &str) -> &str {
         .strip_suffix(".exe")
         .or(name.strip_suffix(".EXE"))
         .unwrap_or(name);
+    // `npx git-guard@1` runs this package's one program.
+    if name.split('@').next() == Some("git-guard") {
+        return "guard";
+    }
     // macOS finds `GIT` too.
     let mut common = ["git", "rm", "find"].into_iter();
     let name = common

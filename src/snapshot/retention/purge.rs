@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::git::Repo;
-use crate::model::places::Places;
+use crate::model::places::{Places, is_vault_linked};
+use crate::model::text::quoted_path;
 use crate::platform::OrLog;
 use crate::platform::disk;
 use crate::snapshot::git_write::reclaim;
@@ -18,8 +19,9 @@ use crate::snapshot::store::vault::Vault;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// All that any release has put in the vault's folder. That may be a link to a folder with other things in it.
-const OWN_NAMES: [&str; 11] = [
+/// All that any release has put in the vault's folder. A config may lie there too.
+const OWN_NAMES: [&str; 12] = [
+    "locks",
     "v3",
     "v2",
     "blobs",
@@ -38,8 +40,10 @@ pub struct Stored {
     pub vault: Option<(PathBuf, u64)>,
     /// The repositories that have refs or packs of guard's, with their snapshots' ids.
     pub refs: Vec<(Repo, BTreeSet<String>)>,
-    /// Snapshots have refs in these, which have moved or cannot be read.
-    out_of_reach: Vec<PathBuf>,
+    /// In words: where refs may be that cannot be found.
+    pub out_of_reach: Vec<String>,
+    /// Where guard has worked.
+    pub projects: BTreeSet<PathBuf>,
 }
 
 impl Stored {
@@ -47,8 +51,15 @@ impl Stored {
     pub fn find(places: &Places) -> Self {
         let vault = Vault::of(places);
         migration::run(&vault).or_log();
+        let mut out_of_reach = Vec::new();
+        let operations = vault.operations().unwrap_or_else(|error| {
+            out_of_reach.push(format!(
+                "any refs in other repositories, since the vault cannot be read: {error:#}"
+            ));
+            Vec::new()
+        });
         let mut has_refs = BTreeMap::new();
-        for operation in vault.operations().or_log().unwrap_or_default() {
+        for operation in &operations {
             for folder in operation
                 .before
                 .iter()
@@ -58,12 +69,15 @@ impl Stored {
             }
         }
         has_refs.entry(places.project.clone()).or_default();
-        let (mut refs, mut out_of_reach) = (BTreeMap::new(), Vec::new());
+        let mut refs = BTreeMap::new();
         for (folder, has_refs) in has_refs {
             match with_snapshot_ids(&folder) {
                 Ok((_, ids)) if ids.is_empty() => {}
                 Ok((repo, ids)) => _ = refs.insert(repo.common_dir.clone(), (repo, ids)),
-                Err(_) if has_refs => out_of_reach.push(folder),
+                Err(_) if has_refs => out_of_reach.push(format!(
+                    "any refs of the repository that was at {}: purge again where it is now",
+                    folder.display()
+                )),
                 Err(_) => {}
             }
         }
@@ -72,6 +86,7 @@ impl Stored {
             vault: is_used.then(|| (vault.root.clone(), vault.size().unwrap_or_default())),
             refs: refs.into_values().collect(),
             out_of_reach,
+            projects: operations.into_iter().map(|it| it.project).collect(),
         }
     }
 
@@ -84,21 +99,19 @@ impl Stored {
         let vault = Vault::of(places);
         let alone = vault.enter_alone(PATIENCE)?;
         let alone = alone.context("another guard is using the vault: try again")?;
-        let mut left = Vec::from_iter(self.out_of_reach.iter().map(|folder| {
-            format!(
-                "any refs of the repository that was at {}: run this again where it is now",
-                folder.display()
-            )
-        }));
+        let mut left = Vec::new();
         for (repo, ids) in &self.refs {
             let folder = repo.common_dir.display();
+            let own_packs = reclaim::sizes(repo)?;
+            let was_repacked = ids.iter().any(|id| !own_packs.contains_key(id));
             let ids = ids.iter().map(String::as_str).collect();
             reclaim::remove_for_good(repo, &ids, PATIENCE).with_context(|| {
                 format!("the vault is kept, since the refs in {folder} cannot be removed")
             })?;
-            if !reclaim::sizes(repo)?.is_empty() {
+            if was_repacked || !reclaim::sizes(repo)?.is_empty() {
                 left.push(format!(
-                    "objects in {folder}, until `git gc` finds them unused"
+                    "copies of your files in git's own packs. It drops them in time, or at once with: git -C {} gc --prune=now",
+                    quoted_path(&repo.common_dir)
                 ));
             }
         }
@@ -108,11 +121,13 @@ impl Stored {
             disk::remove_tree(&path)
                 .with_context(|| format!("cannot remove {}", path.display()))?;
         }
-        if fs::remove_dir(&vault.root).is_err() {
+        if !disk::list(&vault.root)?.is_empty() {
             left.push(format!(
                 "{}, for what is not guard's in it",
                 vault.root.display()
             ));
+        } else if !is_vault_linked() {
+            fs::remove_dir(&vault.root)?;
         }
         Ok(left)
     }

@@ -102,6 +102,7 @@ fn each_kind_of_tool_is_judged() {
         ["kiro", "mcp_postgres_query", drop_table],
         ["kiro", "@postgres/query", drop_table],
         ["kiro", "fs_read", { "operations": [{ "mode": "Line", "path": ".env" }] }],
+        ["kiro", "read", { "path": ".env" }],
         ["kiro", "fs_write", { "command": "create", "path": ".env", "file_text": "" }],
         ["kiro", "use_aws", { "service_name": "rds", "operation_name": "delete_db_instance", "parameters": { "db-instance-identifier": "shop", "skip-final-snapshot": "" } }],
     ]);

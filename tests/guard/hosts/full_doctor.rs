@@ -20,6 +20,10 @@ fn it_runs_the_main_job_and_leaves_nothing_behind() {
     sandbox.write("tmp/.keep", "");
     let temporary = sandbox.project.join("tmp").display().to_string();
     sandbox.env.push(("TMPDIR".into(), temporary));
+    // git is a shim that needs the home folder, and the person's own settings would fail the trials.
+    sandbox.sh(r#"mkdir ~/real; cp -P ~/bin/git ~/real/git; printf '#!/bin/sh\nexec ~/real/git "$@"\n' >~/shim; chmod +x ~/shim
+        ln -sf ~/shim ~/bin/git; mkdir -p ~/.config/git; echo '*.ts' >~/.config/git/ignore
+        git config --global core.excludesFile ~/.config/git/ignore"#);
     let before = everything_in(&sandbox);
     let report = sandbox.guard(&["doctor", "--full"]).ok();
     for section in [

@@ -99,6 +99,43 @@ fn what_it_cannot_reach_or_does_not_own_is_left_and_named() {
 }
 
 #[test]
+fn a_moved_repository_and_another_projects_hook_are_named() {
+    let trip = used().with("mv ../other ../moved");
+    trip.guard(&["install", "codex", "--project"]).ok();
+    let said = trip.sh(&format!("cd; '{GUARD}' uninstall"));
+    let hooked = format!("in each of these projects:\n  {}\n", trip.project.display());
+    assert_mentions(&said, &["repository that was at", &hooked]);
+}
+
+#[test]
+fn what_git_has_repacked_is_named_with_the_command_that_drops_it() {
+    let trip = Trip::shop().with("echo private >settings.json");
+    let blob = trip.sh("git hash-object settings.json");
+    trip.snapshot();
+    trip.sh("git gc -q; rm settings.json");
+    let said = trip.guard(&PURGE).ok();
+    let (_, command) = said.split_once("at once with: ").expect(&said);
+    let has_blob = format!("git cat-file -t {} || true", blob.trim());
+    assert_eq!(trip.sh(&has_blob), "blob\n");
+    trip.sh(command.lines().next().unwrap());
+    assert_eq!(trip.sh(&has_blob), "");
+}
+
+#[test]
+fn a_vault_behind_a_link_is_emptied_and_still_works() {
+    let trip = Trip::shop();
+    let vault = trip.vault();
+    trip.sh(&format!(
+        "mkdir -p ~/disk {:?}; ln -s ~/disk {vault:?}",
+        vault.parent().unwrap()
+    ));
+    trip.snapshot();
+    trip.guard(&PURGE).ok();
+    assert_eq!(trip.sh("ls -A ~/disk"), "");
+    trip.snapshot();
+}
+
+#[test]
 fn the_vault_of_each_earlier_format_is_purged() {
     for version in ["v1", "v2"] {
         let (trip, stored) = (Trip::empty(), fixture("snapshots").join(version));

@@ -92,4 +92,6 @@ fn without_the_setting_the_two_forms_are_two_names() {
             .verdict(),
         "allow"
     );
+    let with_option = format!("git -c core.precomposeunicode=true checkout -- {DECOMPOSED}.md");
+    assert_eq!(trip.ask(&with_option).verdict(), "deny");
 }
