@@ -119,9 +119,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     report.problems.extend(config.problems.iter().cloned());
 
     let mut out = anstream::stdout().lock();
-    let printed = match args.json {
-        true => writeln!(out, "{}", serde_json::to_string_pretty(&report)?),
-        false => report.print(&mut out, &places),
+    let printed = if args.json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&report)?)
+    } else {
+        report.print(&mut out, &places)
     };
     // A closed pipe counts as success elsewhere, which here would read as "it would run".
     if report.verdict != Verdict::Allow {
@@ -231,9 +232,12 @@ pub(super) fn verdict(trace: &Trace) -> (Verdict, String) {
 
 impl Seen {
     fn of(invocation: &Invocation, masker: &Masker) -> Self {
-        let quoted = |word: &str| match word.is_empty() || word.contains(char::is_whitespace) {
-            true => format!("'{word}'"),
-            false => word.to_owned(),
+        let quoted = |word: &str| {
+            if word.is_empty() || word.contains(char::is_whitespace) {
+                format!("'{word}'")
+            } else {
+                word.to_owned()
+            }
         };
         let args = invocation.args.iter().map(|word| quoted(&word.text));
         let words: Vec<_> = [invocation.program.clone()]
@@ -242,9 +246,10 @@ impl Seen {
             .collect();
         let source = masker.redact(&invocation.source);
         Self {
-            command: match invocation.program.is_empty() {
-                true => source.clone(),
-                false => masker.redact(&words.join(" ")),
+            command: if invocation.program.is_empty() {
+                source.clone()
+            } else {
+                masker.redact(&words.join(" "))
             },
             source,
             directory: (invocation.dir.as_ref()).map(|dir| dir.to_string_lossy().into_owned()),

@@ -51,9 +51,12 @@ fn with_ids(shell: Shell, script: &str) -> String {
         Shell::Bash => format!("{script}{BASH_IDS}"),
         Shell::Fish => format!("{script}{FISH_IDS}"),
         Shell::Zsh => {
-            let line = |line: &str| match line.contains(":id -- ") {
-                true => line.replace(":_default", ":_guard_ids") + "\n",
-                false => format!("{line}\n"),
+            let line = |line: &str| {
+                if line.contains(":id -- ") {
+                    line.replace(":_default", ":_guard_ids") + "\n"
+                } else {
+                    format!("{line}\n")
+                }
             };
             script
                 .lines()

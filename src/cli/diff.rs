@@ -76,9 +76,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
             ignored += 1;
             continue;
         }
-        let found = match file.starts_with(project) {
-            true => patch_of(&contents, file, change, &named)?,
-            false => Err("outside the project, not shown"),
+        let found = if file.starts_with(project) {
+            patch_of(&contents, file, change, &named)?
+        } else {
+            Err("outside the project, not shown")
         };
         let name = path_from(project, file);
         match found {

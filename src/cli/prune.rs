@@ -25,12 +25,13 @@ pub fn pin(args: PinArgs) -> Result<ExitCode> {
     let snapshots = Snapshots::open(&places)?;
     let id = snapshots.complete(&args.id)?;
     snapshots.set_pinned(&id, !args.remove)?;
-    match args.remove {
-        true => writeln!(io::stdout(), "{id} is no longer pinned.")?,
-        false => writeln!(
+    if args.remove {
+        writeln!(io::stdout(), "{id} is no longer pinned.")?
+    } else {
+        writeln!(
             io::stdout(),
             "Pinned {id}: pruning leaves it. To let it go: guard pin {id} --remove"
-        )?,
+        )?
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -67,9 +67,10 @@ impl Config {
 
 fn syntax_cause(error: &ParseError) -> String {
     let cause = error.kind().to_string().to_lowercase();
-    let hint = match cause.contains("escape") {
-        true => r"; in JSON, a regex's \s is written \\s",
-        false => "",
+    let hint = if cause.contains("escape") {
+        r"; in JSON, a regex's \s is written \\s"
+    } else {
+        ""
     };
     format!("not valid JSON ({}{hint})", text::printable(&cause))
 }

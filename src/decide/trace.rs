@@ -60,9 +60,12 @@ impl Trace {
     /// The findings that hold the call up: those that block, or else those that must be saved.
     pub fn causes(&self) -> Vec<&FiredRule> {
         let any_blocks = self.hits.iter().any(FiredRule::blocks);
-        let is_cause = |hit: &&FiredRule| match any_blocks {
-            true => hit.blocks(),
-            false => hit.class > Class::Lossy,
+        let is_cause = |hit: &&FiredRule| {
+            if any_blocks {
+                hit.blocks()
+            } else {
+                hit.class > Class::Lossy
+            }
         };
         self.hits.iter().filter(is_cause).collect()
     }
@@ -142,11 +145,10 @@ impl From<Match<'_>> for FiredRule {
             protects_guard: false,
             is_beyond_project_config: false,
             answer: Vec::new(),
-            reason: match found.undecided {
-                true => {
-                    format!("The rule's pattern could not be checked, so it applies: {message}")
-                }
-                false => message.clone(),
+            reason: if found.undecided {
+                format!("The rule's pattern could not be checked, so it applies: {message}")
+            } else {
+                message.clone()
             },
             instead: None,
             subject: found.subject,

@@ -47,9 +47,10 @@ pub fn at_stake<'a>(hits: impl IntoIterator<Item = &'a FiredRule>, context: Cont
         .into_iter()
         .flat_map(|hit| hit.stakes.clone())
         .collect();
-    match stakes.is_empty() {
-        true => String::new(),
-        false => prose(&snapshot::describe(&stakes, context.places)),
+    if stakes.is_empty() {
+        String::new()
+    } else {
+        prose(&snapshot::describe(&stakes, context.places))
     }
 }
 
@@ -74,9 +75,12 @@ impl Lines {
             };
             lines.field(title, &quoted(&first.subject));
             lines.field("Through:", &printable(&first.scripts.join(", then ")));
-            let other = |hit: &&FiredRule| match hit.subject == first.subject {
-                true => hit.label().to_owned(),
-                false => format!("{} ({})", quoted(&hit.subject), hit.label()),
+            let other = |hit: &&FiredRule| {
+                if hit.subject == first.subject {
+                    hit.label().to_owned()
+                } else {
+                    format!("{} ({})", quoted(&hit.subject), hit.label())
+                }
             };
             let mut named = BTreeSet::from([(first.label(), &first.subject)]);
             let others = others

@@ -41,9 +41,10 @@ impl Facts {
     /// The short name of the branch that is checked out.
     pub fn branch(&self) -> Option<String> {
         let repo = self.0.as_ref()?;
-        let name = match repo.is_reftable() {
-            true => repo.refs().ok()?.current_branch()?.to_string(),
-            false => repo.git.head_name().ok()??.as_bstr().to_string(),
+        let name = if repo.is_reftable() {
+            repo.refs().ok()?.current_branch()?.to_string()
+        } else {
+            repo.git.head_name().ok()??.as_bstr().to_string()
         };
         name.strip_prefix("refs/heads/").map(str::to_owned)
     }

@@ -106,11 +106,13 @@ impl Repo {
 
     /// The tree that a commit would get now, less conflicts.
     pub fn index_tree(&self) -> Result<ObjectId> {
-        let build = || match self.is_bare() {
-            true => self.head_tree(),
-            false => self
-                .index()
-                .and_then(|index| self.build_tree(index, index.entries(), 0, index.tree())),
+        let build = || {
+            if self.is_bare() {
+                self.head_tree()
+            } else {
+                self.index()
+                    .and_then(|index| self.build_tree(index, index.entries(), 0, index.tree()))
+            }
         };
         once(&self.index_tree, build).copied()
     }

@@ -54,9 +54,10 @@ fn root_of(dir: &Path) -> Option<&Path> {
 /// repository.
 pub fn common_dir_of(root: &Path) -> Option<(PathBuf, bool)> {
     let dot_git = root.join(".git");
-    let git_dir = match dot_git.metadata().ok()?.is_file() {
-        true => gix::discover::path::from_gitdir_file(&dot_git).ok()?,
-        false => dot_git,
+    let git_dir = if dot_git.metadata().ok()?.is_file() {
+        gix::discover::path::from_gitdir_file(&dot_git).ok()?
+    } else {
+        dot_git
     };
     let common = std::fs::read(git_dir.join("commondir")).unwrap_or_default();
     let common_dir = resolve(&git_dir.join(as_path(common.trim_ascii_end())));

@@ -116,9 +116,10 @@ impl<'a> Reach<'a> {
                 Some(ObjectRef::Tree(tree)) => {
                     for entry in tree.entries.iter().filter(|entry| !entry.mode.is_commit()) {
                         let id = entry.oid.to_owned();
-                        match entry.mode.is_tree() {
-                            true => queue.push_front((id, Some(Kind::Tree))),
-                            false => found.extend(self.sought.take(&id)),
+                        if entry.mode.is_tree() {
+                            queue.push_front((id, Some(Kind::Tree)))
+                        } else {
+                            found.extend(self.sought.take(&id))
                         }
                     }
                 }

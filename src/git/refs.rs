@@ -148,9 +148,10 @@ impl Repo {
     }
 
     pub fn read_refs(&self) -> Result<Refs> {
-        let (head, mut named) = match self.is_reftable() {
-            true => self.read_reftable()?,
-            false => self.read_ref_files()?,
+        let (head, mut named) = if self.is_reftable() {
+            self.read_reftable()?
+        } else {
+            self.read_ref_files()?
         };
         named.retain(|name, _| is_ordinary(name));
         let stash = match named.remove(BStr::new(STASH)).and_then(|tip| tip.object()) {
@@ -202,16 +203,16 @@ impl Repo {
     }
 
     fn read_stash(&self, tip: ObjectId) -> Result<Vec<StashEntry>> {
-        let log = match self.is_reftable() {
-            true => self.run_git([
+        let log = if self.is_reftable() {
+            self.run_git([
                 "log",
                 "-g",
                 "--no-show-signature",
                 "--format=- %H %gn <%ge>%x09%gs",
                 STASH,
-            ])?,
-            false => if_present(std::fs::read(self.common_dir.join("logs").join(STASH)))?
-                .unwrap_or_default(),
+            ])?
+        } else {
+            if_present(std::fs::read(self.common_dir.join("logs").join(STASH)))?.unwrap_or_default()
         };
         let parse = |line: &[u8]| {
             let (_old, rest) = line.split_once_str(" ")?;
@@ -244,18 +245,18 @@ impl Repo {
         } else {
             &self.common_dir
         };
-        let log = match self.is_reftable() {
-            true => self
-                .run_git([
-                    "log",
-                    "-g",
-                    "-n1000",
-                    "--format=- %H%x09%gs",
-                    "--end-of-options",
-                    &name.to_str_lossy(),
-                ])
-                .ok(),
-            false => std::fs::read(folder.join("logs").join(super::as_path(name))).ok(),
+        let log = if self.is_reftable() {
+            self.run_git([
+                "log",
+                "-g",
+                "-n1000",
+                "--format=- %H%x09%gs",
+                "--end-of-options",
+                &name.to_str_lossy(),
+            ])
+            .ok()
+        } else {
+            std::fs::read(folder.join("logs").join(super::as_path(name))).ok()
         };
         log.unwrap_or_default()
     }

@@ -234,9 +234,10 @@ impl Walk<'_> {
     ) -> io::Result<()> {
         let stat = handle.own_stat()?;
         let key = key_of(&stat, children);
-        let (is_empty, mut unlisted) = match spared.contains(&key) {
-            true => (false, Vec::new()),
-            false => self.list(handle, path, children)?,
+        let (is_empty, mut unlisted) = if spared.contains(&key) {
+            (false, Vec::new())
+        } else {
+            self.list(handle, path, children)?
         };
         survey.folders.push(Folder {
             path: path.to_owned(),

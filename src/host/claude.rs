@@ -153,9 +153,10 @@ fn worktree_removal(payload: Fields<'_>) -> Option<String> {
     let current = worktree_of(&cwd).unwrap_or(&cwd).to_string_lossy();
     let path = payload.get("tool_response").label("worktreePath");
     let path = shlex::try_quote(path.unwrap_or(&current)).ok()?;
-    Some(match input.flag("discard_changes") {
-        true => format!("git worktree remove --force {path}"),
-        false => format!("git worktree remove {path}"),
+    Some(if input.flag("discard_changes") {
+        format!("git worktree remove --force {path}")
+    } else {
+        format!("git worktree remove {path}")
     })
 }
 

@@ -110,9 +110,10 @@ const TOOLS: Tools = Tools {
 };
 
 fn result_text(payload: Fields<'_>) -> Fields<'_> {
-    match in_claude_format(payload) {
-        true => payload.get("tool_result").get("text_result_for_llm"),
-        false => payload.get("toolResult").get("textResultForLlm"),
+    if in_claude_format(payload) {
+        payload.get("tool_result").get("text_result_for_llm")
+    } else {
+        payload.get("toolResult").get("textResultForLlm")
     }
 }
 

@@ -52,9 +52,10 @@ impl Protocol for PluginHost {
 
     fn call(&self, payload: Fields<'_>, moment: Moment) -> Result<Call> {
         let mut call = common::call(payload, moment, &TOOLS)?;
-        let session = match payload.has("event") {
-            true => payload.get("event").get("properties"),
-            false => payload.get("input"),
+        let session = if payload.has("event") {
+            payload.get("event").get("properties")
+        } else {
+            payload.get("input")
         };
         call.conversation = session.label_or_empty("sessionID");
         call.call_id = session.label("callID").map(str::to_owned);

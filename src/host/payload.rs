@@ -10,9 +10,10 @@ use crate::platform::paths::IS_WINDOWS;
 use crate::programs::listed;
 
 /// The shell of a host that uses PowerShell on Windows.
-pub const SYSTEM_SHELL: Dialect = match IS_WINDOWS {
-    true => Dialect::PowerShell,
-    false => Dialect::Posix,
+pub const SYSTEM_SHELL: Dialect = if IS_WINDOWS {
+    Dialect::PowerShell
+} else {
+    Dialect::Posix
 };
 
 /// A JSON object in which null means absent. Anything else has no fields.
@@ -113,9 +114,10 @@ impl<'a> Fields<'a> {
 
     /// As [`Self::any_shell`], for a host that elsewhere uses the person's own shell.
     pub fn login_shell(self, key: &str) -> Result<Vec<Action>> {
-        match IS_WINDOWS {
-            true => self.any_shell(key),
-            false => self.shell(key, Dialect::of_login_shell()),
+        if IS_WINDOWS {
+            self.any_shell(key)
+        } else {
+            self.shell(key, Dialect::of_login_shell())
         }
     }
 
@@ -201,11 +203,12 @@ pub fn url_path(path: &str) -> &str {
 }
 
 pub fn snake_case(name: &str) -> String {
-    let spaced = name
-        .chars()
-        .map(|letter| match letter.is_ascii_uppercase() {
-            true => format!("_{}", letter.to_ascii_lowercase()),
-            false => letter.to_string(),
-        });
+    let spaced = name.chars().map(|letter| {
+        if letter.is_ascii_uppercase() {
+            format!("_{}", letter.to_ascii_lowercase())
+        } else {
+            letter.to_string()
+        }
+    });
     String::from_iter(spaced).trim_start_matches('_').to_owned()
 }

@@ -123,9 +123,10 @@ fn replacements(input: Fields<'_>) -> Vec<(String, String)> {
     let pairs: Vec<_> = edits
         .filter_map(|edit| Some((text(edit, "old")?, text(edit, "new")?)))
         .collect();
-    match pairs.is_empty() {
-        true => vec![(String::new(), super::output::texts(input).join("\n"))],
-        false => pairs,
+    if pairs.is_empty() {
+        vec![(String::new(), super::output::texts(input).join("\n"))]
+    } else {
+        pairs
     }
 }
 
@@ -156,9 +157,10 @@ fn path_in(name: &str, text: &str) -> Option<PathBuf> {
     if name.ends_with("uri") || name.ends_with("url") {
         return file_url_path(text);
     }
-    let is_path = match VAGUE_NAMES.contains(&name) {
-        true => !text.contains(char::is_whitespace),
-        false => PATH_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !text.contains('\n'),
+    let is_path = if VAGUE_NAMES.contains(&name) {
+        !text.contains(char::is_whitespace)
+    } else {
+        PATH_ENDINGS.iter().any(|ending| name.ends_with(ending)) && !text.contains('\n')
     };
     match text.contains("://") {
         _ if !is_path => None,

@@ -218,9 +218,10 @@ impl Dialect {
 
     /// For a host that runs commands in the person's own shell, where that is bash or zsh.
     pub fn of_login_shell() -> Self {
-        match std::env::var_os("SHELL").is_some_and(|it| PathBuf::from(it).ends_with("zsh")) {
-            true => Self::Zsh,
-            false => Self::Posix,
+        if std::env::var_os("SHELL").is_some_and(|it| PathBuf::from(it).ends_with("zsh")) {
+            Self::Zsh
+        } else {
+            Self::Posix
         }
     }
 }

@@ -65,9 +65,12 @@ impl<'a> CallContext<'a> {
                 && !roots().any(|root| root.starts_with(path))
         };
         let is_clear = |path: &Path| {
-            let is_in = |folder: &Path| match folder == self.places.home {
-                true => self.places.is_at_home(path),
-                false => path.starts_with(folder),
+            let is_in = |folder: &Path| {
+                if folder == self.places.home {
+                    self.places.is_at_home(path)
+                } else {
+                    path.starts_with(folder)
+                }
             };
             !self
                 .work_folders()

@@ -145,12 +145,13 @@ pub fn resembles_token(word: &str) -> bool {
         run.len() >= 24 || run.len() >= 12 && !is_word && !is_number
     };
     FORMATS.iter().any(|format| {
-        (word.strip_prefix(format.prefix)).is_some_and(|tail| match format.is_common {
-            true => {
+        (word.strip_prefix(format.prefix)).is_some_and(|tail| {
+            if format.is_common {
                 format.has_its_letters(tail.as_bytes())
                     && tail.split(['-', '_', '.']).any(is_no_word)
+            } else {
+                is_long(tail)
             }
-            false => is_long(tail),
         })
     })
 }

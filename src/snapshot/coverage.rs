@@ -43,9 +43,10 @@ impl Coverage {
                     || above.any(|folder| spec.matches(folder, true))
                     || (in_part && self.is_of_ignored && is_folder && spec.may_match_below(path)))
         };
-        match self.is_of_ignored {
-            true => found.ignored.iter().filter(is_covered).collect(),
-            false => found.untracked.iter().filter(is_covered).collect(),
+        if self.is_of_ignored {
+            found.ignored.iter().filter(is_covered).collect()
+        } else {
+            found.untracked.iter().filter(is_covered).collect()
         }
     }
 }

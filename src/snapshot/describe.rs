@@ -49,9 +49,10 @@ pub fn describe(stakes: &[Stake], places: &Places) -> String {
             .unwrap_or_else(|| Some(topic.in_brief(&places.project)));
         items.extend(words.filter(|words| !words.is_empty() && !items.contains(words)));
     }
-    match items.is_empty() && !stakes.is_empty() {
-        true => "nothing that guard can see right now".to_owned(),
-        false => items.join(", "),
+    if items.is_empty() && !stakes.is_empty() {
+        "nothing that guard can see right now".to_owned()
+    } else {
+        items.join(", ")
     }
 }
 
@@ -250,9 +251,10 @@ fn of_worktree(root: &Path) -> Result<Option<String>> {
         commits,
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    Ok(Some(match parts.is_empty() {
-        true => "no uncommitted file and no unmerged commit".to_owned(),
-        false => text::and_list(&parts),
+    Ok(Some(if parts.is_empty() {
+        "no uncommitted file and no unmerged commit".to_owned()
+    } else {
+        text::and_list(&parts)
     }))
 }
 

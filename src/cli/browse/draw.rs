@@ -53,9 +53,10 @@ pub fn all(frame: &mut Frame<'_>, state: &mut State<'_>) {
         };
         Line::from(vec![format!("{when:8}").dim(), mark, words.into()])
     });
-    let title = match state.search.is_empty() {
-        true => "Turns".to_owned(),
-        false => format!("Turns with {}", printable(&state.search)),
+    let title = if state.search.is_empty() {
+        "Turns".to_owned()
+    } else {
+        format!("Turns with {}", printable(&state.search))
     };
     let turns = list(Pane::Turns, title, turns.collect());
     frame.render_stateful_widget(turns, Rect::new(0, 0, left, top), &mut state.turn);

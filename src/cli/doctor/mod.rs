@@ -219,15 +219,16 @@ fn check_hook(
     let launch = registration.launch.with_home(&places.home);
     let program = &launch.program;
     if find_program(program).is_none() {
-        return Err(match program.contains(['/', '\\']) {
-            true => Problem::new(
+        return Err(if program.contains(['/', '\\']) {
+            Problem::new(
                 format!("{file} runs {program}, which has moved or is gone"),
                 remedy,
-            ),
-            false => Problem::new(
+            )
+        } else {
+            Problem::new(
                 format!("{file} runs {program}, which is not on PATH"),
                 "add guard's folder to PATH",
-            ),
+            )
         });
     }
     if let Err(error) = bench.prove_denial(host.setup(), &launch) {

@@ -150,9 +150,10 @@ fn hook_in(host: &dyn Host, scope: Scope, shares: bool, places: &Places) -> Resu
         Launch::personal(host.name())?
     };
     let mut written = vec![file.clone()];
-    let mut lines = vec![match setup.register(&file, Some(&launch))? {
-        true => format!("installed in {}", file.display()),
-        false => format!("already installed in {}", file.display()),
+    let mut lines = vec![if setup.register(&file, Some(&launch))? {
+        format!("installed in {}", file.display())
+    } else {
+        format!("already installed in {}", file.display())
     }];
     for personal in setup
         .files(scope, places)

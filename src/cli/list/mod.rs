@@ -65,9 +65,10 @@ struct Item<'a> {
 pub fn run(args: Args) -> Result<ExitCode> {
     let places = Places::here()?;
     let snapshots = Snapshots::open(&places)?;
-    let timeline = match args.all {
-        true => Timeline::open(&snapshots, true)?,
-        false => Timeline::of(&snapshots, snapshots.list_with_linked()?),
+    let timeline = if args.all {
+        Timeline::open(&snapshots, true)?
+    } else {
+        Timeline::of(&snapshots, snapshots.list_with_linked()?)
     };
     let is_recent = |operation: &&Operation| args.since.is_none_or(|since| operation.time >= since);
     let mut operations: Vec<_> = timeline.operations.iter().filter(is_recent).collect();

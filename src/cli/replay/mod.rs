@@ -93,9 +93,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     report.count_rules();
     let mut out = anstream::stdout().lock();
-    match args.json {
-        true => writeln!(out, "{}", serde_json::to_string_pretty(&report)?)?,
-        false => report.print(&mut out, args.all)?,
+    if args.json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&report)?)?
+    } else {
+        report.print(&mut out, args.all)?
     }
     Ok(ExitCode::SUCCESS)
 }

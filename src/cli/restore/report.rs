@@ -13,9 +13,10 @@ use crate::snapshot::model::Operation;
 use crate::snapshot::revert::Plan;
 
 pub fn title(operation: &Operation, with_command: bool) -> String {
-    let occasion = match with_command && !operation.command.is_empty() {
-        true => format!(", before: {}", shortened(operation.occasion(), 60)),
-        false => String::new(),
+    let occasion = if with_command && !operation.command.is_empty() {
+        format!(", before: {}", shortened(operation.occasion(), 60))
+    } else {
+        String::new()
     };
     format!(
         "{NOTABLE}{}{NOTABLE:#} ({}, {}{occasion})",

@@ -49,9 +49,10 @@ impl Layout {
         };
         let other = file.with_file_name(or_in);
         let settings = Settings::read(&other, Syntax::JsonWithComments);
-        match !file.exists() && settings.is_ok_and(|it| it.value["hooks"].is_object()) {
-            true => vec![other],
-            false => vec![file, other],
+        if !file.exists() && settings.is_ok_and(|it| it.value["hooks"].is_object()) {
+            vec![other]
+        } else {
+            vec![file, other]
         }
     }
 
@@ -75,9 +76,10 @@ impl Layout {
         if self.shape == Shape::Flat {
             or_insert(root, "version", json!(1));
         }
-        let hooks = match self.is_top_level(file) {
-            true => root,
-            false => or_insert(root, "hooks", json!({})),
+        let hooks = if self.is_top_level(file) {
+            root
+        } else {
+            or_insert(root, "hooks", json!({}))
         };
         self.add_all(hooks, launch)
             .with_context(|| format!("{} is not laid out as expected", file.display()))?;
@@ -105,9 +107,10 @@ impl Layout {
 
     pub(super) fn registration(&self, file: &Path, scope: Scope) -> Result<Option<Registration>> {
         let settings = Settings::read(file, self.syntax)?;
-        let entries = entries(match self.is_top_level(file) {
-            true => &settings.value,
-            false => &settings.value["hooks"],
+        let entries = entries(if self.is_top_level(file) {
+            &settings.value
+        } else {
+            &settings.value["hooks"]
         });
         let before_tool = entries.iter().find(|entry| entry.event == self.events[0]);
         let main_entry = before_tool.or(entries.first());

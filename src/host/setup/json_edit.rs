@@ -92,9 +92,10 @@ impl Compact {
     fn of(children: Vec<CstNode>) -> Option<Self> {
         let (mut members, mut gap) = (Vec::new(), String::new());
         for child in children {
-            match child.is_trivia() || child.is_token() {
-                true => gap += &child.to_string(),
-                false => members.push((std::mem::take(&mut gap), child.to_string())),
+            if child.is_trivia() || child.is_token() {
+                gap += &child.to_string()
+            } else {
+                members.push((std::mem::take(&mut gap), child.to_string()))
             }
         }
         (!members.is_empty() && !gap.contains('\n')).then_some(Self {

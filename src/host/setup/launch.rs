@@ -99,9 +99,10 @@ impl Launch {
 
     /// As a command for this machine's shells. On Windows a missing program is an error.
     pub fn command(&self) -> String {
-        match IS_POSIX {
-            true => self.for_sh(),
-            false => self.for_any_shell(),
+        if IS_POSIX {
+            self.for_sh()
+        } else {
+            self.for_any_shell()
         }
     }
 
@@ -136,9 +137,10 @@ impl Launch {
     pub fn for_powershell(&self) -> String {
         let program = self.program.replace('\'', "''");
         let command = format!("& '{program}' {}", self.args.join(" "));
-        match self.optional {
-            true => format!("if (Get-Command guard -ErrorAction Ignore) {{ {command} }}"),
-            false => command,
+        if self.optional {
+            format!("if (Get-Command guard -ErrorAction Ignore) {{ {command} }}")
+        } else {
+            command
         }
     }
 
@@ -146,11 +148,13 @@ impl Launch {
     /// quotes that start inside a word. To PowerShell, a word that starts with one is only a string.
     fn for_any_shell(&self) -> String {
         let is_plain = |letter: char| letter.is_alphanumeric() || ":._-~".contains(letter);
-        let names =
-            (self.program.split(['/', '\\'])).map(|name| match name.chars().all(is_plain) {
-                true => name.to_owned(),
-                false => format!("\"{name}\""),
-            });
+        let names = (self.program.split(['/', '\\'])).map(|name| {
+            if name.chars().all(is_plain) {
+                name.to_owned()
+            } else {
+                format!("\"{name}\"")
+            }
+        });
         format!(
             "{} {}",
             Vec::from_iter(names).join("/"),

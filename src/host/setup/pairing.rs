@@ -31,9 +31,10 @@ fn config_file(scope: Scope, places: &Places) -> PathBuf {
         Scope::Project => places.project.clone(),
     };
     let with_comments = folder.join("opencode.jsonc");
-    match with_comments.exists() {
-        true => with_comments,
-        false => folder.join("opencode.json"),
+    if with_comments.exists() {
+        with_comments
+    } else {
+        folder.join("opencode.json")
     }
 }
 

@@ -13,12 +13,13 @@ const LAUNCH_LINE: &str = "const LAUNCH = ";
 fn source_for(source: &str, launch: &Launch) -> String {
     let value =
         json!({ "program": launch.program, "args": launch.args, "optional": launch.optional });
-    let lines = source
-        .lines()
-        .map(|line| match line.starts_with(LAUNCH_LINE) {
-            true => format!("{LAUNCH_LINE}{value};\n"),
-            false => format!("{line}\n"),
-        });
+    let lines = source.lines().map(|line| {
+        if line.starts_with(LAUNCH_LINE) {
+            format!("{LAUNCH_LINE}{value};\n")
+        } else {
+            format!("{line}\n")
+        }
+    });
     lines.collect()
 }
 

@@ -46,9 +46,10 @@ pub fn add(setup: &Setup, places: &Places) -> Result<String> {
             "left your status line in {file} as it is. To show guard there, have it run: {ours}"
         ));
     }
-    line["command"] = match theirs.is_empty() {
-        true => ours.into(),
-        false => format!("{BEFORE_THEIRS}{theirs}{AFTER_THEIRS}{ours}{AFTER_OURS}").into(),
+    line["command"] = if theirs.is_empty() {
+        ours.into()
+    } else {
+        format!("{BEFORE_THEIRS}{theirs}{AFTER_THEIRS}{ours}{AFTER_OURS}").into()
     };
     Ok(match (settings.save()?, theirs.is_empty()) {
         (false, _) => format!("already in the status line in {file}"),

@@ -106,9 +106,10 @@ impl OpenFolder {
     }
 
     pub fn child(&self, name: &[u8]) -> io::Result<Self> {
-        match self.stat(name)?.is_folder() {
-            true => Ok(Self(self.0.join(as_path(name)))),
-            false => Err(ErrorKind::NotADirectory.into()),
+        if self.stat(name)?.is_folder() {
+            Ok(Self(self.0.join(as_path(name))))
+        } else {
+            Err(ErrorKind::NotADirectory.into())
         }
     }
 
@@ -161,9 +162,10 @@ impl ReadWriteAt for File {
 /// Opening the reparse point itself would bypass the drivers that supply compressed and
 /// deduplicated content, so a link is ruled out first.
 pub(in crate::platform) fn open_unfollowed(path: &Path) -> io::Result<File> {
-    match stat(path)?.is_file() {
-        true => File::open(path),
-        false => Err(io::Error::other("it is not a regular file")),
+    if stat(path)?.is_file() {
+        File::open(path)
+    } else {
+        Err(io::Error::other("it is not a regular file"))
     }
 }
 
@@ -210,9 +212,10 @@ pub fn set_mode_of(file: &File, mode: u32) -> io::Result<()> {
 pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
     // Windows follows no forward slash in a link.
     let (target, link) = (PathBuf::from_iter(target.as_ref()), link.as_ref());
-    let made = match link.with_file_name(&target).is_dir() {
-        true => symlink_dir(target, link),
-        false => symlink_file(target, link),
+    let made = if link.with_file_name(&target).is_dir() {
+        symlink_dir(target, link)
+    } else {
+        symlink_file(target, link)
     };
     made.and_then(|()| link.read_link().map(drop))
         .map_err(|error| {

@@ -125,9 +125,12 @@ fn matching(command: &Command, to: &Target) -> Vec<Target> {
         name.starts_with(b".") == pattern.starts_with(b".") && glob::matches(pattern, name)
     };
     let matches = entries.filter(|entry| is_match(entry.file_name().as_encoded_bytes()));
-    let replaced = |path: PathBuf| match path.is_dir() {
-        true => command.has("recursive").then_some(Target::Within(path)),
-        false => Some(Target::Path(path)),
+    let replaced = |path: PathBuf| {
+        if path.is_dir() {
+            command.has("recursive").then_some(Target::Within(path))
+        } else {
+            Some(Target::Path(path))
+        }
     };
     matches.filter_map(|entry| replaced(entry.path())).collect()
 }

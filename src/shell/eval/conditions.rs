@@ -106,9 +106,10 @@ pub fn test(words: &[&str]) -> Option<bool> {
     let join = |operators: [&str; 2], deciding: bool| {
         let parts = words.split(|word| operators.contains(word));
         let results: Vec<_> = parts.map(test).collect();
-        match results.contains(&Some(deciding)) {
-            true => Some(deciding),
-            false => results.iter().all(Option::is_some).then_some(!deciding),
+        if results.contains(&Some(deciding)) {
+            Some(deciding)
+        } else {
+            results.iter().all(Option::is_some).then_some(!deciding)
         }
     };
     let has =

@@ -21,9 +21,10 @@ pub fn run(walker: &mut Walker, stages: &[Node], state: State) -> Vec<State> {
         starts.push(walker.script.invocations.len());
     }
     // zsh runs the last stage in the shell itself, so what `read` sets there stays set.
-    let mut ends = match state.is_zsh {
-        true => walker.run(last, vec![piped]),
-        false => vec![walker.run_apart(last, piped)],
+    let mut ends = if state.is_zsh {
+        walker.run(last, vec![piped])
+    } else {
+        vec![walker.run_apart(last, piped)]
     };
     readers::note_pipe(&mut walker.script.invocations, &starts);
     for end in &mut ends {

@@ -40,9 +40,10 @@ impl<'a> Lexer<'a> {
             return None;
         }
         let is_indexed = self.is_zsh && self.rest().starts_with('[') && self.rest().contains(']');
-        let subscript = match is_indexed && self.eat("[") {
-            true => self.bracketed(']', true),
-            false => Vec::new(),
+        let subscript = if is_indexed && self.eat("[") {
+            self.bracketed(']', true)
+        } else {
+            Vec::new()
         };
         let modifiers = self.zsh_modifiers();
         Some(Part::Parameter(Box::new(Parameter {

@@ -72,9 +72,10 @@ fn read_ahead(repo: &Repo) {
 pub fn scan_of(draft: &Draft) -> Result<Rc<WorktreeScan>> {
     let scan = || {
         let repo = draft.repo()?;
-        let survey = match draft.is_watched {
-            true => survey_again(&repo, draft.capture)?,
-            false => repo.survey()?,
+        let survey = if draft.is_watched {
+            survey_again(&repo, draft.capture)?
+        } else {
+            repo.survey()?
         };
         let unlisted = repo.sort_out(
             &survey.unlisted,

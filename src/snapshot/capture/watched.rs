@@ -94,9 +94,10 @@ fn watch_one(drafts: &mut Drafts<'_>, root: &Path) -> Result<Vec<(PathBuf, PathB
     };
     draft.is_watched = true;
     draft.known = Some(known);
-    let inner = match draft.repo.is_some() {
-        true => add_repository(draft),
-        false => add_plain_folder(draft),
+    let inner = if draft.repo.is_some() {
+        add_repository(draft)
+    } else {
+        add_plain_folder(draft)
     };
     let inner = inner.inspect_err(|_| drop(drafts.by_root.remove(root)))?;
     Ok(inner

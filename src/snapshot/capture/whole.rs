@@ -18,9 +18,10 @@ pub fn add_worktree(draft: &mut Draft) -> Result<()> {
     let (repo, scan) = (draft.repo()?, scan_of(draft)?);
     let changed = scan.survey.changed.iter().map(|(path, stat)| (path, *stat));
     for (path, seen) in changed.chain(scan.staged.iter().map(|path| (path, None))) {
-        let found = match seen.is_none() && obstacle(&repo.root, path) == Some(path) {
-            true => Stat::of(&repo.root.join(path)),
-            false => Ok(seen),
+        let found = if seen.is_none() && obstacle(&repo.root, path) == Some(path) {
+            Stat::of(&repo.root.join(path))
+        } else {
+            Ok(seen)
         };
         match found {
             Ok(stat) => {

@@ -260,12 +260,13 @@ fn adopt(folder: &Path, copy: &Path, saver: &FileSaver<'_>) -> Result<Vec<SeenCh
     for (file, stat) in disk::walk(copy)? {
         saver.progress.check()?;
         let path = file.strip_prefix(copy)?;
-        let before = match stat.is_file() && mirror::is_object(path) {
-            true => Value::File {
+        let before = if stat.is_file() && mirror::is_object(path) {
+            Value::File {
                 mode: stat.mode,
                 content: Content::Vault(saver.batch.adopt(&file)?),
-            },
-            false => saver.keep_in_vault(&file)?,
+            }
+        } else {
+            saver.keep_in_vault(&file)?
         };
         let original = paths::joined(folder, path);
         let after = if original.symlink_metadata().is_err() {

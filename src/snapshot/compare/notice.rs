@@ -44,9 +44,10 @@ pub fn words(
         .iter()
         .filter(|folder| !names(folder))
     {
-        clauses.push(match project.exists() || !folder.starts_with(project) {
-            true => format!("destroyed the repository {}", path_from(project, folder)),
-            false => "deleted the whole project with its .git".to_owned(),
+        clauses.push(if project.exists() || !folder.starts_with(project) {
+            format!("destroyed the repository {}", path_from(project, folder))
+        } else {
+            "deleted the whole project with its .git".to_owned()
         });
     }
     clauses.dedup();

@@ -111,11 +111,12 @@ impl DatabasePlan {
         if stays.is_some() && change.only_if_as_left {
             return Ok(stays);
         }
-        let foreign = match dump.about.existed {
-            true => connection
+        let foreign = if dump.about.existed {
+            connection
                 .beyond_reach(&saved, &dump.about.unseen, &now)
-                .with_context(|| database.to_string())?,
-            false => Vec::new(),
+                .with_context(|| database.to_string())?
+        } else {
+            Vec::new()
         };
         self.losses.extend(
             later
@@ -189,9 +190,10 @@ impl Writes for DatabasePlan {
         } in &self.changes
         {
             let database = &dump.about.database;
-            let done = match dump.about.existed {
-                true => connection.load(saved, &dump.about.unseen, || vault.open(&dump.content)),
-                false => connection.remove().map(|()| Vec::new()),
+            let done = if dump.about.existed {
+                connection.load(saved, &dump.about.unseen, || vault.open(&dump.content))
+            } else {
+                connection.remove().map(|()| Vec::new())
             };
             notes.extend(done.with_context(|| database.to_string())?);
             if !foreign.is_empty() {

@@ -94,9 +94,10 @@ impl<'a> Lookup<'a> {
 
     /// The parts of a snapshot that has them in its manifest, as one that is only a ref does.
     fn inline_parts(&self, operation: &Operation) -> Result<Vec<Part>> {
-        match operation.before.is_empty() {
-            true => Ok(self.snapshots.load(&operation.id)?.parts),
-            false => Ok(Vec::new()),
+        if operation.before.is_empty() {
+            Ok(self.snapshots.load(&operation.id)?.parts)
+        } else {
+            Ok(Vec::new())
         }
     }
 

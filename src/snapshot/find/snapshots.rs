@@ -289,9 +289,10 @@ impl<'a> Snapshots<'a> {
     pub fn set_pinned(&self, id: &str, is_pinned: bool) -> Result<()> {
         let _in_use = self.vault.enter()?;
         let pin = self.vault.pin(id);
-        match is_pinned {
-            true => File::create(&pin).map(drop)?,
-            false => if_present(std::fs::remove_file(&pin)).map(drop)?,
+        if is_pinned {
+            File::create(&pin).map(drop)?
+        } else {
+            if_present(std::fs::remove_file(&pin)).map(drop)?
         }
         Ok(crate::platform::disk::flush(&[self.vault.pin("")])?)
     }

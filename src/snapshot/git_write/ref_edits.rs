@@ -24,9 +24,10 @@ pub fn create_snapshot_refs(id: &str, commits: &[(Rc<Repo>, ObjectId)]) -> Resul
         let is_second = commits[..position]
             .iter()
             .any(|(other, _)| other.common_dir == repo.common_dir);
-        let name = match is_second {
-            true => &format!("{id}-{position}"),
-            false => id,
+        let name = if is_second {
+            &format!("{id}-{position}")
+        } else {
+            id
         };
         create_snapshot_ref(repo, name, *commit)?;
     }
@@ -238,13 +239,15 @@ impl RefEditor<'_> {
         if self.repo.is_reftable() {
             self.delete(&[name])?;
             for entry in entries {
-                let message = match entry.message.is_empty() {
-                    true => REFLOG_MESSAGE.to_owned(),
-                    false => entry.message.to_string(),
+                let message = if entry.message.is_empty() {
+                    REFLOG_MESSAGE.to_owned()
+                } else {
+                    entry.message.to_string()
                 };
-                let log = match entry.signature.is_empty() {
-                    true => "--no-create-reflog",
-                    false => "--create-reflog",
+                let log = if entry.signature.is_empty() {
+                    "--no-create-reflog"
+                } else {
+                    "--create-reflog"
                 };
                 let id = entry.id.to_string();
                 self.repo

@@ -75,9 +75,10 @@ impl RefPack {
     }
 
     pub fn add_unless_kept(&self, id: ObjectId, kind: Kind, data: &[u8]) -> io::Result<()> {
-        match self.kept.iter().any(|pack| pack.index.lookup(id).is_some()) {
-            true => Ok(()),
-            false => self.writer.add_as(id, kind, data),
+        if self.kept.iter().any(|pack| pack.index.lookup(id).is_some()) {
+            Ok(())
+        } else {
+            self.writer.add_as(id, kind, data)
         }
     }
 

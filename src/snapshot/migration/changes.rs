@@ -158,14 +158,15 @@ fn left_at(file: &Path, written: &HashSet<String>) -> Option<Value> {
     let digest = kinds
         .filter_map(|kind| Digest::of(file, &stat, Some(kind)).ok())
         .find(is_written)?;
-    Some(match stat.is_link() {
-        true => Value::Link {
+    Some(if stat.is_link() {
+        Value::Link {
             target: file.read_link().ok()?,
-        },
-        false => Value::File {
+        }
+    } else {
+        Value::File {
             mode: stat.mode,
             content: Content::Vault(digest.vault),
-        },
+        }
     })
 }
 

@@ -25,9 +25,10 @@ pub fn with_others(rest: &str, names: impl Iterator<Item = String>) -> String {
     if items.is_empty() || !matches!(rest, "" | "nothing") {
         items.push(rest.to_owned());
     }
-    match rest.contains(" and ") {
-        true => items.join(", "),
-        false => and_list(&items),
+    if rest.contains(" and ") {
+        items.join(", ")
+    } else {
+        and_list(&items)
     }
 }
 

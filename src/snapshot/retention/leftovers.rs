@@ -39,9 +39,10 @@ pub fn sort_out_unreadable(vault: &Vault, limits: &Limits) -> Result<Vec<PathBuf
         };
         let is_newer = format_of(&text).is_ok_and(|format| format > FORMAT);
         let is_old = modified(&path).is_some_and(|time| is_expired(time, clock::now(), limits));
-        match is_old && !is_newer && !vault.pin(&id).exists() {
-            true => remove_all(&path)?,
-            false => unreadable.push(path),
+        if is_old && !is_newer && !vault.pin(&id).exists() {
+            remove_all(&path)?
+        } else {
+            unreadable.push(path)
         }
     }
     Ok(unreadable)

@@ -87,9 +87,10 @@ pub struct PathSet {
 
 impl PathSet {
     pub fn add(&mut self, path: &Path, with_all_below: bool) {
-        match with_all_below {
-            true => self.with_all_below.insert(key_of(path)),
-            false => self.exact.insert(key_of(path)),
+        if with_all_below {
+            self.with_all_below.insert(key_of(path))
+        } else {
+            self.exact.insert(key_of(path))
         };
     }
 

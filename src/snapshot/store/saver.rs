@@ -189,9 +189,10 @@ impl<'a> FileSaver<'a> {
             (Some(id), _) if Some(id) == head_blob => Ok((Content::Git(id), None)),
             (Some(id), Some(store)) if store.masker.unpublishable_in(bytes).is_empty() => {
                 store.pack.add_unless_kept(id, Kind::Blob, bytes)?;
-                Ok(match store.with_copy {
-                    true => (Content::Vault(self.batch.add(bytes)?), Some(id)),
-                    false => (Content::Git(id), None),
+                Ok(if store.with_copy {
+                    (Content::Vault(self.batch.add(bytes)?), Some(id))
+                } else {
+                    (Content::Git(id), None)
                 })
             }
             _ => Ok((Content::Vault(self.batch.add(bytes)?), None)),

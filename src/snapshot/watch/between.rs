@@ -64,9 +64,10 @@ fn is_gone(change: &FileChange, root: &Path, look: &Look) -> bool {
         .find_map(|part| part.entry(change.path.strip_prefix(&part.root).ok()?));
     let now = entry.and_then(|it| it.value.content());
     change.path.starts_with(root)
-        && match change.ignored {
-            true => change.path.symlink_metadata().is_err(),
-            false => now != Some(left),
+        && if change.ignored {
+            change.path.symlink_metadata().is_err()
+        } else {
+            now != Some(left)
         }
 }
 

@@ -77,9 +77,10 @@ fn checkpoint(
         if time > TIME_AT_THE_END {
             databases::end_turn(conversation, trigger == Trigger::Stop, &mut news, context);
         }
-        match is_watched {
-            true => save_worktree(project, conversation, trigger, time, &mut news, context),
-            false => Ok(()),
+        if is_watched {
+            save_worktree(project, conversation, trigger, time, &mut news, context)
+        } else {
+            Ok(())
         }
     });
     if is_watched && let Err(error) = saved {

@@ -132,13 +132,14 @@ pub fn before_call(
         Stake::Unknown(cause) => Some(anyhow!(cause)),
         _ => None,
     });
-    let kind = match shortfall.is_some()
+    let kind = if shortfall.is_some()
         && known.is_empty()
         && request.optional.is_empty()
         && request.unless_covered.is_empty()
     {
-        true => Kind::Checkpoint,
-        false => request.kind,
+        Kind::Checkpoint
+    } else {
+        request.kind
     };
     let request = Request { kind, ..request };
     let taken = if is_idle {

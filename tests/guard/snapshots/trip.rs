@@ -323,9 +323,10 @@ impl Loss<'_> {
     /// What the call wrote is known as its work only if its end was seen.
     #[track_caller]
     pub fn comes_back_over_what_it_wrote(&self) {
-        match tells_of_ends() {
-            true => self.comes_back(),
-            false => self.comes_back_only_by_force(),
+        if tells_of_ends() {
+            self.comes_back()
+        } else {
+            self.comes_back_only_by_force()
         }
     }
 

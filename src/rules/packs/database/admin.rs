@@ -56,9 +56,10 @@ fn pg_restore(lookup: &Lookup) -> Option<Target> {
     let options = &lookup.options;
     let name = lookup.option("database");
     let name = name.filter(|_| options.has("clean") && !options.has("list"))?;
-    Some(match options.has("create") {
-        true => Target::unknown("the archive names the database that it drops"),
-        false => Target::Server(clients::postgres(lookup, Some(name), lookup.option("user"))),
+    Some(if options.has("create") {
+        Target::unknown("the archive names the database that it drops")
+    } else {
+        Target::Server(clients::postgres(lookup, Some(name), lookup.option("user")))
     })
 }
 

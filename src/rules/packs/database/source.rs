@@ -210,9 +210,10 @@ impl<'a> Source<'a> {
                     .evaluate(expression, false, depth + 1)?
                     .unwrap_or_default();
         }
-        match quoted.contains('\\') {
-            true => Err(self.unclear()),
-            false => Ok(text + rest),
+        if quoted.contains('\\') {
+            Err(self.unclear())
+        } else {
+            Ok(text + rest)
         }
     }
 }

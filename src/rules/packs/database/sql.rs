@@ -243,9 +243,10 @@ impl<'a> Reader<'a> {
             },
             "\\c" | "\\connect" | "\\u" | "use" | "connect" | ".open" => {
                 self.session.may_commit();
-                self.session.current = match is_plain {
-                    true => DatabaseRef::Named(operand.to_owned()),
-                    false => DatabaseRef::Unknown("its SQL connects to another database"),
+                self.session.current = if is_plain {
+                    DatabaseRef::Named(operand.to_owned())
+                } else {
+                    DatabaseRef::Unknown("its SQL connects to another database")
                 };
             }
             "\\copy" => self.session.is_in_rows = rest.to_lowercase().contains("from stdin"),

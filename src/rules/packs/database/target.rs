@@ -102,9 +102,10 @@ impl Target {
                 .map(move |it| resolve(&paths::typed(it, name)))
         };
         let mut paths: Vec<_> = names.iter().copied().flat_map(within).collect();
-        match paths.iter().any(|path| path.is_file()) {
-            true => paths.retain(|path| path.is_file()),
-            false => paths.truncate(1),
+        if paths.iter().any(|path| path.is_file()) {
+            paths.retain(|path| path.is_file())
+        } else {
+            paths.truncate(1)
         }
         paths.into_iter().map(Self::File).collect()
     }

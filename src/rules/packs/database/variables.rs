@@ -187,9 +187,10 @@ impl<'a> Lookup<'a> {
                 text.contains(&format!("export {name}="))
             };
             Some(
-                match is_for_tool && run.env_files_stay_in_shell && !is_exported() {
-                    true => self.doubt(format!("{name} is loaded, but may not be exported")),
-                    false => value,
+                if is_for_tool && run.env_files_stay_in_shell && !is_exported() {
+                    self.doubt(format!("{name} is loaded, but may not be exported"))
+                } else {
+                    value
                 },
             )
         };

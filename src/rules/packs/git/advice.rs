@@ -37,9 +37,10 @@ pub fn for_rm(command: &Command) -> String {
                 .map(|it| it.text.trim_start_matches("./"));
             names.any(|name| command.has("r") || staged.iter().any(|it| it.ends_with(name)))
         });
-    match has_staged || !stash.ends_with('`') {
-        true => stash,
-        false => format!("`git rm --cached {paths}`, or {stash} first"),
+    if has_staged || !stash.ends_with('`') {
+        stash
+    } else {
+        format!("`git rm --cached {paths}`, or {stash} first")
     }
 }
 
@@ -88,15 +89,16 @@ pub fn for_new_branch(command: &Command, start: &str, name: &str, rest: &[&Word]
     let rest = spelled(rest)
         .map(|rest| format!(" {rest}"))
         .unwrap_or_default();
-    match command.facts().is_revision(&format!("refs/heads/{name}")) {
-        true => format!(
+    if command.facts().is_revision(&format!("refs/heads/{name}")) {
+        format!(
             "`git {start} NEW_NAME{rest}`, since {} exists",
             quoted_word(name)
-        ),
-        false => format!(
+        )
+    } else {
+        format!(
             "`git {start} {}{rest}`, which never replaces one",
             spelled_or(name, "NAME")
-        ),
+        )
     }
 }
 

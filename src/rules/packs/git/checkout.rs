@@ -127,9 +127,10 @@ pub struct Checkout<'a> {
 impl<'a> Checkout<'a> {
     pub fn of(command: &'a Command) -> Self {
         let creates = command.options.has_any(&CREATES);
-        let count = match command.name == "git switch" || creates {
-            true => command.operands().len(),
-            false => revision_operands(command),
+        let count = if command.name == "git switch" || creates {
+            command.operands().len()
+        } else {
+            revision_operands(command)
         };
         let (revisions, paths) = command.operands().split_at(count);
         Self {

@@ -67,9 +67,10 @@ pub const RULES: &[Rule] = &[
             let mut parts = vec![GitStake::History, GitStake::Stash, GitStake::ALL_EDITS];
             // filter-repo ends by expiring the reflogs and pruning.
             parts.extend((command.name == "git filter-repo").then_some(GitStake::Unreachable));
-            let parts = match command.has("target") {
-                true => Err("--target hides the repository: run it there".to_owned()),
-                false => Ok(parts),
+            let parts = if command.has("target") {
+                Err("--target hides the repository: run it there".to_owned())
+            } else {
+                Ok(parts)
             };
             let idle = command.options.has_any(&["dry-run", "version"]);
             (!idle).then(|| at_stake(command, parts))?

@@ -37,9 +37,10 @@ pub const PACK: Rule = Rule {
 pub type Known<T> = Result<T, String>;
 
 fn text(word: &Word) -> Known<String> {
-    match word.is_known() {
-        true => Ok(word.text.clone()),
-        false => Err(target::not_known(word)),
+    if word.is_known() {
+        Ok(word.text.clone())
+    } else {
+        Err(target::not_known(word))
     }
 }
 

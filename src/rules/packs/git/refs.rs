@@ -141,9 +141,12 @@ fn is_forced(command: &Command, long: &str, capital: &str) -> bool {
 }
 
 fn refs_in(folder: &str, names: &[&Word]) -> Known<Vec<GitStake>> {
-    let part = |name: String| match name.starts_with("@{") || name == "-" {
-        true => Err(format!("the branch `{name}` is not known: give its name")),
-        false => Ok(GitStake::Ref(format!("refs/{folder}/{name}"))),
+    let part = |name: String| {
+        if name.starts_with("@{") || name == "-" {
+            Err(format!("the branch `{name}` is not known: give its name"))
+        } else {
+            Ok(GitStake::Ref(format!("refs/{folder}/{name}")))
+        }
     };
     texts(names)?.into_iter().map(part).collect()
 }

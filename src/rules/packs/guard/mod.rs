@@ -50,9 +50,12 @@ pub const RULES: &[Rule] = &[
             "guard install claude",
             "echo '{\"model\": \"x\"}' > .claude/settings.json",
         ],
-        check: |command| match uninstalls(command) {
-            true => Some(Risk::default()),
-            false => any_change(command, changes_hooks),
+        check: |command| {
+            if uninstalls(command) {
+                Some(Risk::default())
+            } else {
+                any_change(command, changes_hooks)
+            }
         },
         ..PACK
     },
@@ -74,9 +77,12 @@ pub const RULES: &[Rule] = &[
             "git show refs/guard/k3f9a2",
             "guard prune --help",
         ],
-        check: |command| match drops_snapshots(command) {
-            true => Some(Risk::default()),
-            false => any_change(command, changes_snapshots),
+        check: |command| {
+            if drops_snapshots(command) {
+                Some(Risk::default())
+            } else {
+                any_change(command, changes_snapshots)
+            }
         },
         ..PACK
     },

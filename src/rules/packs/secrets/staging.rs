@@ -220,8 +220,9 @@ pub fn advice(command: &Command, secret: &Secret) -> String {
         let inside = secret.path.strip_prefix(&repo.root).unwrap_or(&secret.path);
         !repo.tracks(inside) && !repo.matches_ignore_rule(inside, false).unwrap_or(true)
     });
-    match may_be_ignored && !command.has("force") {
-        true => ignore_first(&name),
-        false => format!("stage the other files by name, without {name}"),
+    if may_be_ignored && !command.has("force") {
+        ignore_first(&name)
+    } else {
+        format!("stage the other files by name, without {name}")
     }
 }

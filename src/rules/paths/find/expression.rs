@@ -160,9 +160,10 @@ impl<'a> Expression<'a> {
     }
 
     fn with_value(&mut self, name: &str, value: &'a str) -> Node<'a> {
-        let mode = match name.starts_with("-i") {
-            true => Mode::IGNORE_CASE,
-            false => Mode::empty(),
+        let mode = if name.starts_with("-i") {
+            Mode::IGNORE_CASE
+        } else {
+            Mode::empty()
         };
         match name {
             "-mindepth" => self.min_depth = value.parse().unwrap_or(0),

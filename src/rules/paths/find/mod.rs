@@ -119,9 +119,10 @@ impl<'a> Search<'a> {
         let mut walk = Walk::new(&self.expression, reach);
         walk.deadline = (!is_routine).then_some(deadline);
         let mut targets = Vec::new();
-        let root_reach = match self.follows_roots {
-            true => Reach::Content,
-            false => Reach::Entry,
+        let root_reach = if self.follows_roots {
+            Reach::Content
+        } else {
+            Reach::Entry
         };
         for root in self.roots() {
             match target::locate(&root, dir, root_reach, remote) {
@@ -187,19 +188,22 @@ impl<'a> Walk<'a> {
             let folder = target::place(path, Reach::Content);
             // find does not enter a link to a folder that it is already in.
             let is_loop = path.starts_with(&folder) || depth > MAX_DEPTH;
-            return match is_loop {
-                true => Some(false),
-                false => self.visit(&folder, shown, folder.metadata().ok()?.file_type(), depth),
+            return if is_loop {
+                Some(false)
+            } else {
+                self.visit(&folder, shown, folder.metadata().ok()?.file_type(), depth)
             };
         }
-        let outcome = match depth >= expression.min_depth {
-            true => expression.evaluate(&|test| passes(test, path, shown, kind)),
-            false => Default::default(),
+        let outcome = if depth >= expression.min_depth {
+            expression.evaluate(&|test| passes(test, path, shown, kind))
+        } else {
+            Default::default()
         };
         if outcome.selected && (!kind.is_dir() || self.reach == Reach::Tree) {
-            self.selected.push(Target::Path(match kind.is_symlink() {
-                true => target::place(path, self.reach),
-                false => path.to_owned(),
+            self.selected.push(Target::Path(if kind.is_symlink() {
+                target::place(path, self.reach)
+            } else {
+                path.to_owned()
             }));
             return Some(true);
         }

@@ -160,9 +160,10 @@ fn written_strings(text: &str, name: Range<usize>) -> Found {
         if quote == ")" {
             return (strings, at);
         }
-        let fence = match text[..at].ends_with('\\') {
-            true => &text[at - 1..=at],
-            false => quote,
+        let fence = if text[..at].ends_with('\\') {
+            &text[at - 1..=at]
+        } else {
+            quote
         };
         let start = at + 1;
         let end = text[start..]

@@ -115,9 +115,10 @@ fn assigned_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     if !is_header && !text[sign..].starts_with('=') {
         return None;
     }
-    let start = match is_header || sign > closed {
-        true => after_spaces(text, sign + 1),
-        false => sign + 1,
+    let start = if is_header || sign > closed {
+        after_spaces(text, sign + 1)
+    } else {
+        sign + 1
     };
     let opening = text[..name.start].chars().next_back();
     Some(

@@ -304,9 +304,10 @@ impl<'a> Reader<'a> {
                 // Without arguments it is only named, as in an import.
                 if !arguments.is_empty() || matches!(args, [_, ..]) {
                     let values = arguments.concat().into_iter();
-                    let targets = match recursive {
-                        true => values.map(Word::literal).collect(),
-                        false => values.flat_map(|value| self.files(&value)).collect(),
+                    let targets = if recursive {
+                        values.map(Word::literal).collect()
+                    } else {
+                        values.flat_map(|value| self.files(&value)).collect()
                     };
                     self.walker.record_delete(
                         targets,

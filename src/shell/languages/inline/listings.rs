@@ -64,9 +64,10 @@ impl Reader<'_> {
         }
         let is_module = matches!(receiver, [] | [Name("glob" | "Dir" | "Pathname")]);
         let mut bases = ["root_dir", "base", "cwd"].into_iter();
-        let folder = match is_module || self.language == JavaScript {
-            true => bases.find_map(|name| keyword(args, name)),
-            false => Some(receiver),
+        let folder = if is_module || self.language == JavaScript {
+            bases.find_map(|name| keyword(args, name))
+        } else {
+            Some(receiver)
         };
         if let Some(folder) = folder {
             pattern = format!("{}/{pattern}", self.value(folder));

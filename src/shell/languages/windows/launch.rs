@@ -73,9 +73,12 @@ fn cmd(args: &[Word]) -> Option<String> {
     let start = args.iter().position(introduces).map(|at| at + 1);
     let (first, rest) =
         args[start.or(args.iter().position(|it| it.text.contains(' ')))?..].split_first()?;
-    let quoted = |word: &Word| match word.text.contains(' ') {
-        true => format!("\"{}\"", word.text),
-        false => word.text.clone(),
+    let quoted = |word: &Word| {
+        if word.text.contains(' ') {
+            format!("\"{}\"", word.text)
+        } else {
+            word.text.clone()
+        }
     };
     let is_path = [".exe", ".bat", ".cmd"]
         .iter()

@@ -55,9 +55,10 @@ impl Restoring<'_> {
     }
 
     fn is_meant(&self, part: &Part, entry: &Entry, file: &Path, seen: Option<&FileChange>) -> bool {
-        let is_at_stake = match self.means_all_work() {
-            true => entry.clean.is_none() && (part.is_watched || entry.value != Value::Absent),
-            false => part.is_at_stake(entry),
+        let is_at_stake = if self.means_all_work() {
+            entry.clean.is_none() && (part.is_watched || entry.value != Value::Absent)
+        } else {
+            part.is_at_stake(entry)
         };
         match seen {
             Some(seen) => {

@@ -77,9 +77,10 @@ impl Copying<'_> {
             Stat::of(&file)
                 .is_ok_and(|stat| stat.is_some_and(|stat| since(stat) >= age.as_secs() as i64))
         };
-        match is_object(path) && !self.drops_after.is_some_and(is_old) {
-            true => Ok(()),
-            false => remove(&file, kind),
+        if is_object(path) && !self.drops_after.is_some_and(is_old) {
+            Ok(())
+        } else {
+            remove(&file, kind)
         }
     }
 
@@ -115,9 +116,10 @@ fn entries(folder: &Path) -> io::Result<HashMap<OsString, FileType>> {
 }
 
 fn remove(path: &Path, kind: FileType) -> io::Result<()> {
-    match kind.is_dir() {
-        true => disk::remove_dir_all(path),
-        false => disk::remove_file(path),
+    if kind.is_dir() {
+        disk::remove_dir_all(path)
+    } else {
+        disk::remove_file(path)
     }
 }
 

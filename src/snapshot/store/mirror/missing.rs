@@ -81,9 +81,10 @@ impl Mirror {
         let mut reach = Reach::new(repo, dropped, deadline);
         let sought = reach.sought.len();
         let ended = reach.from(repo.refs()?.tips());
-        Ok(match reach.sought.len() < sought {
-            true => Some(true),
-            false => ended?.map(|_| false),
+        Ok(if reach.sought.len() < sought {
+            Some(true)
+        } else {
+            ended?.map(|_| false)
         })
     }
 

@@ -205,9 +205,12 @@ impl<'a> Batch<'a> {
     pub fn commit(self) -> io::Result<()> {
         for (path, staged) in self.staged.into_inner().expect("no holder panics") {
             // Another guard may have synced its copy by now, so that one stays.
-            let persist = |file: TempPath| match staged.replaces_damage {
-                true => file.persist(&path),
-                false => file.persist_noclobber(&path),
+            let persist = |file: TempPath| {
+                if staged.replaces_damage {
+                    file.persist(&path)
+                } else {
+                    file.persist_noclobber(&path)
+                }
             };
             let persisted = persist(staged.file).or_else(|failed| {
                 let _ = disk::folder_builder(0o700).create(path.parent().unwrap_or(&path));

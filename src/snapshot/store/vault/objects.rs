@@ -155,9 +155,10 @@ impl Vault {
                 let (bytes, later) = rest.split_at(rest.len().min(run.len() * BLOCK));
                 rest = later;
                 ends_in_hole = run[0];
-                match ends_in_hole {
-                    true => file.seek_relative(bytes.len() as i64)?,
-                    false => file.write_all(bytes)?,
+                if ends_in_hole {
+                    file.seek_relative(bytes.len() as i64)?
+                } else {
+                    file.write_all(bytes)?
                 }
             }
         }

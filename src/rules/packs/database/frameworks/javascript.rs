@@ -26,9 +26,10 @@ fn config<'a>(lookup: &'a Lookup<'a>, stems: &[&str]) -> Result<Option<Source<'a
 pub fn prisma(lookup: &Lookup) -> Targets {
     if let Some(shadow) = lookup.options.value("shadow-database-url") {
         // Prisma empties whatever it is given, which is harmless if that was made for it.
-        return match shadow.text.to_lowercase().contains("shadow") {
-            true => Ok(Vec::new()),
-            false => by_url(lookup.option("shadow-database-url"), lookup),
+        return if shadow.text.to_lowercase().contains("shadow") {
+            Ok(Vec::new())
+        } else {
+            by_url(lookup.option("shadow-database-url"), lookup)
         };
     }
     if lookup.options.has("url") {
@@ -98,9 +99,12 @@ fn prisma_schema(lookup: &Lookup, config: Option<&Source>) -> Result<Option<Path
 
 pub fn drizzle(lookup: &Lookup) -> Targets {
     let dir = lookup.dir()?;
-    let file_or_url = |url: String| match url.contains(':') {
-        true => Target::of_url(&url, &[dir], lookup),
-        false => Ok(Target::files(&[&url], &[dir])),
+    let file_or_url = |url: String| {
+        if url.contains(':') {
+            Target::of_url(&url, &[dir], lookup)
+        } else {
+            Ok(Target::files(&[&url], &[dir]))
+        }
     };
     if let Some(url) = lookup.option("url") {
         return file_or_url(url);

@@ -43,9 +43,10 @@ fn laravel_connection(lookup: &Lookup, connection: Option<String>) -> Targets {
         );
     }
     let path = root.join("config/database.php");
-    let mut config = match path.exists() {
-        true => Source::read(lookup, &path)?,
-        false => Source::new(lookup, &path, &BUILT_IN.replace("SERVER", SERVER))?,
+    let mut config = if path.exists() {
+        Source::read(lookup, &path)?
+    } else {
+        Source::new(lookup, &path, &BUILT_IN.replace("SERVER", SERVER))?
     };
     // Without a file for the environment, Laravel takes `.env`, whatever `--env` says.
     let environment = lookup.option("env").or_else(|| lookup.variable("APP_ENV"));

@@ -117,9 +117,10 @@ fn settings_with_databases<'a>(
 
 fn module_path(root: &Path, module: &str) -> PathBuf {
     let path = root.join(module.replace('.', "/"));
-    match path.is_dir() {
-        true => path.join("__init__.py"),
-        false => path.with_extension("py"),
+    if path.is_dir() {
+        path.join("__init__.py")
+    } else {
+        path.with_extension("py")
     }
 }
 

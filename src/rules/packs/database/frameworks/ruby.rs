@@ -26,9 +26,10 @@ pub fn rails(lookup: &Lookup) -> Targets {
     .unwrap_or("development".to_owned());
 
     let gemfile = text_file::read(dir.join("Gemfile")).unwrap_or_default();
-    let loading = match gemfile.contains("dotenv") {
-        true => Loading::FirstWins,
-        false => Loading::Perhaps,
+    let loading = if gemfile.contains("dotenv") {
+        Loading::FirstWins
+    } else {
+        Loading::Perhaps
     };
     let (own, local) = (
         format!(".env.{environment}"),
