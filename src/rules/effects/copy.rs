@@ -31,13 +31,15 @@ pub fn changes(command: &Command) -> Vec<Change> {
         };
         for from in from {
             let to = landing(command, source, &from, &destination, sources.len());
-            let (how, replaced) = match keeps {
-                true => (How::Alter, vec![to.clone()]),
-                false if command.has("delete") => (How::DeleteTree, vec![to.clone()]),
-                false if matches!(source.origin, Origin::Glob(_)) && !from.may_exist() => {
-                    (How::Overwrite, matching(command, &to))
-                }
-                false => (How::Overwrite, replaced(command, &from, &to)),
+            // rsync's `--ignore-existing` keeps files from being overwritten, and not from being deleted.
+            let (how, replaced) = if command.has("delete") {
+                (How::DeleteTree, vec![to.clone()])
+            } else if keeps {
+                (How::Alter, vec![to.clone()])
+            } else if matches!(source.origin, Origin::Glob(_)) && !from.may_exist() {
+                (How::Overwrite, matching(command, &to))
+            } else {
+                (How::Overwrite, replaced(command, &from, &to))
             };
             changes.extend(replaced.into_iter().map(|target| Change {
                 how: how.clone(),

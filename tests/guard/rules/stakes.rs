@@ -126,6 +126,7 @@ fn of_file_commands() {
         "rsync -a --delete docs/ notes",
         "find . -name '*.md' -not -path './docs/*' -delete",
         "find . -path ./src -prune -o -name '*.rs' -mtime +1 -exec rm {} +",
+        "find . -depth -path ./src -prune -o -name lib.rs -exec rm {} +",
         "find notes -delete",
         "find . -maxdepth 1 -type d -name 'no*' | xargs rm -r",
     ];
@@ -159,6 +160,8 @@ fn of_file_commands() {
         files.find-delete: Path(README.md), Path(notes/todo.md)
     find . -path ./src -prune -o -name '*.rs' -mtime +1 -exec rm {} +
         files.find-delete: Path(new/src/lib.rs), Path(new/src/other.rs)
+    find . -depth -path ./src -prune -o -name lib.rs -exec rm {} +
+        files.find-delete: Path(new/src/lib.rs), Path(src/lib.rs)
     find notes -delete
         files.find-delete: Path(notes)
     find . -maxdepth 1 -type d -name 'no*' | xargs rm -r

@@ -88,12 +88,18 @@ fn lists_data(manifest: Input) -> bool {
     let mut bytes = Vec::new();
     let _ = manifest.take(MAX_MANIFEST_BYTES).read_to_end(&mut bytes);
     let text = text_file::decode(&bytes);
-    // An indented `kind` is a reference to another object, or a claim's template.
-    let mut kinds = text.lines().filter_map(|line| {
-        let in_json = line.trim_start().strip_prefix("\"kind\":");
-        in_json.or(line.strip_prefix("kind:"))
+    // An indented `kind` is a reference to another object or a claim's template, unless it is in a `List`.
+    let is_list = text.lines().any(|line| line.trim_end() == "kind: List");
+    let in_yaml = text.lines().filter_map(|line| {
+        let line = if is_list {
+            line.trim_start_matches([' ', '-'])
+        } else {
+            line
+        };
+        line.strip_prefix("kind:")
     });
-    kinds.any(|rest| {
+    let in_json = text.split("\"kind\":").skip(1);
+    in_yaml.chain(in_json).any(|rest| {
         let kind = rest
             .split(|c: char| !c.is_alphanumeric())
             .find(|it| !it.is_empty());

@@ -57,7 +57,12 @@ fn names(patch: &str) -> Vec<&str> {
             names.extend([pair.0, pair.1]);
         } else if let Some(both) = line.strip_prefix("diff --git ") {
             // A rename or a binary patch has no other header.
-            names.extend(both.split_once(" b/").map_or([both; 2], <[_; 2]>::from));
+            let second = both.find(" b/").unwrap_or(both.len());
+            names.extend(
+                [&both[..second], &both[second..]]
+                    .into_iter()
+                    .filter(|it| !it.is_empty()),
+            );
         }
         previous = line;
     }

@@ -85,7 +85,7 @@ pub fn opens_no_operand(command: &Command) -> bool {
         Some("log" | "shortlog" | "rev-list") => !command.options.has_any(&["patch", "L"]),
         Some("diff" | "show") => {
             has_arg("--name-only --name-status --stat --numstat --shortstat --quiet")
-                && !has_arg("-p --patch")
+                && !command.args.iter().any(|word| asks_for_patch(&word.text))
                 && !command
                     .operands()
                     .iter()
@@ -156,4 +156,19 @@ fn excludes_pattern(option: &str) -> bool {
     let (verb, kind) = option.split_once('-').unwrap_or((option, ""));
     is_in("exclude excludes ignore", verb)
         && (kind.is_empty() || is_in("dir file files path pattern glob", kind))
+}
+
+/// These bring back the patch that `--stat` would leave out.
+fn asks_for_patch(option: &str) -> bool {
+    let starts = [
+        "-p",
+        "-u",
+        "-U",
+        "--patch",
+        "--unified",
+        "--binary",
+        "--cc",
+        "--check",
+    ];
+    starts.iter().any(|start| option.starts_with(start))
 }

@@ -32,6 +32,7 @@ pub struct Expression<'a> {
     rest: &'a [Word],
     has_action: bool,
     pub deletes: bool,
+    is_depth_first: bool,
     pub follows_links: bool,
     pub min_depth: usize,
     pub max_depth: usize,
@@ -53,6 +54,7 @@ impl<'a> Expression<'a> {
             rest: args,
             has_action: false,
             deletes: false,
+            is_depth_first: false,
             follows_links: false,
             min_depth: 0,
             max_depth: usize::MAX,
@@ -72,8 +74,8 @@ impl<'a> Expression<'a> {
     pub fn evaluate(&self, passes: &dyn Fn(&Test) -> Option<bool>) -> Outcome {
         let mut outcome = Outcome::default();
         self.root.evaluate(passes, true, &mut outcome);
-        // `-delete` works depth first, which turns `-prune` off.
-        outcome.pruned &= !self.deletes;
+        // Working depth first, as `-delete` does too, turns `-prune` off.
+        outcome.pruned &= !self.deletes && !self.is_depth_first;
         outcome
     }
 
@@ -135,9 +137,13 @@ impl<'a> Expression<'a> {
                 self.follows_links = true;
                 Node::True
             }
+            "-depth" | "-d" => {
+                self.is_depth_first = true;
+                Node::True
+            }
             "-prune" => Node::Prune,
             "-empty" => Node::Test(Test::Empty),
-            _ if is_in("-a -and -true -depth -xdev -mount -noleaf", name) => Node::True,
+            _ if is_in("-a -and -true -xdev -mount -noleaf", name) => Node::True,
             _ => {
                 if takes_value(name) {
                     self.next();
