@@ -71,23 +71,27 @@ pub use std::os::fd::AsFd as Output;
 pub use std::os::windows::io::AsHandle as Output;
 
 /// Whether a standard stream is a regular file, and no pipe or terminal.
-pub fn is_file(output: &impl Output) -> bool {
+pub fn is_redirected_to_file(output: &impl Output) -> bool {
     #[cfg(unix)]
     let copy = output.as_fd().try_clone_to_owned();
     #[cfg(windows)]
     let copy = output.as_handle().try_clone_to_owned();
     copy.map(std::fs::File::from)
-        .is_ok_and(|file| is_on_disk(&file))
+        .is_ok_and(|file| is_redirect_target(&file))
 }
 
 #[cfg(unix)]
-fn is_on_disk(file: &std::fs::File) -> bool {
-    file.metadata().is_ok_and(|it| it.is_file())
+fn is_redirect_target(file: &std::fs::File) -> bool {
+    use rustix::fs::OFlags;
+    // No shell's redirect opens a file so. Droid does, to collect what the model will read.
+    let is_collected = rustix::fs::fcntl_getfl(file)
+        .is_ok_and(|flags| flags.contains(OFlags::RDWR | OFlags::APPEND));
+    !is_collected && file.metadata().is_ok_and(|it| it.is_file())
 }
 
 /// There, the metadata calls a pipe a file too.
 #[cfg(windows)]
-fn is_on_disk(file: &std::fs::File) -> bool {
+fn is_redirect_target(file: &std::fs::File) -> bool {
     use std::os::windows::io::AsRawHandle;
     use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_DISK, GetFileType};
     // SAFETY: the handle is open for as long as `file` lives.

@@ -67,7 +67,7 @@ pub fn run(path: &Path, command: &[OsString]) -> Result<ExitCode> {
 
 /// A file gets the real bytes, since a mask in it would stay. If the agent reads it, the hook masks that.
 fn unless_file(output: &impl process::Output) -> Stdio {
-    if process::is_file(output) {
+    if process::is_redirected_to_file(output) {
         Stdio::inherit()
     } else {
         Stdio::piped()

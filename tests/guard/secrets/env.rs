@@ -275,3 +275,20 @@ fn a_denial_names_the_command_that_fits() {
         assert!(denial.contains(fitting), "{denial}");
     }
 }
+
+#[test]
+fn run_masks_a_file_in_which_the_host_collects_output_but_not_a_redirect() {
+    const SECRET: &str = "q8Zt3vLw0Xr7Kp2Mn5Bc";
+    let sandbox = with_env_file(&format!("API_KEY={SECRET}\n"));
+    let mut as_droid_does = std::fs::File::options();
+    as_droid_does.read(true).append(true).create(true);
+    let collected = as_droid_does
+        .open(sandbox.project.join("collected"))
+        .unwrap();
+    let print = format!("'{GUARD}' env run -- printenv API_KEY");
+    let mut shell = sandbox.command("sh");
+    shell.args(["-ec", &format!("{print}; {print} >new; {print} >>new 2>&1")]);
+    assert!(shell.stdout(collected).status().unwrap().success());
+    assert_eq!(sandbox.read("collected"), "[masked:API_KEY]\n");
+    assert_eq!(sandbox.read("new"), format!("{SECRET}\n{SECRET}\n"));
+}
