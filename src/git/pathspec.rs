@@ -71,10 +71,11 @@ impl Pathspec {
 
     /// What every matching path starts with, whichever way it is spelled.
     pub fn prefix(&self) -> &[u8] {
-        if self.precomposes {
-            b""
-        } else {
-            self.search.common_prefix()
+        let prefix = self.search.common_prefix();
+        let first_accent = prefix.iter().position(|byte| !byte.is_ascii());
+        match first_accent {
+            Some(end) if self.precomposes => &prefix[..end],
+            _ => prefix,
         }
     }
 

@@ -144,8 +144,7 @@ pub fn folder_from(variable: &str) -> Option<PathBuf> {
 
 /// Where Claude Code was started.
 pub fn launch_folder() -> Option<PathBuf> {
-    let folder = PathBuf::from(std::env::var_os("CLAUDE_PROJECT_DIR")?);
-    folder.is_absolute().then_some(folder)
+    paths::folder_in("CLAUDE_PROJECT_DIR")
 }
 
 /// The longest start of a path that exists. It bisects, as a path can have a million names.

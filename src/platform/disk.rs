@@ -203,13 +203,9 @@ pub fn walk(path: &Path) -> io::Result<Vec<(PathBuf, Stat)>> {
     Ok(found)
 }
 
-/// Removes whatever is at `path`, with all below it.
+/// Removes whatever is at `path`, if anything, with all below it.
 pub fn remove_tree(path: &Path) -> io::Result<()> {
-    match Stat::of(path)? {
-        Some(stat) if stat.is_folder() => remove_dir_all(path),
-        Some(_) => remove_file(path),
-        None => Ok(()),
-    }
+    if_present(remove_file(path).or_else(|_| remove_dir_all(path))).map(drop)
 }
 
 /// Turns "not found" into `None`.

@@ -18,7 +18,7 @@ pub struct UserFolders {
 }
 
 /// The folder that a variable names, if that is an absolute path.
-pub(super) fn folder_in(variable: &str) -> Option<PathBuf> {
+pub fn folder_in(variable: &str) -> Option<PathBuf> {
     let named = std::env::var_os(variable).map(PathBuf::from);
     named.filter(|folder| folder.is_absolute())
 }

@@ -89,14 +89,7 @@ pub fn tidy_up_after(file: &Path, places: &Places) -> Result<()> {
     if file.symlink_metadata().is_ok() {
         return Ok(());
     }
-    for folder in file
-        .ancestors()
-        .skip(1)
-        .take_while(|it| *it != places.project)
-    {
-        // It fails on a folder that holds anything.
-        let _ = std::fs::remove_dir(folder);
-    }
+    setup::remove_empty_folders_above(file, path.iter().count() - 1);
     // Worktrees share the excludes.
     let worktrees = crate::git::facts::sibling_worktrees(&places.project);
     if worktrees.iter().any(|it| it.join(path).exists()) {

@@ -137,7 +137,7 @@ impl Layout {
         }
         let before_tool = entry_for(self.events[0])?;
         if let Some(matcher) = &before_tool.matcher
-            && !matches!(&**matcher, "" | "*" | ".*")
+            && !matches_every_tool(matcher)
         {
             return Some(format!("shows guard only the tools `{matcher}`"));
         }
@@ -145,6 +145,10 @@ impl Layout {
         (!on_failure.is_null() && before_tool.handler["onFailure"] != *on_failure)
             .then(|| "lets a call run when guard cannot start".to_owned())
     }
+}
+
+pub(super) fn matches_every_tool(matcher: &str) -> bool {
+    matches!(matcher, "" | "*" | ".*")
 }
 
 pub(super) fn or_insert<'a>(object: &'a mut Value, key: &str, default: Value) -> &'a mut Value {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::entries::or_insert;
+use super::entries::{matches_every_tool, or_insert};
 use super::{Launch, Registration, Scope, Settings, Syntax, TIMEOUT_SECONDS, remove_file};
 
 const VERSION: &str = "v1";
@@ -61,7 +61,7 @@ pub fn registration(file: &Path, events: &[&str], scope: Scope) -> Result<Option
             return Some(format!("has its {event} entry switched off"));
         }
         let matcher = hook["matcher"].as_str()?;
-        (!matches!(matcher, "" | "*" | ".*")).then(|| format!("shows guard only `{matcher}`"))
+        (!matches_every_tool(matcher)).then(|| format!("shows guard only `{matcher}`"))
     };
     let wrong_version =
         (settings["version"] != VERSION).then(|| format!("is not version {VERSION}"));

@@ -24,10 +24,6 @@ fn modified(path: &Path) -> Option<Timestamp> {
     Timestamp::from_second(Stat::of(path).ok()??.modified.0).ok()
 }
 
-fn remove_all(path: &Path) -> std::io::Result<()> {
-    if_present(disk::remove_file(path).or_else(|_| disk::remove_dir_all(path))).map(drop)
-}
-
 /// Returns the manifests that cannot be read. A damaged one expires by its file's age.
 pub fn sort_out_unreadable(vault: &Vault, limits: &Limits) -> Result<Vec<PathBuf>> {
     let mut unreadable = Vec::new();
@@ -40,7 +36,7 @@ pub fn sort_out_unreadable(vault: &Vault, limits: &Limits) -> Result<Vec<PathBuf
         let is_newer = format_of(&text).is_ok_and(|format| format > FORMAT);
         let is_old = modified(&path).is_some_and(|time| is_expired(time, clock::now(), limits));
         if is_old && !is_newer && !vault.pin(&id).exists() {
-            remove_all(&path)?
+            disk::remove_tree(&path)?
         } else {
             unreadable.push(path)
         }
@@ -130,10 +126,10 @@ pub fn evict_mirrors(
 /// The folder leaves in one step, so that no call finds half of it, or waits while it is emptied.
 fn discard(vault: &Vault, folder: &Path, alone: fs::File) -> std::io::Result<()> {
     let aside = vault.staging().join("discarded");
-    remove_all(&aside)?;
+    disk::remove_tree(&aside)?;
     if_present(disk::rename(folder, &aside))?;
     drop(alone);
-    remove_all(&aside)
+    disk::remove_tree(&aside)
 }
 
 /// Removes what killed guards left, and notes that nothing has touched for long. The caller has the
@@ -141,7 +137,7 @@ fn discard(vault: &Vault, folder: &Path, alone: fs::File) -> std::io::Result<()>
 pub fn clear(vault: &Vault, context: SaveContext<'_>) -> Result<()> {
     disk::children(&vault.staging())?
         .iter()
-        .try_for_each(|path| remove_all(path))?;
+        .try_for_each(|path| disk::remove_tree(path))?;
     let most = context.limits.keep_days.max(1).saturating_mul(86_400);
     let is_old = |path: &&PathBuf| {
         modified(path).is_some_and(|time| {
@@ -162,5 +158,5 @@ pub fn clear(vault: &Vault, context: SaveContext<'_>) -> Result<()> {
     Ok(notes
         .iter()
         .filter(is_old)
-        .try_for_each(|path| remove_all(path))?)
+        .try_for_each(|path| disk::remove_tree(path))?)
 }
